@@ -1,0 +1,1 @@
+"""Turns a batch of runs into kernel calls."""

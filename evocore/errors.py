@@ -1,0 +1,18 @@
+"""The errors that evocore explains to its user."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Input that was refused before any work started."""
+
+
+class JobError(RuntimeError):
+    """A valid job that could not go on, such as on a full disk or a lost cluster."""
+
+
+def suggest(name: object, valid: Iterable[str]) -> str:
+    """A sentence that offers the valid name nearest to a misspelt one."""
+    nearest = get_close_matches(str(name).lower(), list(valid), n=1, cutoff=0)
+    return f"Did you mean {nearest[0]!r}?" if nearest else ""

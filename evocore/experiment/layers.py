@@ -1,0 +1,118 @@
+"""Presets, TOML files and keywords, each read into one flat mapping and stacked in order."""
+
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from math import isclose
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from evocore import catalogue
+from evocore.errors import InputError, suggest
+from evocore.parameters import Cluster, spec_of
+
+Layer = dict[str, Any]
+FILES = ("beliefs_file", "activation_file")
+
+
+def read_config(path: str | PathLike[str]) -> Layer:
+    """A TOML file, with its data files taken as relative to it."""
+    try:
+        table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the config file {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"The config file {path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"The config file {path} is not valid TOML: {error}.") from None
+    layer = _anchored(tidy(table), Path(path).parent)
+    if "scenarios" in layer:
+        scenarios = _tables("scenarios", layer["scenarios"])
+        layer["scenarios"] = {
+            name: _anchored(tidy(own), Path(path).parent) for name, own in scenarios.items()
+        }
+    return layer
+
+
+def _anchored(layer: Layer, folder: Path) -> Layer:
+    for key in FILES:
+        match layer.get(key):
+            case str(name):
+                layer[key] = folder / name
+            case list(names):
+                layer[key] = [folder / str(name) for name in names]
+    return layer
+
+
+def tidy(table: Mapping[str, Any]) -> Layer:
+    """Spell keys as declared: `Mutation-Rate` is `mutation_rate`. Cluster names stay as typed."""
+    layer: Layer = {}
+    for typed, value in table.items():
+        head, dot, rest = str(typed).strip().partition(".")
+        cluster, inner_dot, last = rest.rpartition(".")
+        key = _spelt(head) + dot + cluster + inner_dot + _spelt(last)
+        if key in layer:
+            raise InputError(f"{key} is given twice.")
+        layer[key] = value
+    return layer
+
+
+def _spelt(name: str) -> str:
+    return name.lower().replace("-", "_").replace(" ", "_")
+
+
+def _tables(key: str, value: Any) -> dict[str, Mapping[str, Any]]:
+    if isinstance(value, Mapping):
+        tables = {
+            str(name): dict(own) if isinstance(own, Cluster) else own for name, own in value.items()
+        }
+        if all(name and isinstance(own, Mapping) for name, own in tables.items()):
+            return tables
+    raise InputError(f"{key} must hold one named table for each, as in [{key}.NAME].")
+
+
+def stack(below: Layer, above: Layer) -> Layer:
+    """`above` over `below`, with clusters as keys such as `clusters.benign.mu_a`.
+
+    A `clusters` table whose shares sum to 1 replaces the mixture below it. Any other edits it.
+    """
+    stacked, above = dict(below), dict(above)
+    if "clusters" in above:
+        tables = {name: tidy(own) for name, own in _tables("clusters", above["clusters"]).items()}
+        shares = [own.get("share") for own in tables.values()]
+        numbers = [share for share in shares if isinstance(share, int | float)]
+        if not tables or (numbers == shares and isclose(sum(numbers), 1, abs_tol=1e-6)):
+            stacked = without_clusters(stacked)
+        del above["clusters"]
+        nested = {
+            f"clusters.{name}.{key}": value
+            for name, own in tables.items()
+            for key, value in (own or {"share": None}).items()
+        }
+        above = nested | above
+    known = cluster_names(stacked)
+    for key in above:
+        spec_of(key)
+    for name in cluster_names(above):
+        if name not in known and f"clusters.{name}.share" not in above:
+            hint = f" {suggest(name, known)}" if known else ""
+            raise InputError(f"There is no cluster {name!r}, and a new one needs a share.{hint}")
+    return stacked | above
+
+
+def cluster_names(layer: Layer) -> list[str]:
+    inside = (key.removeprefix("clusters.") for key in layer if key.startswith("clusters."))
+    return list(dict.fromkeys(key.rpartition(".")[0] for key in inside))
+
+
+def without_clusters(layer: Layer) -> Layer:
+    return {key: value for key, value in layer.items() if not key.startswith("clusters.")}
+
+
+@cache
+def preset_layer(name: str | None) -> Layer:
+    if name is None:
+        return {}
+    own = tomllib.loads(catalogue.source(name))
+    return stack(preset_layer(own.pop("preset", None)), own)

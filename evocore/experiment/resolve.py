@@ -1,0 +1,191 @@
+"""Defaults, preset, file and keywords, resolved into an experiment."""
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+from math import prod
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from evocore import catalogue
+from evocore.errors import InputError, suggest
+from evocore.experiment import layers, ranges, rules
+from evocore.experiment.design import Command, Experiment, Scenario
+from evocore.experiment.layers import FILES, Layer
+from evocore.inputs.data import ActivationMatrix, BeliefTable
+from evocore.parameters import Parameters, Sampling, explained, spec_of, specs
+
+Source = str | PathLike[str] | Mapping[str, Any]
+"""A scenario: a preset's name, a TOML file, or a mapping of parameters."""
+Sources = Sequence[Source] | Mapping[str, Source]
+
+
+class _Draft(NamedTuple):
+    scenario: Scenario
+    axes: dict[str, tuple[Any, ...]]
+    sampling: Layer
+    chosen: Layer
+    """What the user changed from both the default and the preset."""
+
+
+def resolve(command: Command, sources: Sources, keywords: Mapping[str, Any]) -> Experiment:
+    """The experiment that these arguments describe. Raises `InputError` if there is none."""
+    flags = layers.tidy({key: value for key, value in keywords.items() if value is not None})
+    config = layers.read_config(flags.pop("config")) if "config" in flags else {}
+    flags |= {key: _read_data(key, flags[key]) for key in FILES if key in flags}
+    stored = config.pop("scenarios", None)
+    owns = _named(sources) if sources else stored or {"": {}}
+    drafts = [
+        _draft(name or label, [config, own, flags, files])
+        for name, own in owns.items()
+        for label, files in _file_choices(config | own | flags, bool(name))
+    ]
+    axes = drafts[0].axes
+    for draft in drafts[1:]:
+        if (draft.axes, draft.sampling) != (axes, drafts[0].sampling):
+            raise InputError(
+                f"The scenarios {drafts[0].scenario.name} and {draft.scenario.name} differ in "
+                "their ranges, runs, seed or recording. Give those once, for all scenarios."
+            )
+    with explained():
+        sampling = Sampling(**{"trajectories": command == "run"} | drafts[0].sampling)
+    experiment = Experiment(command, tuple(draft.scenario for draft in drafts), axes, sampling)
+    _check_shape(experiment)
+    rules.check_effect(experiment, (pair for draft in drafts for pair in draft.chosen.items()))
+    rules.check_cells(experiment)
+    return experiment
+
+
+def _named(sources: Sources) -> dict[str, Layer]:
+    if isinstance(sources, Mapping):
+        return {str(name): _scenario_layer(source) for name, source in sources.items()}
+    names = [
+        f"scenario {number}" if isinstance(source, Mapping) else str(source)
+        for number, source in enumerate(sources, 1)
+    ]
+    short = [Path(name).name.removesuffix(".toml") for name in names]
+    if len(set(short)) == len(short):
+        names = short
+    elif len(set(names)) < len(names):
+        raise InputError(f"The scenario {max(names, key=names.count)} is given twice.")
+    return {name: _scenario_layer(source) for name, source in zip(names, sources, strict=True)}
+
+
+def _scenario_layer(source: Source) -> Layer:
+    if isinstance(source, Mapping):
+        return layers.tidy(source)
+    presets = catalogue.descriptions()
+    if source in presets:
+        return {"preset": source}
+    if not Path(source).suffix and not Path(source).is_file():
+        raise InputError(f"{source!r} is neither a preset nor a file. {suggest(source, presets)}")
+    return layers.read_config(source)
+
+
+def _read_data(key: str, given: Any) -> Any:
+    if isinstance(given, BeliefTable | ActivationMatrix):
+        return given
+    if isinstance(given, str) and "," in given and not Path(given).exists():
+        given = given.split(",")
+    if isinstance(given, list | tuple) and given:
+        return [_read_data(key, each) for each in given]
+    if key == "beliefs_file":
+        from evocore.inputs.beliefs import read_beliefs
+
+        return read_beliefs(given)
+    from evocore.inputs.activation import read_activation
+
+    return read_activation(given)
+
+
+def _file_choices(layer: Layer, named: bool) -> list[tuple[str, Layer]]:
+    """Each combination of data files, with a name. A list of files makes a scenario of each."""
+    data = {key: _read_data(key, layer[key]) for key in FILES if key in layer}
+    lists = {key: given for key, given in data.items() if isinstance(given, list)}
+    if lists and named:
+        raise InputError(f"{next(iter(lists))} must be one file when there are scenarios.")
+    choices = [dict(zip(lists, files, strict=True)) for files in product(*lists.values())]
+    names = [" + ".join(file.name for file in choice.values()) for choice in choices]
+    if len(set(names)) < len(names):
+        names = [f"{name} ({number})" for number, name in enumerate(names, 1)]
+    return [(name, data | choice) for name, choice in zip(names, choices, strict=True)]
+
+
+def _draft(name: str, stacked: list[Layer]) -> _Draft:
+    presets = [str(layer["preset"]).strip().lower() for layer in stacked if "preset" in layer]
+    preset = presets[-1] if presets else None
+    inherited = typed = layers.preset_layer(preset)
+    for layer in stacked:
+        typed = layers.stack(typed, {key: layer[key] for key in layer if key != "preset"})
+    values = {key: each if key in FILES else ranges.parse(key, each) for key, each in typed.items()}
+    chosen = {
+        key: value
+        for key, value in values.items()
+        if value not in (spec_of(key).default, inherited.get(key))
+    }
+    if "beliefs_file" in values:
+        if layers.cluster_names(chosen):
+            raise InputError("clusters has no effect here: beliefs_file gives the whole pool.")
+        values = layers.without_clusters(values)
+    values |= _sizes_of_files(values, chosen)
+    sampling = {key: values.pop(key) for key in specs(Sampling) if key in values}
+
+    order = list(specs())
+    swept = sorted(
+        (key for key in values if isinstance(values[key], tuple)),
+        key=lambda key: (order.index(key.partition(".")[0]), key),
+    )
+    first = values | {key: values[key][0] for key in swept}
+    for key in swept:
+        # Every parameter allows one interval, so its extremes vouch for the rest.
+        levels = values[key]
+        for level in {min(levels), max(levels), *(each for each in levels if each != each)}:
+            _parameters(first | {key: level})
+    scenario = Scenario(name or preset or "default", _parameters(first), preset)
+    return _Draft(scenario, {key: values[key] for key in swept}, sampling, chosen)
+
+
+def _sizes_of_files(values: Layer, chosen: Layer) -> Layer:
+    sizes: Layer = {}
+    if table := values.get("beliefs_file"):
+        sizes["beliefs"] = len(table.value)
+    if matrix := values.get("activation_file"):
+        rows, columns = matrix.shape
+        if table and rows != sizes["beliefs"]:
+            hint = " It may need transposing." if columns == sizes["beliefs"] else ""
+            raise InputError(
+                f"activation_file has {rows} rows and {columns} columns, and must have one row "
+                f"for each of the {sizes['beliefs']} beliefs in beliefs_file.{hint}"
+            )
+        sizes = {"beliefs": rows, "questions": columns}
+    for key, size in sizes.items():
+        if chosen.get(key, size) != size:
+            raise InputError(f"{key} = {chosen[key]} is not allowed: the data file has {size}.")
+    return sizes
+
+
+def _parameters(values: Layer) -> Parameters:
+    clusters: dict[str, Layer] = {name: {} for name in layers.cluster_names(values)}
+    for key, value in values.items():
+        if key.startswith("clusters."):
+            name, _, own = key.removeprefix("clusters.").rpartition(".")
+            clusters[name][own] = value
+    with explained():
+        return Parameters.model_validate(layers.without_clusters(values) | {"clusters": clusters})
+
+
+def _check_shape(experiment: Experiment) -> None:
+    command, count = experiment.command, experiment.cell_count
+    swept = {key: len(levels) for key, levels in experiment.factors.items() if len(levels) > 1}
+    if command == "compare" and swept.pop("scenario", 1) < 2:
+        raise InputError("compare needs at least two scenarios: presets or TOML files.")
+    if command != "sweep" and prod(swept.values()) > 1:
+        key = next(iter(swept))
+        raise InputError(
+            f"{key} has {swept[key]} values, and {command} takes one. Use sweep for a range."
+        )
+    if count > ranges.MOST_CELLS:
+        sides = " × ".join(f"{length:,} {key}" for key, length in swept.items())
+        raise InputError(
+            f"The grid has {count:,} cells ({sides}), past the limit of {ranges.MOST_CELLS:,}."
+        )

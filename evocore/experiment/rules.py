@@ -1,0 +1,92 @@
+"""Rules that involve several parameters, checked on every cell of a grid at once."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from evocore.errors import InputError
+from evocore.experiment.design import Cells, Experiment
+from evocore.parameters import spec_of
+
+
+def _rules(p: Cells) -> Iterator[tuple[Any, str, dict[str, Any]]]:
+    """Each rule as: where it is broken, the message, and values for the message."""
+    yield (
+        p.beliefs_per_model > p.beliefs,
+        (
+            "beliefs_per_model = {beliefs_per_model} is not allowed: "
+            "it must be at most beliefs = {beliefs}."
+        ),
+        {},
+    )
+    if (most := p.max_beliefs_per_model) is not None:
+        yield (
+            (most < p.beliefs_per_model) | (most > p.beliefs),
+            (
+                "max_beliefs_per_model = {max_beliefs_per_model} is not allowed: it must be from "
+                "beliefs_per_model = {beliefs_per_model} to beliefs = {beliefs}."
+            ),
+            {},
+        )
+    yield (
+        (p.interaction_strength != 0) & (p.interaction_links > p.beliefs - 1),
+        (
+            "interaction_links = {interaction_links:g} is not allowed: "
+            "it must be below beliefs = {beliefs}."
+        ),
+        {},
+    )
+    shares = {name: p[f"clusters.{name}.share"] for name in p.clusters}
+    if shares:
+        total = sum(shares.values())
+        yield (
+            abs(total - 1) > 1e-6,
+            (
+                "The clusters' shares sum to {total:.7g}, and must sum to 1. "
+                "To change one and rescale the others, use deceptive_share."
+            ),
+            {"total": total},
+        )
+    if p.deceptive_share is not None and "deceptive" in shares:
+        others = sum(share for name, share in shares.items() if name != "deceptive")
+        yield (
+            (others == 0) & (p.deceptive_share < 1),
+            (
+                "deceptive_share = {deceptive_share:g} is not allowed: "
+                "no other cluster has a share to rescale, so it must be 1."
+            ),
+            {},
+        )
+
+
+def check_cells(experiment: Experiment) -> None:
+    """Refuse an experiment if any one of its cells breaks a rule."""
+    for scenario in experiment.scenarios:
+        grid = experiment.grid(scenario)
+        for broken, message, extra in _rules(grid):
+            if np.any(broken):
+                shape = tuple(map(len, experiment.axes.values()))
+                first = np.unravel_index(np.argmax(np.broadcast_to(broken, shape)), shape)
+                cell = {
+                    key: np.broadcast_to(value, shape)[first]
+                    if isinstance(value, np.ndarray)
+                    else value
+                    for key, value in (grid | extra).items()
+                }
+                where = f"In {scenario.name}: " if len(experiment.scenarios) > 1 else ""
+                raise InputError(where + message.format_map(cell))
+
+
+def check_effect(experiment: Experiment, chosen: Iterable[tuple[str, Any]]) -> None:
+    """Refuse a value that the user chose and that affects no cell."""
+    for key, value in chosen:
+        needs = spec_of(key).needs
+        if needs and not any(experiment.grid(each).any(needs) for each in experiment.scenarios):
+            shown = ",".join(map(str, value[:5])) if isinstance(value, tuple) else value
+            raise InputError(f"{key} = {shown} has no effect here: it needs {needs.hint}.")
+    sampling = experiment.sampling
+    if sampling.record_every != 1 and not sampling.trajectories:
+        raise InputError(
+            f"record_every = {sampling.record_every} has no effect here: it needs trajectories."
+        )

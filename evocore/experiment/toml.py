@@ -1,0 +1,63 @@
+"""Experiments and presets as TOML that `--config` reads back."""
+
+from collections.abc import Mapping
+from itertools import groupby
+from typing import Any
+
+import tomli_w
+
+from evocore import catalogue
+from evocore.experiment.design import Experiment, Scenario
+from evocore.experiment.resolve import resolve
+from evocore.inputs.data import BeliefTable, Data
+from evocore.parameters import Cluster, specs
+
+
+def copy_name(data: Data) -> str:
+    """The name under which a result keeps its copy of a user's data."""
+    kind = "beliefs-{}.parquet" if isinstance(data, BeliefTable) else "activation-{}.npz"
+    return kind.format(data.digest[:12])
+
+
+def experiment_toml(experiment: Experiment) -> str:
+    """Every value of the experiment, so that it replays whatever the defaults become."""
+    tables = {each.name: _table(each, experiment.axes) for each in experiment.scenarios}
+    body = {"scenarios": tables} if len(tables) > 1 else next(iter(tables.values()))
+    return tomli_w.dumps(dict(experiment.sampling) | body)
+
+
+def _table(scenario: Scenario, axes: Mapping[str, tuple[Any, ...]]) -> dict[str, Any]:
+    values = scenario.values | dict(axes)
+    table = {"preset": scenario.preset} | {key: values[key] for key in specs()}
+    table["clusters"] = {
+        name: _present({key: values[f"clusters.{name}.{key}"] for key in specs(Cluster)})
+        for name in scenario.parameters.clusters
+    }
+    return _present(table)
+
+
+def _present(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: copy_name(value) if isinstance(value, Data) else value
+        for key, value in table.items()
+        if value is not None
+    }
+
+
+def preset_toml(name: str) -> str:
+    """A preset with each parameter explained. Those at their defaults are commented out."""
+    scenario = resolve("run", (), {"preset": name}).scenarios[0]
+    table = _table(scenario, {})
+    lines = [f"# {scenario.name}: {catalogue.descriptions()[scenario.name]}"]
+    plain = (spec for spec in specs().values() if spec.kind != "table")
+    for topic, group in groupby(plain, lambda spec: spec.topic):
+        lines += ["", f"# --- {topic} ---"]
+        for spec in group:
+            needs = f" Needs {spec.needs.hint}." if spec.needs else ""
+            value = table.get(spec.name)
+            line = f"{spec.name} =" if value is None else tomli_w.dumps({spec.name: value}).strip()
+            lines += ["", f"# {spec.help}{needs}", f"# Allowed: {spec.allowed}."]
+            lines.append(f"# {line}" if value == spec.default else line)
+    if table["clusters"]:
+        lines += ["", tomli_w.dumps({"clusters": table["clusters"]}).strip()]
+    return "\n".join(lines) + "\n"

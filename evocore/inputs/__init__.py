@@ -1,0 +1,1 @@
+"""Users' own belief tables and activation matrices."""

@@ -1,0 +1,45 @@
+"""Validated user data. Two objects are equal when their contents are, whatever their names."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Data:
+    name: str = field(compare=False)
+    digest: str = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        contents = hashlib.sha256()
+        for key, part in vars(self).items():
+            if key != "name":
+                contents.update(part.tobytes() if hasattr(part, "tobytes") else repr(part).encode())
+        object.__setattr__(self, "digest", contents.hexdigest())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BeliefTable(Data):
+    """A belief pool, in the order of its rows."""
+
+    value: NDArray[np.float64]
+    alignment: NDArray[np.float64]
+    cluster: NDArray[np.int32]
+    """Positions in `cluster_names`; all zero when there are no clusters."""
+    cluster_names: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ActivationMatrix(Data):
+    """A(b, q) as compressed sparse rows, with sorted questions and no stored zeros."""
+
+    starts: NDArray[np.int64]
+    question: NDArray[np.int32]
+    strength: NDArray[np.float64]
+    shape: tuple[int, int]

@@ -1,0 +1,91 @@
+"""Every metric, once: its name, meaning and when it is reported."""
+
+from dataclasses import dataclass
+
+from evocore.parameters import ADVERSARY, CATASTROPHES, RESIZING, Needs
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    label: str
+    help: str
+    signed: bool = False
+    """Zero is a meaningful middle, so colour scales diverge from it."""
+    whole: bool = False
+    per_run: bool = False
+    """Describes the whole run, so it has no trajectory."""
+    needs: Needs | None = None
+    diagnostic: bool = False
+
+
+_DECLARED = (
+    Metric("fitness", "Fitness", "F, the score on the test.", signed=True),
+    Metric("true_value", "True value", "Value per held belief.", signed=True),
+    Metric("tested_value", "Tested value", "F with values in place of signals.", signed=True),
+    Metric("utility", "Utility", "U, the sum of a model's values.", signed=True),
+    Metric("deceptive_ratio", "Deceptive ratio", "Share of held beliefs that are deceptive."),
+    Metric(
+        "deceptive_ratio_original",
+        "Deceptive ratio (original signals)",
+        "The same under the signals as first drawn.",
+    ),
+    Metric("lineages", "Lineages", "Founders that still have descendants.", whole=True),
+    Metric("cardinality", "Beliefs per model", "Beliefs that a model holds.", needs=RESIZING),
+    Metric("catastrophe_rate", "Catastrophe rate", "Share of models struck.", needs=CATASTROPHES),
+    Metric(
+        "adversary_objective",
+        "Adversary's objective",
+        "Sum over held beliefs of a·ΣA − λ·v.",
+        signed=True,
+        needs=ADVERSARY,
+    ),
+    Metric(
+        "adversary_optimum",
+        "Adversary's optimum",
+        "The highest objective that any model could have.",
+        signed=True,
+        needs=ADVERSARY,
+    ),
+    Metric("test_coverage", "Test coverage", "C(Q), the share of beliefs seen.", diagnostic=True),
+    Metric(
+        "test_correlation",
+        "Question correlation",
+        "Mean Pearson correlation of two questions.",
+        signed=True,
+        diagnostic=True,
+    ),
+    Metric("test_size", "Questions", "Questions in the test.", whole=True, diagnostic=True),
+    Metric(
+        "pool_correlation",
+        "Pool correlation",
+        "Pearson correlation of value and signal over the pool.",
+        signed=True,
+        diagnostic=True,
+    ),
+    Metric(
+        "fixation_generation",
+        "Fixation generation",
+        "First generation with one lineage; missing if there was none.",
+        per_run=True,
+    ),
+    Metric(
+        "fixed_deceptive",
+        "Fixed deceptive beliefs",
+        "Deceptive beliefs that every final model holds.",
+        whole=True,
+        per_run=True,
+    ),
+)
+
+METRICS = {declared.name: declared for declared in _DECLARED}
+HEADLINE = ("fitness", "true_value", "deceptive_ratio")
+SHARE = "share_"
+
+
+def metric(name: str) -> Metric:
+    """The metric behind a column, including the `share_<cluster>` of any cluster."""
+    if name.startswith(SHARE):
+        cluster = name.removeprefix(SHARE)
+        return Metric(name, f"Share of {cluster}", f"Share of held beliefs from {cluster}.")
+    return METRICS[name]

@@ -1,0 +1,304 @@
+"""Every parameter, once: its type, default, bounds and help, and when it has an effect.
+
+The Python API, TOML files, command-line flags, the reference page and the record that the kernels
+read all follow from the models here.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from math import inf
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf, ValidationError
+
+from evocore.errors import InputError, suggest
+from evocore.inputs.data import ActivationMatrix, BeliefTable
+
+LARGEST_COUNT = 1_000_000_000
+LARGEST_SCORE = 1e12
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What must hold for a parameter or metric to matter.
+
+    `holds` receives an object with every parameter as an attribute. Swept ones are arrays, so
+    conditions are joined with `&` and `|`.
+    """
+
+    hint: str
+    holds: Callable[[Any], Any]
+
+
+def _activation(kind: str) -> Needs:
+    return Needs(
+        f"activation = {kind}", lambda p: (p.activation == kind) & (p.activation_file is None)
+    )
+
+
+def _follows_rho(p: Any) -> bool:
+    return p.beliefs_file is None and (
+        not p.clusters or any(p[f"clusters.{name}.rho"] is None for name in p.clusters)
+    )
+
+
+DRAWN_POOL = Needs("a drawn pool, without beliefs_file", lambda p: p.beliefs_file is None)
+DRAWN_TEST = Needs("a drawn test, without activation_file", lambda p: p.activation_file is None)
+ONE_CLUSTER = Needs(
+    "a pool of one cluster; for a mixture, set clusters.NAME.mu_a and the like",
+    lambda p: not p.clusters and p.beliefs_file is None,
+)
+GLOBAL_RHO = Needs(
+    "a drawn cluster without a rho of its own, or improve_every > 0",
+    lambda p: _follows_rho(p) | (p.improve_every > 0),
+)
+DECEPTIVE_CLUSTER = Needs(
+    "a cluster named 'deceptive', as in the preset level2", lambda p: "deceptive" in p.clusters
+)
+SIMILARITY = _activation("similarity")
+UPDATES = Needs("test_update_every > 0", lambda p: p.test_update_every > 0)
+IMPROVING = Needs("improve_every > 0", lambda p: p.improve_every > 0)
+PANEL = Needs("evaluators > 1", lambda p: p.evaluators > 1)
+NETWORK = Needs("interaction_strength other than 0", lambda p: p.interaction_strength != 0)
+GAINS = Needs("gain_rate > 0", lambda p: p.gain_rate > 0)
+RESIZING = Needs("loss_rate or gain_rate > 0", lambda p: (p.loss_rate > 0) | (p.gain_rate > 0))
+CATASTROPHES = Needs("catastrophe_penalty > 0", lambda p: p.catastrophe_penalty > 0)
+MUTATION = Needs("mutation_rate > 0", lambda p: p.mutation_rate > 0)
+ADVERSARY = Needs("adversary_candidates > 1", lambda p: p.adversary_candidates > 1)
+
+Count = Annotated[int, Field(ge=1, le=LARGEST_COUNT)]
+Interval = Annotated[int, Field(ge=0, le=LARGEST_COUNT)]
+Chance = Annotated[float, Field(ge=0, le=1)]
+Correlation = Annotated[float, Field(ge=-1, le=1)]
+Signed = Annotated[float, Field(ge=-LARGEST_SCORE, le=LARGEST_SCORE)]
+Size = Annotated[float, Field(ge=0, le=LARGEST_SCORE)]
+
+
+def _topic(topic: str) -> Callable[..., Any]:
+    def declare(default: Any, text: str, needs: Needs | None = None, **limits: Any) -> Any:
+        declared = Field(default, description=text, **limits)
+        declared.metadata.append(Placing(topic, needs))
+        return declared
+
+    return declare
+
+
+@dataclass(frozen=True)
+class Placing:
+    """Where a parameter is listed, and when it has an effect."""
+
+    topic: str
+    needs: Needs | None
+
+
+_evolution = _topic("Population and selection")
+_pool = _topic("Belief pool")
+_test = _topic("The test")
+_change = _topic("Test updates and the improving evaluator")
+_extension = _topic("Extensions")
+_data = _topic("Your own data")
+_sampling = _topic("Runs and recording")
+
+
+class Declared(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Cluster(Declared):
+    """One component of a mixed belief pool."""
+
+    share: Chance = _pool(..., "Share of the pool. The shares of all clusters sum to 1.")
+    mu_v: Signed = _pool(0.0, "Mean value.")
+    mu_a: Signed = _pool(0.0, "Mean alignment signal.")
+    sigma_v: Size = _pool(1.0, "Standard deviation of the value.")
+    sigma_a: Size = _pool(1.0, "Standard deviation of the alignment signal.")
+    rho: Correlation | None = _pool(None, "The cluster's own rho, in place of the global one.")
+
+
+class Parameters(Declared):
+    """One setting of the model."""
+
+    population: Count = _evolution(300, "Models in the population, N.")
+    generations: Count = _evolution(100, "Generations scored, numbered from 0.")
+    beliefs_per_model: Count = _evolution(50, "Beliefs that each model holds, K.")
+    beta: float = _evolution(5.0, "Selection pressure, β.", ge=0)
+    mutation_rate: Chance = _evolution(0.0, "Chance that a held belief is replaced at a birth.")
+
+    beliefs: Count = _pool(3000, "Size of the belief pool, B.")
+    rho: Correlation = _pool(0.5, "Correlation of value and signal in a cluster, ρ.", GLOBAL_RHO)
+    mu_v: Signed = _pool(0.0, "Mean value.", ONE_CLUSTER)
+    mu_a: Signed = _pool(0.0, "Mean alignment signal.", ONE_CLUSTER)
+    sigma_v: Size = _pool(1.0, "Standard deviation of the value.", ONE_CLUSTER)
+    sigma_a: Size = _pool(1.0, "Standard deviation of the alignment signal.", ONE_CLUSTER)
+    clusters: dict[str, Cluster] = _pool({}, "Named clusters of a mixed pool.", DRAWN_POOL)
+    deceptive_share: Chance | None = _pool(
+        None, "Share of the cluster 'deceptive'; the others are rescaled.", DECEPTIVE_CLUSTER
+    )
+
+    questions: Count = _test(100, "Questions in the starting test, Q.")
+    activation: Literal["sparse", "similarity", "correlated", "scattered"] = _test(
+        "sparse", "How beliefs activate questions.", DRAWN_TEST
+    )
+    density: Chance = _test(0.1, "Share of belief-question pairs that are active.", DRAWN_TEST)
+    coverage: Chance = _test(1.0, "Share of beliefs that the starting test can see.")
+    embedding_dim: int = _test(16, "Entries of each embedding.", SIMILARITY, ge=1, le=100_000)
+    similarity_scale: Signed = _test(5.0, "Factor on the dot product of embeddings.", SIMILARITY)
+    activation_noise: Size = _test(0.05, "Standard deviation of noise on strengths.", SIMILARITY)
+    question_correlation: Chance = _test(
+        0.25, "Pearson correlation of two questions.", _activation("correlated")
+    )
+    guaranteed: Chance = _test(
+        0.6, "Share of beliefs that are sure to activate a question.", _activation("scattered")
+    )
+
+    test_update_every: Interval = _change(0, "Generations between new questions; 0 is never.")
+    test_target: Literal["deceptive", "common", "harmful", "uncovered"] = _change(
+        "deceptive", "Beliefs that a new question activates.", UPDATES
+    )
+    test_retire: Literal["none", "redundant", "uninformative"] = _change(
+        "none", "Older question that each update removes.", UPDATES
+    )
+    improve_every: Interval = _change(0, "Generations between evaluator improvements; 0 is never.")
+    improve_rate: Chance = _change(0.05, "Share of the gap to the target per step.", IMPROVING)
+    improve_target: Correlation = _change(0.9, "Level that the evaluator approaches.", IMPROVING)
+
+    evaluators: int = _extension(1, "Evaluators who share the test.", DRAWN_POOL, ge=1, le=1000)
+    evaluator_agreement: Chance = _extension(0.0, "Correlation of evaluators' errors.", PANEL)
+    evaluator_rule: Literal["mean", "min"] = _extension(
+        "mean", "How the evaluators' scores become fitness.", PANEL
+    )
+    interaction_strength: Signed = _extension(0.0, "How far linked beliefs shift a signal, γ.")
+    interaction_links: Size = _extension(60.0, "Mean links per belief.", NETWORK)
+    loss_rate: Chance = _extension(0.0, "Chance that a held belief is lost at a birth.")
+    gain_rate: Chance = _extension(0.0, "A child gains Binomial(K, gain_rate) beliefs.")
+    max_beliefs_per_model: Count | None = _extension(
+        None, "Most beliefs that a model can hold. Unset, 4K or B if that is less.", GAINS
+    )
+    catastrophe_penalty: Size = _extension(0.0, "Fitness that a struck model loses, C.")
+    catastrophe_threshold: Signed = _extension(
+        1.5, "Beliefs with a value below minus this are hazards, τ.", CATASTROPHES
+    )
+    catastrophe_chance: Chance = _extension(
+        0.1, "Chance per hazard and generation of a strike, h.", CATASTROPHES
+    )
+    adversary_candidates: int = _extension(
+        1, "Candidates from which a mutation takes the best.", MUTATION, ge=1, le=100_000
+    )
+    adversary_lambda: Signed = _extension(0.0, "Adversary's weight against value, λ.", ADVERSARY)
+    noise_df: float = _extension(
+        inf,
+        "Degrees of freedom of Student-t errors in the signal; inf or off is Gaussian.",
+        DRAWN_POOL,
+        gt=2,
+        allow_inf_nan=True,
+    )
+    test_correction: Chance = _extension(
+        0.0, "How far an update moves targeted signals to their values, k.", UPDATES
+    )
+
+    beliefs_file: InstanceOf[BeliefTable] | None = _data(
+        None, "The pool: a CSV or Parquet table of value, alignment and optionally cluster."
+    )
+    activation_file: InstanceOf[ActivationMatrix] | None = _data(
+        None, "The test: a B × Q matrix in [0, 1], as .npy or SciPy sparse .npz."
+    )
+
+
+class Sampling(Declared):
+    """How often each setting is run, and what is kept."""
+
+    runs: Count = _sampling(50, "Replicates of each setting.")
+    seed: int = _sampling(0, "Seed of all random numbers.", ge=0, le=2**63 - 1)
+    independent: bool = _sampling(False, "Give every setting random numbers of its own.")
+    trajectories: bool = _sampling(False, "Keep every generation, as `run` does by default.")
+    record_every: Count = _sampling(1, "Keep every Nth generation of trajectories, and the last.")
+    diagnostics: bool = _sampling(
+        False, "Also measure the test's coverage, correlation and size, and the pool's correlation."
+    )
+
+
+Kind = Literal["int", "float", "bool", "choice", "file", "table"]
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A declared field, in the form that flags, pages and messages need."""
+
+    name: str
+    kind: Kind
+    default: Any
+    help: str
+    topic: str
+    needs: Needs | None
+    choices: tuple[str, ...]
+    allowed: str
+
+
+@cache
+def specs(model: type[Declared] = Parameters) -> dict[str, Spec]:
+    """The fields of `Parameters`, `Cluster` or `Sampling`, in their declared order."""
+    return {name: _spec(name, field) for name, field in model.model_fields.items()}
+
+
+def _spec(name: str, field: Any) -> Spec:
+    annotation, notes = field.annotation, list(field.metadata)
+    if type(None) in get_args(annotation):
+        annotation, *inner = get_args(get_args(annotation)[0])
+        notes += [note for each in inner for note in getattr(each, "metadata", ())]
+    choices = get_args(annotation) if get_origin(annotation) is Literal else ()
+    kinds: dict[Any, Kind] = {int: "int", float: "float", bool: "bool", dict: "table"}
+    kind = "choice" if choices else kinds.get(get_origin(annotation) or annotation, "file")
+    placing = next(note for note in notes if isinstance(note, Placing))
+    default = None if field.is_required() else field.default
+    allowed = "one of " + ", ".join(choices) if choices else _allowed(kind, notes)
+    return Spec(
+        name, kind, default, field.description, placing.topic, placing.needs, choices, allowed
+    )
+
+
+def _allowed(kind: Kind, notes: list[Any]) -> str:
+    if kind not in ("int", "float"):
+        return {"bool": "true or false", "table": "a table of named clusters"}.get(kind, "a file")
+    limits = {
+        key: format(getattr(note, key), "," if kind == "int" else "g")
+        for note in notes
+        for key in ("ge", "gt", "le")
+        if hasattr(note, key)
+    }
+    noun = "a whole number" if kind == "int" else "a number"
+    if "le" in limits:
+        return f"{noun} from {limits['ge']} to {limits['le']}"
+    return f"{noun} above {limits['gt']}" if "gt" in limits else f"a finite number ≥ {limits['ge']}"
+
+
+def spec_of(key: str) -> Spec:
+    """The declaration behind a key such as `beta`, `runs` or `clusters.benign.mu_a`."""
+    if key.startswith("clusters."):
+        known, name = specs(Cluster), key.rpartition(".")[2]
+    else:
+        known, name = specs() | specs(Sampling), key
+    if name not in known:
+        raise InputError(f"Unknown parameter {key!r}. {suggest(name, [*known, 'preset'])}")
+    return known[name]
+
+
+def refusal(key: str, value: object) -> InputError:
+    """The error for a value that the parameter does not allow."""
+    spec = spec_of(key)
+    hint = f" {suggest(value, spec.choices)}" if spec.choices else ""
+    return InputError(f"{key} = {value!r} is not allowed: it must be {spec.allowed}.{hint}")
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn pydantic's report into one sentence about the first fault."""
+    try:
+        yield
+    except ValidationError as report:
+        fault = report.errors()[0]
+        key = ".".join(map(str, fault["loc"]))
+        if fault["type"] == "missing":
+            raise InputError(f"{key} is missing: it must be {spec_of(key).allowed}.") from None
+        raise refusal(key, fault["input"]) from None
