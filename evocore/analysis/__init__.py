@@ -1,0 +1,1 @@
+"""Statistics on the engine's columns."""

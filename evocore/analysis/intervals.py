@@ -1,0 +1,50 @@
+"""Student-t intervals and p-values, and the correction for many tests."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import stdtr, stdtrit
+
+Floats = NDArray[np.float64]
+
+ALPHA = 0.05
+ROUNDING = 1e-12
+"""Differences below this share of a metric's size are floating-point error, and count as 0."""
+
+
+def critical(df: ArrayLike, alpha: float = ALPHA) -> Floats:
+    """Standard errors on each side of an interval; missing without degrees of freedom."""
+    distinct, places = np.unique(np.asarray(df, float), return_inverse=True)
+    return np.asarray(stdtrit(distinct, 1 - alpha / 2)[places])
+
+
+class Estimate(NamedTuple):
+    """Estimates of any shape, with their standard errors and degrees of freedom."""
+
+    value: Floats
+    error: Floats
+    df: Floats
+
+    def interval(self) -> tuple[Floats, Floats]:
+        margin = np.where(self.error == 0, 0, critical(self.df) * self.error)
+        return self.value - margin, self.value + margin
+
+    def p(self) -> Floats:
+        """Two-sided, against 0. An exact estimate has p = 1 if it is 0, and p = 0 otherwise."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            tails = 2 * stdtr(self.df, -np.abs(self.value / self.error))
+        return np.where(self.error == 0, self.value == 0, tails)
+
+    def at(self, index: Any) -> "Estimate":
+        return Estimate(*(part[index] for part in self))
+
+
+def benjamini_hochberg(p: ArrayLike) -> Floats:
+    """Adjusted p-values. Missing ones stay missing, and do not count as tests."""
+    adjusted = np.array(p, float)
+    tests = np.count_nonzero(~np.isnan(adjusted))
+    descending = np.argsort(adjusted)[:tests][::-1]
+    scaled = adjusted[descending] * tests / np.arange(tests, 0, -1)
+    adjusted[descending] = np.minimum.accumulate(scaled)
+    return adjusted

@@ -1,0 +1,75 @@
+"""The mean, SD and 95% interval of each metric in each cell."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evocore.analysis.intervals import Floats, critical
+from evocore.engine.output import Columns
+
+Integers = NDArray[np.intp]
+KEYS = ("cell", "replicate", "generation")
+
+
+def summarise(columns: Columns) -> Columns:
+    """One row per cell, or per cell and generation, from the engine's runs or trajectories.
+
+    Missing values are left out, and `<metric>_runs` then says how many runs had one.
+    """
+    # Replicate 0 of a cell has one row for each of the cell's groups, in order.
+    first = columns["replicate"] == columns["replicate"][0]
+    groups = _groups(columns, first)
+    summary = {key: columns[key][first] for key in ("cell", "generation") if key in columns}
+    summary["runs"] = runs = np.bincount(groups)
+    for name in (name for name in columns if name not in KEYS):
+        counts, mean, sd = _moments(columns[name], groups, runs)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            margin = _critical(counts) * sd / np.sqrt(counts)
+        summary |= {
+            f"{name}_mean": mean,
+            f"{name}_sd": sd,
+            f"{name}_ci_low": mean - margin,
+            f"{name}_ci_high": mean + margin,
+        }
+        if counts is not runs or name == "fixation_generation":
+            summary[f"{name}_runs"] = counts
+    return summary
+
+
+def _groups(columns: Columns, first: NDArray[np.bool_]) -> Integers:
+    """Each row's place in the summary."""
+    latest = np.cumsum(first) - 1
+    if "generation" not in columns:
+        return latest
+    # Cells can differ in their number of generations, so count from the start of each run.
+    starts = np.flatnonzero(columns["generation"] == columns["generation"][0])
+    lengths = np.diff(starts, append=len(first))
+    return np.arange(len(first)) + np.repeat(
+        latest[starts + lengths - 1] - starts - lengths + 1, lengths
+    )
+
+
+def _moments(
+    values: NDArray[Any], groups: Integers, counts: Integers
+) -> tuple[Integers, Floats, Floats]:
+    size = len(counts)
+    if (missing := np.isnan(values)).any():
+        values, groups = values[~missing], groups[~missing]
+        counts = np.bincount(groups, minlength=size)
+    # Measuring from a member of the group keeps a constant's mean exact and its SD 0.
+    origin = np.full(size, np.nan)
+    origin[groups] = values
+    offsets = values - origin[groups]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        shift = np.bincount(groups, offsets, size) / counts
+        squares = np.bincount(groups, offsets * offsets, size) - counts * shift**2
+        return counts, origin + shift, np.sqrt(np.maximum(squares, 0) / (counts - 1))
+
+
+def _critical(counts: Integers) -> Floats:
+    """`critical` once for each count that occurs, since a million cells share a few."""
+    occurring = np.flatnonzero(np.bincount(counts))
+    table = np.empty(occurring[-1] + 1)
+    table[occurring] = critical(occurring - 1)
+    return table[counts]
