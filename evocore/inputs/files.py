@@ -1,0 +1,35 @@
+"""What the readers share: limits, and messages for files that cannot be read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from evocore.errors import InputError
+
+MOST_BELIEFS = 20_000_000
+
+
+def check_size(subject: str, size: int, limit: int, unit: str) -> None:
+    if size > limit:
+        raise InputError(f"{subject} has {size:,} {unit}, past the limit of {limit:,}.")
+
+
+def signature(subject: str, path: Path, most_bytes: int) -> bytes:
+    """The first bytes of a file, which tell its format, once its size is known to be allowed."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{subject} is not a file.")
+    check_size(subject, path.stat().st_size, most_bytes, "bytes")
+    with path.open("rb") as file:
+        return file.read(6)
+
+
+@contextmanager
+def reading(subject: str, *faults: type[Exception]) -> Iterator[None]:
+    """Report a missing file, or a library's complaint about damaged data, as bad input."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, *faults) as error:
+        reason = str(getattr(error, "strerror", None) or error).strip().rstrip(".")
+        raise InputError(f"Cannot read {subject}: {reason}.") from None
