@@ -78,7 +78,7 @@ def _array(source: Any) -> Any:
             return source.sparse.to_coo()
         raise InputError("activation_file is a sparse DataFrame whose fill value is not 0.")
     if isinstance(source, np.ma.MaskedArray):
-        return source.astype(float).filled(np.nan)
+        return np.ma.filled(source.astype(float), np.nan)
     return np.asarray(source)
 
 

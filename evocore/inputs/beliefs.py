@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from unicodedata import category, normalize
 
 import numpy as np
 import pandas as pd
@@ -107,9 +108,27 @@ def _clusters(sheet: Sheet) -> tuple[NDArray[np.int32], tuple[str, ...]]:
     if "cluster" not in sheet.columns:
         return np.zeros(len(sheet.columns["value"]), np.int32), ()
     cells = spreadsheet.text(sheet.columns["cluster"])
-    sheet.refuse("cluster", pc.equal(cells, ""), "names no cluster")
-    undecoded = pc.match_substring(cells, "\ufffd")
-    sheet.refuse("cluster", undecoded, "is not UTF-8 text. Save the file as CSV in UTF-8")
-    names = pc.unique(cells)
-    check_size(sheet.subject, len(names), MOST_CLUSTERS, "clusters")
-    return np.array(pc.index_in(cells, names), np.int32), tuple(names.to_pylist())
+    spellings = pc.unique(cells)
+    check_size(sheet.subject, len(spellings), MOST_CLUSTERS, "clusters")
+    names: dict[str, str] = {}
+    positions = []
+    for spelling in spellings.to_pylist():
+        name = normalize("NFC", spelling)
+        first = names.setdefault(normalize("NFKC", name).casefold(), name)
+        if reason := _fault(name, first):
+            sheet.refuse("cluster", pc.equal(cells, spelling), reason)
+        positions.append(list(names.values()).index(name))
+    codes = np.array(positions, np.int32)[np.asarray(pc.index_in(cells, spellings))]
+    return codes, tuple(names.values())
+
+
+def _fault(name: str, first_spelling: str) -> str | None:
+    if not name:
+        return "names no cluster"
+    if "\ufffd" in name:
+        return "is not UTF-8 text. Save the file as CSV in UTF-8"
+    if any(category(letter) == "Cc" for letter in name):
+        return "holds a line break or another control character"
+    if name != first_spelling:
+        return f"is spelt {first_spelling!r} above. Use one spelling, or clearly different names"
+    return None

@@ -26,10 +26,11 @@ def signature(subject: str, path: Path, most_bytes: int) -> bytes:
 @contextmanager
 def reading(subject: str, *faults: type[Exception]) -> Iterator[None]:
     """Report a missing file, or a library's complaint about damaged data, as bad input."""
+    expected: tuple[type[Exception], ...] = (OSError, ValueError, *faults)
     try:
         yield
     except InputError:
         raise
-    except (OSError, ValueError, *faults) as error:
+    except expected as error:
         reason = str(getattr(error, "strerror", None) or error).strip().rstrip(".")
         raise InputError(f"Cannot read {subject}: {reason}.") from None

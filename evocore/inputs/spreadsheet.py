@@ -2,9 +2,11 @@
 
 import csv
 import re
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -74,17 +76,22 @@ def read_csv(subject: str, path: Path) -> Sheet:
         rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         places = find_columns(subject, header)
         body = _body(subject, rows, skipped, len(header), 0 not in places.values())
-        numbers: list[Any] = []
+        wanted = itemgetter(*places.values())
+        row_numbers = array("q")
         parts: dict[str, list[Any]] = {name: [] for name in places}
-        while chunk := list(islice(body, ROWS_AT_ONCE)):
-            numbers.append(pa.array([number for number, _ in chunk]))
-            check_size(subject, sum(map(len, numbers)), MOST_BELIEFS, "or more rows")
-            for name, place in places.items():
-                parts[name].append(pa.array([cells[place] for _, cells in chunk], pa.string()))
+        while True:
+            # One flat list, since a list per row keeps the garbage collector busy.
+            flat: list[str] = []
+            for number, cells in islice(body, ROWS_AT_ONCE):
+                row_numbers.append(number)
+                flat += wanted(cells)
+            if not flat:
+                break
+            check_size(subject, len(row_numbers), MOST_BELIEFS, "or more rows")
+            for offset, part in enumerate(parts.values()):
+                part.append(pa.array(flat[offset :: len(parts)], pa.string()))
     columns = {name: pa.chunked_array(part, pa.string()) for name, part in parts.items()}
-    return Sheet(
-        subject, columns, lambda at: f"row {pa.chunked_array(numbers)[at]}", separator == ","
-    )
+    return Sheet(subject, columns, lambda at: f"row {row_numbers[at]}", separator == ",")
 
 
 def _find_header(subject: str, lines: list[str]) -> tuple[str, int, list[str]]:
@@ -141,37 +148,48 @@ def text(column: Any) -> Any:
 
 
 def numbers(sheet: Sheet) -> dict[str, NDArray[np.float64]]:
-    """The numeric columns. Those that hold text must agree on one decimal mark."""
+    """The numeric columns, whether they hold numbers or text."""
     columns = {name: sheet.columns[name] for name in NUMERIC}
     written = {
-        name: pc.replace_substring(text(column), "−", "-")
+        name: _ungrouped(pc.replace_substring(text(column), "−", "-"))
         for name, column in columns.items()
         if not (pa.types.is_floating(column.type) or pa.types.is_integer(column.type))
     }
     for name, cells in written.items():
-        advice = "is not a finite number such as -0.25, without units or thousands separators"
-        sheet.refuse(name, pc.invert(pc.match_substring_regex(cells, _NUMBER)), advice)
-    _check_decimal_mark(sheet, written)
+        malformed = pc.invert(pc.match_substring_regex(cells, _NUMBER))
+        sheet.refuse(name, malformed, "is not a plain, finite number such as -0.25")
+    _check_decimal_marks(sheet, written)
     columns |= {name: pc.replace_substring(cells, ",", ".") for name, cells in written.items()}
     return {
         name: np.asarray(column.cast(pa.float64(), safe=False)) for name, column in columns.items()
     }
 
 
-def _check_decimal_mark(sheet: Sheet, written: dict[str, Any]) -> None:
-    marked = {
-        mark: {name: pc.match_substring(cells, mark) for name, cells in written.items()}
-        for mark in ".,"
-    }
-    counts = {mark: sum(pc.sum(each).as_py() for each in marked[mark].values()) for mark in marked}
-    rare, usual = sorted(",.", key=counts.__getitem__)
-    for name, faulty in marked[rare].items():
-        advice = f"has {rare!r} where other numbers have {usual!r}. Use one decimal mark"
-        sheet.refuse(name, faulty, advice + ", and no thousands separators")
-    if usual == "." and sheet.points_are_decimal:
-        return
-    unclear = (pc.match_substring_regex(each, _THOUSANDS_OR_DECIMALS) for each in written.values())
-    if sum(pc.sum(each).as_py() for each in unclear) == counts[usual]:
-        for name, faulty in marked[usual].items():
-            advice = "may have decimals or a thousands separator, and no other cell settles it"
-            sheet.refuse(name, faulty, advice + ". Add a fourth decimal, or remove the separator")
+def _ungrouped(cells: Any) -> Any:
+    """Drop the thousands separators that cannot be decimal marks, as in 1,234.5 and 1 234."""
+    for separator, decimals in ((",", r"\.\d+"), (r"\.", r",\d+"), (r"[\pZ'’]", r"([.,]\d+)?")):
+        pattern = rf"^[+-]?[1-9]\d{{0,2}}({separator}\d{{3}})+{decimals}$"
+        if pc.any(grouped := pc.match_substring_regex(cells, pattern)).as_py():
+            cells = pc.if_else(grouped, pc.replace_substring_regex(cells, separator, ""), cells)
+    return cells
+
+
+def _check_decimal_marks(sheet: Sheet, written: dict[str, Any]) -> None:
+    """A column has one decimal mark, and 1,234 counts only if some cell shows which that is."""
+    shown = {"."} if sheet.points_are_decimal else set()
+    doubtful = []
+    for name, cells in written.items():
+        marked = {mark: pc.match_substring(cells, mark) for mark in ",."}
+        counts = {mark: pc.sum(marked[mark]).as_py() for mark in marked}
+        rare, usual = sorted(counts, key=counts.__getitem__)
+        reason = f"has {rare!r} where other numbers have {usual!r}. Use one decimal mark"
+        sheet.refuse(name, marked[rare], reason)
+        unclear = pc.match_substring_regex(cells, _THOUSANDS_OR_DECIMALS)
+        if pc.sum(unclear).as_py() < counts[usual]:
+            shown.add(usual)
+        else:
+            doubtful.append((name, usual, unclear))
+    for name, mark, unclear in doubtful:
+        if mark not in shown:
+            reason = "may have decimals or a thousands separator, and no other cell settles it"
+            sheet.refuse(name, unclear, reason + ". Add a fourth decimal, or remove the separator")
