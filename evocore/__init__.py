@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from evocore.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from evocore import theory as theory
     from evocore.api import execute as execute
     from evocore.api import plan as plan
     from evocore.api import presets as presets
@@ -13,7 +14,13 @@ if TYPE_CHECKING:
     from evocore.api import sweep as sweep
     from evocore.errors import InputError as InputError
     from evocore.errors import JobError as JobError
+    from evocore.inference import compare as compare
+    from evocore.inference import effects as effects
+    from evocore.inference import threshold as threshold
+    from evocore.results.comparison import Comparison as Comparison
+    from evocore.results.effects import Effects as Effects
     from evocore.results.result import Result as Result
+    from evocore.results.threshold import Threshold as Threshold
 
 # Names load on first use, so that `--help` waits for neither Numba nor pandas.
 _HOMES = {
@@ -25,6 +32,13 @@ _HOMES = {
     "InputError": "errors",
     "JobError": "errors",
     "Result": "results.result",
+    "compare": "inference",
+    "effects": "inference",
+    "threshold": "inference",
+    "Comparison": "results.comparison",
+    "Effects": "results.effects",
+    "Threshold": "results.threshold",
+    "theory": "theory",
 }
 __all__ = list(_HOMES)
 
@@ -32,7 +46,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'evocore' has no attribute {name!r}")
-    globals()[name] = value = getattr(import_module(f"evocore.{_HOMES[name]}"), name)
+    home = import_module(f"evocore.{_HOMES[name]}")
+    globals()[name] = value = home if name == _HOMES[name] else getattr(home, name)
     return value
 
 

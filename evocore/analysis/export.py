@@ -12,6 +12,7 @@ import pyarrow.csv
 from pandas.api.types import is_numeric_dtype
 
 from evocore.errors import InputError
+from evocore.storage.files import write_text
 
 Format = Literal["csv", "markdown", "latex"]
 SUFFIXES: dict[str, Format] = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
@@ -48,7 +49,7 @@ def render(table: pd.DataFrame, format: Format = "csv") -> str:
 def export(table: pd.DataFrame, path: str | PathLike[str], format: Format | None = None) -> Path:
     """Write the table to a file, by default in the format that its suffix names."""
     path = Path(path)
-    path.write_text(render(table, format or format_of(path)), encoding="utf-8", newline="")
+    write_text(path, render(table, format or format_of(path)))
     return path
 
 
@@ -118,7 +119,7 @@ def _cells(
     table: pd.DataFrame, text: Callable[[str], str], numeral: Callable[[Any], str]
 ) -> Iterator[list[str]]:
     """The header and each row, as single lines of text."""
-    for row in (table.columns, *table.itertuples(index=False)):
+    for row in (tuple(table.columns), *table.itertuples(index=False)):
         yield [
             text(" ".join(cell.splitlines())) if isinstance(cell, str) else numeral(cell)
             for cell in row

@@ -33,8 +33,8 @@ class Estimate(NamedTuple):
     def p(self) -> Floats:
         """Two-sided, against 0. An exact estimate has p = 1 if it is 0, and p = 0 otherwise."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            tails = 2 * stdtr(self.df, -np.abs(self.value / self.error))
-        return np.where(self.error == 0, self.value == 0, tails)
+            tails: Floats = 2 * stdtr(self.df, -np.abs(self.value / self.error))
+        return np.asarray(np.where(self.error == 0, self.value == 0, tails))
 
     def at(self, index: Any) -> "Estimate":
         return Estimate(*(part[index] for part in self))

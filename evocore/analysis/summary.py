@@ -20,7 +20,9 @@ def summarise(columns: Columns) -> Columns:
     # Replicate 0 of a cell has one row for each of the cell's groups, in order.
     first = columns["replicate"] == columns["replicate"][0]
     groups = _groups(columns, first)
-    summary = {key: columns[key][first] for key in ("cell", "generation") if key in columns}
+    summary: Columns = {
+        key: columns[key][first] for key in ("cell", "generation") if key in columns
+    }
     summary["runs"] = runs = np.bincount(groups)
     for name in (name for name in columns if name not in KEYS):
         counts, mean, sd = _moments(columns[name], groups, runs)
@@ -42,12 +44,12 @@ def _groups(columns: Columns, first: NDArray[np.bool_]) -> Integers:
     latest = np.cumsum(first) - 1
     if "generation" not in columns:
         return latest
-    # Cells can differ in their number of generations, so count from the start of each run.
+    # Cells can differ in their number of generations, so count back from the end of each run.
     starts = np.flatnonzero(columns["generation"] == columns["generation"][0])
     lengths = np.diff(starts, append=len(first))
-    return np.arange(len(first)) + np.repeat(
-        latest[starts + lengths - 1] - starts - lengths + 1, lengths
-    )
+    ends = starts + lengths - 1
+    groups: Integers = np.arange(len(first)) + np.repeat(latest[ends] - ends, lengths)
+    return groups
 
 
 def _moments(

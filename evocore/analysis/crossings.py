@@ -1,0 +1,103 @@
+"""Where a curve of cell means crosses a level."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from evocore.analysis.contrasts import CellMeans
+from evocore.analysis.intervals import ALPHA, ROUNDING, Floats, critical
+
+
+class Crossing(NamedTuple):
+    status: str
+    """`crosses`: clearly on one side, then clearly on the other. `touches`: the means reach the
+    level, but not clearly both sides of it. `near`: only their intervals do. Otherwise `never`."""
+    rise: int = 0
+    """1 for a rising curve and -1 for a falling one."""
+    estimate: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+
+
+def crossings(x: Floats, values: Floats, level: float, paired: bool) -> list[Crossing]:
+    """The crossings of values[point, replicate] along ascending x; one `never` if it has none."""
+    kept = ~np.isnan(values).all(axis=1)
+    found = list(_Curve(x[kept], values[kept], level, paired).crossings()) if kept.any() else []
+    # Noise brings a curve near the level beside any crossing, which is no news.
+    return [each for each in found if each.status != "near"] or found or [Crossing("never")]
+
+
+class _Curve:
+    """Cell means minus the level, joined by straight lines."""
+
+    def __init__(self, x: Floats, values: Floats, level: float, paired: bool) -> None:
+        cells = CellMeans(values, paired)
+        self.x, self.gap = x, cells.means - level
+        self.gap[abs(self.gap) <= ROUNDING * abs(level)] = 0
+        self.known = cells.counts > 1
+        self.variance = (cells.noise**2).sum(axis=1)
+        self.covariance = (cells.noise[:-1] * cells.noise[1:]).sum(axis=1) * paired
+        self.critical = critical(cells.spare)
+        # Corrected for the number of points, or noise would split a crossing on a fine grid.
+        margin = critical(cells.spare, ALPHA / len(x)) * np.sqrt(self.variance)
+        self.side = np.sign(self.gap) * (abs(self.gap) > margin)
+
+    def crossings(self) -> Iterator[Crossing]:
+        """At most one for each stretch between points that are clearly off the level."""
+        last = len(self.x) - 1
+        for start, stop in pairwise([0, *np.flatnonzero(self.side[1:last]) + 1, last]):
+            sides = self.side[start] * self.side[stop]
+            if stop == start + 1 and sides > 0:
+                continue
+            bounds = [end for at in range(start, stop) for end in self._plausible(at)]
+            roots = [root for at in range(start, stop) for root in self._root(at)]
+            if not roots:
+                if bounds:
+                    yield Crossing("near", 0, np.nan, min(bounds), max(bounds))
+                continue
+            at, estimate = roots[(len(roots) - 1) // 2]
+            low, high = self._widened(at, estimate, min(estimate, *bounds), max(estimate, *bounds))
+            if not self.known[start : stop + 1].all():
+                low = high = np.nan
+            rise = 0 if sides > 0 else int(np.sign(self.gap[stop] - self.gap[start]))
+            yield Crossing("crosses" if sides < 0 else "touches", rise, estimate, low, high)
+
+    def _root(self, at: int) -> Iterator[tuple[int, float]]:
+        left, right = self.gap[at : at + 2]
+        if np.sign(left) * np.sign(right) <= 0:
+            yield at, self._along(at, left / (left - right) if left else 0)
+
+    def _along(self, at: int, share: float) -> float:
+        return float(self.x[at] * (1 - share) + self.x[at + 1] * share)
+
+    def _plausible(self, at: int) -> list[float]:
+        """Ends of the parts of a segment where a t-test cannot tell it from the level (Fieller)."""
+        (left, right), (first, second) = self.gap[at : at + 2], self.variance[at : at + 2]
+        limit, both = self.critical[at : at + 2].max() ** 2, self.covariance[at]
+        # gap(s)² − limit × variance(s) is a·s² + 2b·s + c along the segment.
+        a = (right - left) ** 2 - limit * (first - 2 * both + second)
+        b = left * (right - left) - limit * (both - first)
+        c = left**2 - limit * first
+        shares = [
+            end for end, excess in ((0.0, c), (1.0, right**2 - limit * second)) if excess <= 0
+        ]
+        if a and (discriminant := b * b - a * c) >= 0:
+            shares += [(-b + sign * np.sqrt(discriminant)) / a for sign in (-1, 1)]
+        shares += [left / (left - right)] if left * right < 0 else []
+        return [self._along(at, share) for share in shares if 0 <= share <= 1]
+
+    def _widened(self, at: int, root: float, low: float, high: float) -> tuple[float, float]:
+        """Allow for the curve's bend: a parabola through either neighbour would cross elsewhere."""
+        left, right = self.x[at : at + 2]
+        if root in (left, right):
+            return low, high
+        slopes = np.diff(self.gap) / np.diff(self.x)
+        bends = (np.diff(slopes) / (self.x[2:] - self.x[:-2]))[max(at - 1, 0) : at + 1]
+        # Two points say nothing of the bend, and leave the whole segment possible.
+        shifts = (
+            bends * (root - left) * (right - root) / slopes[at] if len(bends) else [-np.inf, np.inf]
+        )
+        back, forth = np.clip([min(0, *shifts), max(0, *shifts)], left - root, right - root)
+        return max(low + back, self.x[0]), min(high + forth, self.x[-1])

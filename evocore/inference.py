@@ -1,0 +1,91 @@
+"""The commands that answer a statistical question."""
+
+from collections.abc import Callable
+from os import PathLike
+from typing import Any, TypeVar
+
+from evocore.api import EXECUTION, execute, plan
+from evocore.errors import InputError
+from evocore.experiment.design import Command, Experiment
+from evocore.experiment.resolve import Source
+from evocore.results.analysis import Analysis, Metrics
+from evocore.results.analysis import check_metrics as check_metrics
+from evocore.results.comparison import Comparison
+from evocore.results.effects import Effects
+from evocore.results.result import Result
+from evocore.results.stored import read
+from evocore.results.threshold import Threshold
+from evocore.results.threshold import check_threshold as check_threshold
+
+Finished = Result | Analysis
+Answer = TypeVar("Answer", bound=Analysis)
+
+
+def compare(*scenarios: Source | Finished, metrics: Metrics = None, **keywords: Any) -> Comparison:
+    """Compare scenarios with the first: differences, intervals and resampling p-values.
+
+    A scenario is a preset's name, a TOML file or a mapping of parameters; `scenarios={name: ...}`
+    names them. Keywords apply to all. One finished result may be given in their place.
+    """
+    return _answer(
+        "compare",
+        scenarios,
+        keywords,
+        lambda experiment: check_metrics(experiment, metrics),
+        Comparison.of,
+    )
+
+
+def effects(source: Finished | str | PathLike[str], *, metrics: Metrics = None) -> Effects:
+    """Slopes, Pearson r, main effects and interactions of a finished sweep or its folder."""
+    result = _result_of(source) if isinstance(source, Finished) else read(source)
+    return Effects.of(result, metrics)
+
+
+def threshold(
+    *scenarios: Source | Finished, where: str, along: str | None = None, **keywords: Any
+) -> Threshold:
+    """Sweep, and find where a metric's mean crosses a level, as in `where="deceptive_ratio=0.1"`.
+
+    The search runs `along` one axis, by default the one with most values, and is repeated for each
+    level of the others. One finished sweep may be given in place of the parameters.
+    """
+    return _answer(
+        "sweep",
+        scenarios,
+        keywords,
+        lambda experiment: check_threshold(experiment, where, along),
+        lambda result, search: Threshold.of(result, where, search.parameter),
+    )
+
+
+def _result_of(finished: Finished) -> Result:
+    return finished.result if isinstance(finished, Analysis) else finished
+
+
+def _answer(
+    command: Command,
+    given: tuple[Source | Finished, ...],
+    keywords: dict[str, Any],
+    check: Callable[[Experiment], Any],
+    analyse: Callable[[Result, Any], Answer],
+) -> Answer:
+    """Check the question, simulate unless a result was given, and answer."""
+    options = {key: keywords.pop(key) for key in EXECUTION if key in keywords}
+    sources = [each for each in given if not isinstance(each, Finished)]
+    if given and isinstance(given[0], Finished) and len(given) == 1 and not keywords:
+        result = _result_of(given[0])
+        question = check(result.experiment)
+    elif len(sources) < len(given):
+        raise InputError("A finished result must be given alone, without scenarios or parameters.")
+    else:
+        named = keywords.pop("scenarios", None)
+        if named and sources:
+            raise InputError("scenarios is given twice: by position and by name.")
+        experiment = plan(command, named or sources, **keywords)
+        question = check(experiment)
+        result = execute(experiment, **options)
+    answer = analyse(result, question)
+    if options.get("out") is not None:
+        answer.save(options["out"], plot=False)
+    return answer

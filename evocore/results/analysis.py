@@ -1,0 +1,122 @@
+"""What every statistical result can do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from html import escape
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from evocore.analysis.export import MISSING, Format, export, number, render
+from evocore.analysis.intervals import Floats
+from evocore.errors import InputError, suggest
+from evocore.experiment.design import Experiment
+from evocore.results.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Metrics = str | Iterable[str] | None
+"""Names of metrics, as a list or separated by commas. None is all of them."""
+
+
+class Tabular(ABC):
+    """A table of findings, with the method behind it."""
+
+    table: pd.DataFrame
+
+    @property
+    @abstractmethod
+    def method(self) -> str:
+        """How the table was computed, in plain sentences."""
+
+    def summary(self) -> pd.DataFrame:
+        """A copy of `table`."""
+        return self.table.copy()
+
+    def to_text(self, format: Format = "markdown") -> str:
+        """The table as "csv", "markdown" or "latex"."""
+        return render(self.table, format)
+
+    def export(self, path: str | PathLike[str], format: Format | None = None) -> Path:
+        """Write the table to a .csv, .md or .tex file."""
+        return export(self.table, path, format)
+
+    def __repr__(self) -> str:
+        rows = self.table.to_string(index=False, float_format=number, na_rep=MISSING, max_rows=60)
+        return f"{rows}\n\n{self.method}"
+
+    def _repr_html_(self) -> str:
+        rows = self.table.to_html(index=False, float_format=number, na_rep=MISSING, max_rows=200)
+        # Notebooks typeset whatever stands between dollar signs, unless told not to.
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore">{rows}<p>{escape(self.method)}</p></div>'
+        )
+
+
+@dataclass(eq=False, repr=False)
+class Analysis(Tabular):
+    """Statistics on a result, which is kept as `result`."""
+
+    name: ClassVar[str]
+    result: Result
+    table: pd.DataFrame
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.result.experiment
+
+    @property
+    def runs(self) -> pd.DataFrame:
+        """The runs behind the table."""
+        return self.result.runs
+
+    @abstractmethod
+    def plot(self, *, ax: Any = None) -> "Figure":
+        """The estimates with their intervals."""
+
+    def save(self, folder: str | PathLike[str], *, plot: bool = True) -> Path:
+        """Write the result, unless the folder has it, and this table and its figure."""
+        folder = self.result.save(folder)
+        self.export(folder / f"{self.name}.csv")
+        if plot:
+            from evocore.figures.canvas import save
+
+            save(self.plot(), folder / f"{self.name}.png")
+        return folder
+
+
+def check_metrics(experiment: Experiment, metrics: Metrics) -> tuple[str, ...]:
+    """The chosen metrics. Raises `InputError` for one that the experiment does not report."""
+    known = experiment.metrics
+    if metrics is None:
+        return known
+    if isinstance(metrics, str):
+        metrics = [metrics] if metrics in known else [name.strip() for name in metrics.split(",")]
+    chosen = tuple(dict.fromkeys(metrics))
+    for name in chosen or ("",):
+        if name not in known:
+            raise InputError(
+                f"There is no metric {name!r} in this experiment. {suggest(name, known)} "
+                f"It has {', '.join(known)}."
+            )
+    return chosen
+
+
+def grid_values(result: Result, metric: str) -> Floats:
+    """A metric as values[*levels of each factor, replicate]."""
+    shape = map(len, result.experiment.factors.values())
+    return np.asarray(result.output.runs[metric], float).reshape(*shape, -1)
+
+
+def design(experiment: Experiment) -> str:
+    """The runs in words, such as "50 paired runs"."""
+    runs, kind = (
+        experiment.sampling.runs,
+        "independent" if experiment.sampling.independent else "paired",
+    )
+    return f"{runs:,} {kind} run{'s' * (runs != 1)}"
