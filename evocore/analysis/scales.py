@@ -41,7 +41,7 @@ def _log_spaced(values: Floats, whole: bool) -> bool:
     ratios, steps = np.diff(np.log(values)), np.diff(values)
     if whole and steps[-1] > 2 * steps[0]:
         # Rounding distorts the ratios of small integers, so judge by those where it cannot.
-        clear = ratios[steps > 1]
+        clear = ratios[steps > 5]
         ratios = clear if len(clear) > 1 else ratios
     return bool(_unevenness(ratios) < min(1.5, _unevenness(steps) ** 0.5))
 

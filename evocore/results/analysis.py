@@ -13,8 +13,8 @@ import pandas as pd
 
 from evocore.analysis.export import MISSING, Format, export, number, render
 from evocore.analysis.intervals import Floats
-from evocore.errors import InputError, suggest
 from evocore.experiment.design import Experiment
+from evocore.experiment.rules import chosen_metrics
 from evocore.results.result import Result
 
 if TYPE_CHECKING:
@@ -92,19 +92,7 @@ class Analysis(Tabular):
 
 def check_metrics(experiment: Experiment, metrics: Metrics) -> tuple[str, ...]:
     """The chosen metrics. Raises `InputError` for one that the experiment does not report."""
-    known = experiment.metrics
-    if metrics is None:
-        return known
-    if isinstance(metrics, str):
-        metrics = [metrics] if metrics in known else [name.strip() for name in metrics.split(",")]
-    chosen = tuple(dict.fromkeys(metrics))
-    for name in chosen or ("",):
-        if name not in known:
-            raise InputError(
-                f"There is no metric {name!r} in this experiment. {suggest(name, known)} "
-                f"It has {', '.join(known)}."
-            )
-    return chosen
+    return chosen_metrics(experiment.metrics, metrics)
 
 
 def grid_values(result: Result, metric: str) -> Floats:
