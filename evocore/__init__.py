@@ -7,13 +7,21 @@ from evocore.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from evocore import theory as theory
+    from evocore.api import default_folder as default_folder
     from evocore.api import execute as execute
+    from evocore.api import load as load
     from evocore.api import plan as plan
     from evocore.api import presets as presets
     from evocore.api import run as run
     from evocore.api import sweep as sweep
     from evocore.errors import InputError as InputError
     from evocore.errors import JobError as JobError
+    from evocore.execution.budget import Estimate as Estimate
+    from evocore.execution.budget import estimate as estimate
+    from evocore.execution.machine import format_bytes as format_bytes
+    from evocore.execution.machine import peak_memory as peak_memory
+    from evocore.execution.progress import Progress as Progress
+    from evocore.execution.progress import ProgressBar as ProgressBar
     from evocore.inference import compare as compare
     from evocore.inference import effects as effects
     from evocore.inference import threshold as threshold
@@ -24,13 +32,21 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that `--help` waits for neither Numba nor pandas.
 _HOMES = {
+    "default_folder": "api",
     "execute": "api",
+    "load": "api",
     "plan": "api",
     "presets": "api",
     "run": "api",
     "sweep": "api",
     "InputError": "errors",
     "JobError": "errors",
+    "Estimate": "execution.budget",
+    "estimate": "execution.budget",
+    "format_bytes": "execution.machine",
+    "peak_memory": "execution.machine",
+    "Progress": "execution.progress",
+    "ProgressBar": "execution.progress",
     "Result": "results.result",
     "compare": "inference",
     "effects": "inference",

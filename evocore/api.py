@@ -1,13 +1,19 @@
 """The commands that simulate."""
 
-from time import perf_counter
-from typing import Any, overload
+from contextlib import ExitStack
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
 
 from evocore import catalogue
+from evocore.execution.progress import Progress
 from evocore.experiment.design import Command, Experiment
 from evocore.experiment.resolve import Source, Sources, resolve
 from evocore.experiment.toml import preset_toml
 from evocore.results.result import Result
+
+if TYPE_CHECKING:
+    from evocore.results.comparison import Comparison
 
 EXECUTION = ("threads", "out", "client", "progress")
 
@@ -17,13 +23,50 @@ def plan(command: Command = "sweep", scenarios: Sources = (), /, **keywords: Any
     return resolve(command, scenarios, keywords)
 
 
-def execute(experiment: Experiment, **options: Any) -> Result:
-    """Run a planned experiment."""
-    from evocore.execution.local import compute
+def execute(
+    experiment: Experiment,
+    *,
+    threads: int | None = None,
+    out: str | PathLike[str] | None = None,
+    client: object = None,
+    progress: Progress | bool | None = None,
+) -> Result:
+    """Run a planned experiment.
 
-    start = perf_counter()
-    output = compute(experiment, options.get("threads"))
-    return Result(experiment, output, perf_counter() - start)
+    threads: The most threads to use; by default, every core that this process may use.
+    out: A folder for the result. Work that it already holds is not repeated.
+    client: A Dask `Client`, or a scheduler's address, to do the work.
+    progress: True for a bar, False for silence, or a `Progress`. By default only messages.
+    """
+    from evocore.execution.launch import Launch
+
+    with ExitStack() as stack:
+        launch = Launch(stack, experiment, threads, client, progress)
+        if out is None:
+            result = Result(experiment, launch.compute())
+        else:
+            from evocore.results.stored import complete
+
+            result = complete(experiment, out, launch.compute, launch.progress.say)
+    result.seconds, result.computed = launch.seconds, launch.computed
+    return result
+
+
+def load(folder: str | PathLike[str]) -> "Result | Comparison":
+    """Open a stored result, which for `compare` is a `Comparison`."""
+    from evocore.results.stored import read
+
+    result = read(folder)
+    if result.experiment.command != "compare":
+        return result
+    from evocore.results.comparison import Comparison
+
+    return Comparison.stored(result)
+
+
+def default_folder(experiment: Experiment) -> Path:
+    """Where a command stores this experiment, whatever its number of runs."""
+    return Path("results", f"{experiment.command}-{experiment.digest[:8]}")
 
 
 def _perform(command: Command, scenarios: Sources, keywords: dict[str, Any]) -> Result:

@@ -1,0 +1,124 @@
+"""The books of a job, whoever does the work: what is missing, what is done, what is on disk."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from evocore.engine.output import Output
+from evocore.errors import JobError
+from evocore.execution.assembly import Assembly
+from evocore.execution.progress import Progress
+from evocore.execution.schedule import Schedule
+from evocore.execution.task import Task
+from evocore.experiment.design import Batch, Experiment
+from evocore.storage import Arrays
+
+if TYPE_CHECKING:
+    from evocore.storage.pieces import Pieces
+
+BATCH_SECONDS = 1.5
+UNSAVED_SECONDS = 1.0
+"""Finished batches may wait this long, so that a quick job writes nothing but its tables."""
+
+
+class Job:
+    def __init__(self, experiment: Experiment, progress: Progress, pieces: "Pieces | None") -> None:
+        self.experiment, self.progress, self.pieces = experiment, progress, pieces
+        self.started: deque[Task] = deque()
+        """Batches to take up again, before any new one."""
+        self._schedule, self._assembly = Schedule(experiment), Assembly(experiment)
+        self._fractions: dict[Batch, float] = {}
+        self._rates: dict[int, float] = {}
+        self._unsaved: deque[tuple[Batch, Output]] = deque()
+        self.left = experiment.run_count
+        if pieces:
+            self._resume(pieces)
+        self.missing = self.left
+        """Runs that were not stored when the job began."""
+        self._began = self._saved = monotonic()
+
+    def _resume(self, pieces: "Pieces") -> None:
+        for batch, tables in pieces.rows():
+            self._assembly.place(batch, tables)
+            self._schedule.remove(batch)
+        self.left = self._schedule.size
+        for batch in pieces.checkpointed():
+            if self._schedule.covers(batch) and (state := pieces.checkpoint(batch)) is not None:
+                self._schedule.remove(batch)
+                self.started.append(Task(batch, state))
+        total = self.experiment.run_count
+        if self.left < total or self.started:
+            more = ", and more go on from a checkpoint" if self.started else ""
+            self.progress.say(
+                f"Resuming: {total - self.left:,} of {total:,} runs are stored{more}."
+            )
+
+    @property
+    def output(self) -> Output:
+        return self._assembly.output
+
+    def take(self, most: int, lanes: int, seconds: float | None) -> Task | None:
+        """The next batch, of at most `most` runs, and to last about `seconds` if that is given."""
+        if self.started:
+            return self.started.popleft()
+        if not self._schedule.pending:
+            return None
+        if seconds is not None:
+            # Batches lengthen with the job, so that a night's work is not a flood of files.
+            seconds = max(seconds, min((monotonic() - self._began) / 50, 60))
+            rate = self._rates.get(self._scenario(self._schedule.pending[0]), 0)
+            # However slow the runs, keep each lane busy and let the cells share their worlds.
+            least = lanes * min(max(self.experiment.cells_per_scenario, 16), 512)
+            most = min(most, max(least, int(rate * seconds)))
+        return Task(self._schedule.take(most, lanes))
+
+    def _scenario(self, batch: Batch) -> int:
+        return batch.cells.start // self.experiment.cells_per_scenario
+
+    def timed(self, task: Task, done: float, seconds: float) -> None:
+        """Learn the pace of the runs."""
+        if task.state is None and seconds > 0:
+            self._rates[self._scenario(task.batch)] = done / seconds
+
+    def advanced(self, batch: Batch, done: float) -> None:
+        self._fractions[batch] = done
+        self.tick()
+
+    def checkpoint(self, batch: Batch, state: Arrays) -> None:
+        if self.pieces:
+            self.pieces.put_checkpoint(batch, state)
+
+    def finish(self, batch: Batch, output: Output) -> None:
+        if self.pieces:
+            self._unsaved.append((batch, output))
+        self._assembly.place(batch, output)
+        self._fractions.pop(batch, None)
+        self.left -= batch.size
+        self.tick()
+
+    def tick(self) -> None:
+        """Save what has waited long enough, and report."""
+        if self._unsaved and monotonic() - self._saved >= UNSAVED_SECONDS:
+            self._save()
+        total = self.experiment.run_count
+        self.progress.update(total - self.left + sum(self._fractions.values()), total)
+
+    def _save(self) -> None:
+        while self.pieces and self._unsaved:
+            self.pieces.put_rows(*self._unsaved[0])
+            self._unsaved.popleft()
+        self._saved = monotonic()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Whatever stops the job, first save the batches that are finished."""
+        try:
+            yield
+        except BaseException as error:
+            with suppress(JobError):
+                self._save()
+            if isinstance(error, MemoryError):
+                raise JobError("The machine ran out of memory during the job.") from error
+            raise

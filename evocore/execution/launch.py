@@ -1,0 +1,53 @@
+"""Checks a job's options and resources, and hands it to this machine or to a cluster."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+from evocore.engine.output import Output
+from evocore.execution import local
+from evocore.execution.budget import Needs, allot, check_threads, usable_threads
+from evocore.execution.job import Job
+from evocore.execution.progress import Progress, reporter
+from evocore.experiment.design import Experiment
+
+if TYPE_CHECKING:
+    from evocore.storage.pieces import Pieces
+
+
+class Launch:
+    """Everything that can be refused is refused here, before a folder is touched."""
+
+    def __init__(
+        self,
+        stack: ExitStack,
+        experiment: Experiment,
+        threads: int | None,
+        client: object,
+        progress: Progress | bool | None,
+    ) -> None:
+        self.experiment = experiment
+        self.progress = stack.enter_context(reporter(progress))
+        self.computed = 0
+        self.seconds: float | None = None
+        threads = check_threads(threads)
+        budget = allot(experiment, usable_threads(threads), here=client is None)
+        self._executor: Callable[[Job], None] = partial(local.compute, budget=budget)
+        if client is not None:
+            from evocore.execution import cluster, remote
+
+            workers = stack.enter_context(
+                cluster.connect(client, remote.need(Needs.of(experiment)))
+            )
+            self._executor = lambda job: remote.Dispatcher(job, workers, budget, threads).compute()
+
+    def compute(self, pieces: "Pieces | None" = None) -> Output:
+        """All the rows, of which only those that are not among the `pieces` are simulated."""
+        job = Job(self.experiment, self.progress, pieces)
+        start = perf_counter()
+        with job.running():
+            self._executor(job)
+        self.computed, self.seconds = job.missing, perf_counter() - start
+        return job.output

@@ -1,0 +1,57 @@
+"""The one way in which a batch is simulated, on this machine or on a worker."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from evocore.experiment.design import Batch, Experiment
+from evocore.storage import Arrays
+
+if TYPE_CHECKING:
+    from evocore.engine.simulation import Simulation
+
+STEP_SECONDS = 0.2
+"""Between chances to report progress and to hear Ctrl-C."""
+WORK_PER_PAUSE = 25
+"""Seconds of work for each second that is spent on a checkpoint."""
+
+
+@dataclass
+class Task:
+    batch: Batch
+    state: Arrays | None = None
+    """A checkpoint to go on from."""
+
+
+def simulate(
+    experiment: Experiment,
+    task: Task,
+    threads: int,
+    memory: int | None,
+    carry_on: Callable[["Simulation"], bool],
+) -> tuple["Simulation", bool]:
+    """Work until the batch is finished (True) or `carry_on` says to stop (False)."""
+    from evocore.engine.simulation import Simulation
+
+    simulation = Simulation(experiment, task.batch, threads, memory)
+    if task.state is not None:
+        simulation.restore(dict(task.state))
+    while not simulation.advance(STEP_SECONDS):
+        if not carry_on(simulation):
+            return simulation, False
+    return simulation, True
+
+
+class Alarm:
+    """Rings after `seconds`, or later if a checkpoint at `speed` bytes a second is too dear."""
+
+    def __init__(self, seconds: float, speed: float) -> None:
+        self._start, self._seconds, self._speed = monotonic(), seconds, speed
+
+    def rings(self, simulation: "Simulation") -> bool:
+        elapsed = monotonic() - self._start
+        if elapsed >= self._seconds:
+            size = sum(array.nbytes for array in simulation.state().values())
+            self._seconds = WORK_PER_PAUSE * size / self._speed
+        return elapsed >= self._seconds

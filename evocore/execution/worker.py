@@ -1,0 +1,60 @@
+"""What a Dask worker is asked to do."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from time import monotonic
+from typing import Any
+
+from evocore.engine import NUMBERS
+from evocore.engine.output import Output
+from evocore.execution import machine
+from evocore.execution.budget import USABLE, usable_threads
+from evocore.execution.task import Alarm, Task, simulate
+from evocore.experiment.design import Experiment
+from evocore.kernels.cache import is_compiled
+from evocore.storage import Arrays
+from evocore.version import __version__
+
+NETWORK_SPEED = 100e6
+"""Bytes a second for a checkpoint's journey to the client and back."""
+BELOW_SPILLING = 0.7
+"""Of a worker's memory limit. By default Dask spills at this share, and pauses at 0.8."""
+
+
+@dataclass
+class Outcome:
+    """Either a batch's rows, or a checkpoint from which any worker can go on."""
+
+    output: Output | None
+    state: Arrays | None
+    done: float
+    seconds: float
+
+
+def versions() -> dict[str, str]:
+    """What must be the same on the client and on every worker."""
+    return {"evocore": __version__, "numba": version("numba"), "engine numbers": str(NUMBERS)}
+
+
+def introduce(dask_worker: Any) -> dict[str, Any]:
+    """The worker's name and versions, and the memory that it has for runs."""
+    memory = machine.available_memory() * USABLE
+    if limit := dask_worker.memory_manager.memory_limit:
+        memory = min(memory, limit * BELOW_SPILLING - dask_worker.monitor.get_process_memory())
+    return {
+        "name": str(dask_worker.name),
+        "versions": versions(),
+        "memory": max(0, int(memory)),
+        "compiled": is_compiled(),
+    }
+
+
+def work(experiment: Experiment, task: Task, threads: int, memory: int, seconds: float) -> Outcome:
+    """Simulate for about `seconds`. Short tasks lose little, and end soon when abandoned."""
+    start, alarm = monotonic(), Alarm(seconds, NETWORK_SPEED)
+    simulation, finished = simulate(
+        experiment, task, usable_threads(threads), memory, lambda it: not alarm.rings(it)
+    )
+    if finished:
+        return Outcome(simulation.output(), None, task.batch.size, monotonic() - start)
+    return Outcome(None, simulation.state(), simulation.done, monotonic() - start)

@@ -1,0 +1,59 @@
+"""Results into folders, and back."""
+
+from collections.abc import Callable
+from functools import partial
+from os import PathLike
+from pathlib import Path
+
+from evocore.analysis.export import render
+from evocore.engine.output import Output
+from evocore.experiment.design import Experiment
+from evocore.results.result import Result
+from evocore.storage.claim import folder_path
+from evocore.storage.files import atomic
+from evocore.storage.folder import Keeper, Stored, read_folder
+from evocore.storage.pieces import Pieces
+
+CELLS_AT_ONCE = 20_000
+
+
+def read(folder: str | PathLike[str]) -> Result:
+    """The rows in a complete folder, whichever command made it."""
+    return _result(read_folder(folder_path(folder)))
+
+
+def save(result: Result, folder: str | PathLike[str]) -> Path:
+    """Store a finished result, and return the folder that holds it."""
+    keeper = _keeper(result.experiment, lambda _: None)
+    stored = keeper.keep(folder_path(folder), lambda _: result.output, result.manifest)
+    result.folder = stored.folder
+    return stored.folder
+
+
+def complete(
+    experiment: Experiment,
+    folder: str | PathLike[str],
+    compute: Callable[[Pieces], Output],
+    say: Callable[[str], None],
+) -> Result:
+    """The result in the folder, once `compute` has added whatever was missing."""
+    return _result(_keeper(experiment, say).keep(folder_path(folder), compute))
+
+
+def _result(stored: Stored) -> Result:
+    return Result(stored.experiment, stored.output, folder=stored.folder, manifest=stored.manifest)
+
+
+def _keeper(experiment: Experiment, say: Callable[[str], None]) -> Keeper:
+    return Keeper(experiment, partial(_write_summary, experiment), say)
+
+
+def _write_summary(experiment: Experiment, output: Output, path: Path) -> None:
+    """A few cells at a time, because a large grid's summary is larger than its runs."""
+    step = experiment.sampling.runs * max(1, CELLS_AT_ONCE // experiment.sampling.runs)
+    with atomic(path) as file:
+        for start in range(0, experiment.run_count, step):
+            rows = {name: column[start : start + step] for name, column in output.runs.items()}
+            table = Result(experiment, Output(rows, {}, {})).summary_columns()
+            header = render({name: each[:0] for name, each in table.items()}) if start else ""
+            file.write(render(table).removeprefix(header).encode())
