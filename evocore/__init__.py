@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from evocore.inference import compare as compare
     from evocore.inference import effects as effects
     from evocore.inference import threshold as threshold
+    from evocore.reporting import report as report
     from evocore.results.comparison import Comparison as Comparison
     from evocore.results.effects import Effects as Effects
     from evocore.results.result import Result as Result
@@ -55,6 +56,7 @@ _HOMES = {
     "Effects": "results.effects",
     "Threshold": "results.threshold",
     "theory": "theory",
+    "report": "reporting",
 }
 __all__ = list(_HOMES)
 

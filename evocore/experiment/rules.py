@@ -1,11 +1,11 @@
 """Rules that involve several parameters, checked on every cell of a grid at once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from evocore.errors import InputError
+from evocore.errors import InputError, suggest
 from evocore.experiment.design import Cells, Experiment
 from evocore.parameters import spec_of
 
@@ -90,3 +90,19 @@ def check_effect(experiment: Experiment, chosen: Iterable[tuple[str, Any]]) -> N
         raise InputError(
             f"record_every = {sampling.record_every} has no effect here: it needs trajectories."
         )
+
+
+def chosen_metrics(known: Sequence[str], metrics: str | Iterable[str] | None) -> tuple[str, ...]:
+    """Some of the known metrics, given as a list or separated by commas. None is all of them."""
+    if metrics is None:
+        return tuple(known)
+    if isinstance(metrics, str):
+        metrics = [metrics] if metrics in known else [name.strip() for name in metrics.split(",")]
+    chosen = tuple(dict.fromkeys(metrics))
+    for name in chosen or ("",):
+        if name not in known:
+            raise InputError(
+                f"There is no metric {name!r} in this experiment. {suggest(name, known)} "
+                f"It has {', '.join(known)}."
+            )
+    return chosen

@@ -1,30 +1,48 @@
-"""The engine's columns as DataFrames."""
+"""The engine's columns as tables. pandas is slow to import, so it loads with the first one."""
 
-from typing import Any
+from __future__ import annotations
 
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from evocore.engine.output import Columns
 from evocore.experiment.design import Experiment
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def with_levels(experiment: Experiment, columns: Columns) -> Columns:
+    """The columns, with `cell` replaced by the levels of the experiment's factors."""
+    numbers = experiment.level_numbers(columns["cell"])
+    return {key: experiment.levels[key][numbers[key]] for key in numbers} | _rest(columns)
+
 
 def labelled(experiment: Experiment, columns: Columns) -> pd.DataFrame:
-    """The columns, with `cell` replaced by the levels of the experiment's factors."""
+    """As `with_levels`, with named levels as categories."""
+    import pandas as pd
+
     factors: dict[str, Any] = {}
     for key, numbers in experiment.level_numbers(columns["cell"]).items():
         levels = experiment.levels[key]
         named = levels.dtype.kind == "U"
         factors[key] = _names(numbers, experiment.factors[key]) if named else levels[numbers]
-    rest = {name: column for name, column in columns.items() if name != "cell"}
-    return pd.DataFrame(factors | rest, copy=False)
+    return pd.DataFrame(factors | _rest(columns), copy=False)
 
 
 def pool_table(experiment: Experiment, columns: Columns) -> pd.DataFrame:
+    import pandas as pd
+
     table = pd.DataFrame(columns, copy=False)
     if names := experiment.scenarios[0].cluster_names:
         return table.assign(cluster=_names(columns["cluster"], names))
     return table.drop(columns="cluster")
 
 
+def _rest(columns: Columns) -> Columns:
+    return {name: column for name, column in columns.items() if name != "cell"}
+
+
 def _names(numbers: Any, names: tuple[str, ...]) -> pd.Categorical:
+    import pandas as pd
+
     return pd.Categorical.from_codes(numbers, pd.Index(names))

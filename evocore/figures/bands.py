@@ -1,0 +1,79 @@
+"""The means and bands that plots show, and the words that say what they are."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evocore.analysis.summary import summarise
+from evocore.engine.output import Columns
+from evocore.experiment.design import Experiment
+from evocore.figures.canvas import COLOURS, level
+
+Spread = Literal["ci", "sd"]
+MOST_SERIES = len(COLOURS)
+
+
+class Band(NamedTuple):
+    mean: NDArray[np.float64]
+    low: NDArray[np.float64]
+    high: NDArray[np.float64]
+
+    def at(self, index: Any) -> "Band":
+        return Band(*(part[index] for part in self))
+
+
+def band_of(summary: Columns, metric: str, spread: Spread) -> Band:
+    mean, sd = summary[f"{metric}_mean"], summary[f"{metric}_sd"]
+    if spread == "sd":
+        return Band(mean, mean - sd, mean + sd)
+    return Band(mean, summary[f"{metric}_ci_low"], summary[f"{metric}_ci_high"])
+
+
+def final_band(
+    experiment: Experiment,
+    values: NDArray[Any],
+    shown: Mapping[str, Sequence[int]],
+    spread: Spread,
+) -> Band:
+    """A metric at the chosen levels of some factors, with a dimension for each of them.
+
+    Other factors are averaged within each replicate first. Replicates are independent under both
+    designs, so the interval stays valid.
+    """
+    factors, runs = list(experiment.factors), experiment.sampling.runs
+    grid = values.reshape(*map(len, experiment.factors.values()), runs)
+    grid = np.moveaxis(grid, [factors.index(key) for key in shown], range(len(shown)))
+    shape = tuple(map(len, shown.values()))
+    grid = grid[np.ix_(*shown.values())].reshape(np.prod(shape, dtype=int), -1, runs)
+    with np.errstate(invalid="ignore"):
+        means = np.nansum(grid, axis=1, dtype=float) / np.sum(~np.isnan(grid), axis=1)
+    cell, replicate = np.divmod(np.arange(means.size), runs)
+    summary = summarise({"cell": cell, "replicate": replicate, "y": means.ravel()})
+    return Band(*(part.reshape(shape) for part in band_of(summary, "y", spread)))
+
+
+def meaning(runs: int, spread: Spread, marks: str = "Bands") -> str:
+    """Says what the means and their bands are."""
+    if runs == 1:
+        return "One run, so there is no interval."
+    what = "± 1 standard deviation" if spread == "sd" else "95% confidence interval of the mean"
+    return f"Mean of {runs:,} runs. {marks}: {what}."
+
+
+def sample(count: int, most: int) -> list[int]:
+    """At most `most` of `count` positions, evenly spread, with both ends."""
+    return [round(each) for each in np.linspace(0, count - 1, min(count, most))]
+
+
+def setting(levels: Mapping[str, Any]) -> str:
+    """A name for one combination of levels, such as `beta = 5, rho = 0.2`."""
+    return ", ".join(
+        value if key == "scenario" else f"{key} = {level(value)}" for key, value in levels.items()
+    )
+
+
+def varying(experiment: Experiment) -> dict[str, tuple[Any, ...]]:
+    """The factors that have more than one level."""
+    return {key: levels for key, levels in experiment.factors.items() if len(levels) > 1}

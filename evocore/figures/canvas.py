@@ -1,0 +1,191 @@
+"""Figures and their panels, and the text around them."""
+
+import textwrap
+from io import BytesIO
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib import rc_context, rcParams
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from evocore.errors import InputError
+from evocore.metrics import METRICS, SHARE, metric
+from evocore.storage.files import atomic
+
+Panels = Axes | Any
+"""One Axes, or a sequence or array of them."""
+
+DPI = 150
+NOTE = {"fontsize": "small", "color": "#444444"}
+
+# Okabe and Ito's palette for colour-blind readers, with grey in place of its faint yellow.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#999999")
+
+_LABELS = {
+    "population": "Population N",
+    "beliefs": "Beliefs in the pool B",
+    "beliefs_per_model": "Beliefs per model K",
+    "questions": "Questions Q",
+    "beta": "Selection pressure β",
+    "rho": "Correlation ρ",
+    "generation": "Generation",
+    "scenario": "Scenario",
+}
+
+
+class NotebookFigure(Figure):
+    """A Figure that a notebook displays although pyplot does not know of it."""
+
+    def _repr_png_(self) -> bytes:
+        return png(self, dpi=110)
+
+
+def panels(
+    rows: int = 1,
+    columns: int = 1,
+    *,
+    ax: Panels | None = None,
+    size: tuple[float, float] = (3.4, 2.8),
+    sharex: Any = False,
+    sharey: Any = False,
+    margins: tuple[float, float, float, float] | None = None,
+) -> tuple[Figure, NDArray[Any]]:
+    """A figure and a 2-D array of its axes, or of the axes that the user gave.
+
+    `size` is in inches per panel. `margins` fixes the inches to the left and right of each panel,
+    and below and above the grid, which spares the cost of measuring every label.
+    """
+    if ax is not None:
+        given = np.asarray(ax, dtype=object)
+        if given.size != rows * columns or not all(isinstance(each, Axes) for each in given.flat):
+            raise InputError(
+                f"ax must hold {rows * columns} matplotlib Axes ({rows} × {columns}) for this "
+                f"plot, and holds {given.size}. Choose fewer metrics, or pass more axes."
+            )
+        return given.flat[0].get_figure(root=True), given.reshape(rows, columns)
+    scale = rcParams["font.size"] / 10
+    width, height = size[0] * columns, size[1] * rows
+    spacing = {}
+    if margins:
+        left, right, below, above = margins
+        spacing = {
+            "left": left / width,
+            "right": 1 - right / width,
+            "wspace": (left + right) / (size[0] - left - right),
+            "bottom": below / height,
+            "top": 1 - above / height,
+        }
+    figure = NotebookFigure(
+        (width * scale, height * scale), layout="none" if margins else "constrained"
+    )
+    axes = figure.subplots(
+        rows, columns, sharex=sharex, sharey=sharey, squeeze=False, gridspec_kw=spacing
+    )
+    for each in axes.flat:
+        each.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def wrapped(count: int, ax: Panels | None, **layout: Any) -> tuple[Figure, NDArray[Any]]:
+    """`count` panels in rows of three or four, as a flat array."""
+    columns = count if count <= 4 or ax is not None else 3 + (count % 4 == 0 or count == 7)
+    figure, axes = panels(-(-count // columns), columns, ax=ax, **layout)
+    for spare in axes.ravel()[count:]:
+        spare.remove()
+    return figure, axes.ravel()[:count]
+
+
+def caption(figure: Figure, text: str) -> None:
+    """Put a note under the panels."""
+    size = rcParams["font.size"]
+    rows = textwrap.wrap(text, int(figure.get_figwidth() * 155 / size))
+    if figure.get_layout_engine():
+        figure.set_figheight(figure.get_figheight() + len(rows) * size / 72)
+    figure.supxlabel(plain("\n".join(rows)), x=0.01, ha="left", **NOTE)  # type: ignore[arg-type]
+    figure.set_label(text)
+
+
+def legend(figure: Figure, title: str | None = None, ax: Axes | None = None) -> None:
+    """One legend for all named series: right of the panels, or inside `ax`."""
+    # Not get_legend_handles_labels, which drops a user's name that starts with an underscore.
+    named = {
+        str(artist.get_label()): artist
+        for each in ([ax] if ax else figure.axes)
+        for artist in each.get_children()
+        if artist.get_label() and not str(artist.get_label()).startswith(("_child", "_nolegend"))
+    }
+    if not named:
+        return
+    entries = list(named.values()), list(named)
+    style: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small", "frameon": False}
+    style["title"] = title and plain(title)
+    if ax:
+        ax.legend(*entries, **style)
+        return
+    longest = max(len(line) for text in [*named, title or ""] for line in text.split("\n"))
+    figure.set_figwidth(figure.get_figwidth() + 0.5 + longest * rcParams["font.size"] / 160)
+    figure.legend(*entries, loc="outside right upper", **style)
+
+
+def finish(figure: Figure, ax: Panels | None, note: str, title: str | None = None) -> Figure:
+    """Add the legend and the caption. On a user's figure, stay inside the axes that they gave."""
+    if ax is None:
+        legend(figure, title)
+        caption(figure, note)
+    else:
+        legend(figure, title, np.asarray(ax, dtype=object).flat[0])
+    return figure
+
+
+def plain(text: object) -> str:
+    """Text that matplotlib shows as typed, never as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def lines(text: object, width: int) -> list[str]:
+    """Text broken into a few lines, so that no name can crowd out the plot."""
+    return textwrap.wrap(str(text), width, max_lines=3, placeholder="…")
+
+
+def short(text: object, width: int = 28) -> str:
+    return plain("\n".join(lines(text, width)))
+
+
+def label(name: str) -> str:
+    """What a parameter or metric is called on an axis."""
+    return (
+        metric(name).label if name in METRICS or name.startswith(SHARE) else _LABELS.get(name, name)
+    )
+
+
+def level(value: Any) -> str:
+    """One level of a parameter, as a tick or a legend shows it."""
+    if isinstance(value, str):
+        return value
+    whole = isinstance(value, int | np.integer)
+    return format(value, "," if whole else ".4g").replace("inf", "∞").replace("-", "−")
+
+
+def colour(series: int) -> str:
+    return COLOURS[series % len(COLOURS)]
+
+
+def png(figure: Figure, dpi: float = DPI) -> bytes:
+    image = BytesIO()
+    figure.savefig(image, format="png", dpi=dpi, pil_kwargs={"compress_level": 3})
+    return image.getvalue()
+
+
+def save(figure: Figure, path: str | PathLike[str]) -> None:
+    """Write a figure in the format that the suffix names."""
+    path = Path(path)
+    # Journals refuse matplotlib's default Type 3 fonts.
+    with atomic(path) as file, rc_context({"pdf.fonttype": 42}):
+        if path.suffix == ".png":
+            file.write(png(figure))
+        else:
+            figure.savefig(file, format=path.suffix[1:], dpi=300)

@@ -1,0 +1,127 @@
+"""Plots of comparisons, effects and thresholds, drawn from their tables."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from evocore.analysis.export import number
+from evocore.analysis.intervals import ALPHA
+from evocore.experiment.rules import chosen_metrics
+from evocore.figures import bands, canvas, marks
+from evocore.figures.canvas import NOTE, Panels, label
+from evocore.metrics import HEADLINE
+
+MOST_ROWS = 40
+_KEY = f"Bars: 95% confidence intervals. Filled: adjusted p < {ALPHA}."
+
+
+def comparison_plot(
+    table: pd.DataFrame,
+    baseline: str,
+    metrics: str | Iterable[str] | None = None,
+    ax: Panels | None = None,
+) -> Figure:
+    """Each scenario's difference from the baseline."""
+    note = f"Each scenario minus {baseline}, in the final generation."
+    return _forest(table, "scenario", "difference", metrics, ax, note)
+
+
+def effects_plot(
+    table: pd.DataFrame, metrics: str | Iterable[str] | None = None, ax: Panels | None = None
+) -> Figure:
+    """Slopes, main effects and interactions. Pearson's r has another scale, and is left out."""
+    note = "Slopes per unit, or differences between levels; a:b is an interaction."
+    terms = table[~table["term"].str.startswith("pearson_r(")]
+    return _forest(terms, "term", "estimate", metrics, ax, note)
+
+
+def _forest(
+    table: pd.DataFrame,
+    names: str,
+    estimates: str,
+    metrics: str | Iterable[str] | None,
+    ax: Panels | None,
+    note: str,
+) -> Figure:
+    known = list(table["metric"].unique())
+    if metrics is None and len(known) > 4:
+        metrics = [name for name in HEADLINE if name in known] or known[:3]
+    metrics = chosen_metrics(known, metrics)
+    count = table[names].nunique()
+    if count > MOST_ROWS:
+        note += f" The first {MOST_ROWS} of {count:,} rows are shown."
+    size = (3.3, 1.1 + 0.36 * min(count, MOST_ROWS))
+    figure, axes = canvas.wrapped(len(metrics), ax, size=size, sharey=True)
+    for panel, name in zip(axes, metrics, strict=True):
+        rows = table[table["metric"] == name].head(MOST_ROWS)
+        marks.intervals(
+            panel,
+            rows[names],
+            rows[estimates],
+            rows["ci_low"],
+            rows["ci_high"],
+            filled=rows["p_adjusted"] < ALPHA,
+            xlabel="Effect" if names == "term" else "Difference",
+        )
+        for row, value in enumerate(rows[estimates]):
+            text = f"{value:.2g}".replace("-", "−")
+            place: dict[str, Any] = {"xytext": (0, 5), "textcoords": "offset points"}
+            panel.annotate(text, (value, row), ha="center", **place, **NOTE)
+        panel.margins(x=0.15)
+        panel.set_ylim(len(rows) - 0.5, -0.8)
+        panel.set_title(canvas.short(label(name), 36), fontsize="medium")
+    return canvas.finish(figure, ax, f"{note} {_KEY}")
+
+
+def threshold_plot(
+    summary: pd.DataFrame,
+    axis: str,
+    metric: str,
+    level: float,
+    crossings: pd.DataFrame,
+    ax: Panels | None = None,
+) -> Figure:
+    """The metric along the axis, the level, and where the one crosses the other."""
+    figure, axes = canvas.panels(ax=ax, size=(5.2, 3.4))
+    panel = axes[0, 0]
+    factors = summary.columns[: list(summary.columns).index("runs")]
+    others = [key for key in factors if key != axis and summary[key].nunique() > 1]
+    settings = summary[others].drop_duplicates() if others else summary[[]].head(1)
+    shown = bands.sample(len(settings), bands.MOST_SERIES)
+    for series, (_, setting) in enumerate(settings.iloc[shown].astype(object).iterrows()):
+        curve, found = (
+            each[(each[others] == setting).all(axis=1)] for each in (summary, crossings)
+        )
+        marks.curve(
+            panel,
+            curve[axis],
+            *(curve[f"{metric}_{part}"] for part in ("mean", "ci_low", "ci_high")),
+            name=bands.setting(dict(zip(others, setting, strict=True))),
+            series=series,
+            xlabel=label(axis),
+            ylabel=label(metric),
+        )
+        places = found[["estimate", "ci_low", "ci_high"]].to_numpy(float)
+        for estimate, *ends in _along(curve[axis].to_numpy(float), places):
+            panel.plot(ends, [level, level], color="black", linewidth=2.5, solid_capstyle="butt")
+            panel.plot(estimate, level, "o", color=canvas.colour(series), mec="black", ms=7)
+    panel.axhline(level, linestyle="--", **marks.GUIDE)
+    runs = int(summary["runs"].iloc[0])
+    note = f"Final generation. {bands.meaning(runs, 'ci')} Dashed: the level, {number(level)}"
+    if crossings["estimate"].notna().any():
+        note += ". Circles and black bars: crossings and their 95% intervals."
+    else:
+        note += ", which the mean never crosses."
+    if len(shown) < len(settings):
+        note += f" {len(shown)} of the {len(settings):,} curves are shown."
+    return canvas.finish(figure, ax, note)
+
+
+def _along(levels: Any, values: Any) -> Any:
+    """Where values lie on the axis of a curve, which spaces levels evenly if one is infinite."""
+    if np.isfinite(levels).all():
+        return values
+    return np.interp(-1 / values, np.sort(-1 / levels), np.arange(len(levels)))

@@ -1,0 +1,122 @@
+"""The figures and the HTML page of a stored result."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from evocore.errors import InputError
+from evocore.experiment.design import Experiment, changed
+from evocore.experiment.toml import experiment_toml
+from evocore.figures.canvas import png, save
+from evocore.figures.page import Page
+from evocore.metrics import HEADLINE, metric
+from evocore.results.result import Result
+from evocore.results.stored import read
+from evocore.storage.files import atomic
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from evocore.results.analysis import Analysis
+
+MOST_CELLS = 600
+
+
+def report(folder: str | PathLike[str], *, pdf: bool = False) -> Path:
+    """Redraw the figures and the self-contained report.html of a stored result.
+
+    A comparison, effects or threshold table in the folder is included. `pdf` also saves each
+    figure as a PDF. Returns the path of the page.
+    """
+    result, folder = read(folder), Path(folder).expanduser()
+    experiment, overview = result.experiment, result.overview()
+    page = Page(f"evocore {experiment.command}", overview.title)
+
+    def show(name: str, figure: Figure) -> None:
+        image = png(figure)
+        with atomic(folder / f"{name}.png") as file:
+            file.write(image)
+        if pdf:
+            save(figure, folder / f"{name}.pdf")
+        page.image(image, alt=f"{name.capitalize()}. {figure.get_label()}")
+
+    for analysis in _analyses(result, folder):
+        page.heading(analysis.name.capitalize())
+        page.items(getattr(analysis, "statement", "").splitlines())
+        show(analysis.name, analysis.plot())
+        page.table(analysis.table, analysis.method)
+    page.heading("Figures")
+    for name, figure in result.figures().items():
+        show(name, figure)
+    page.heading("Summary")
+    page.table(overview.columns, overview.note)
+    if len(overview.columns[next(iter(overview.columns))]) < experiment.cell_count <= MOST_CELLS:
+        note = "All cells. summary.csv has every metric."
+        page.table(result.summary_columns(HEADLINE), note, MOST_CELLS)
+    _describe(page, result)
+    page.write(folder / "report.html")
+    return folder / "report.html"
+
+
+def _analyses(result: Result, folder: Path) -> Iterator[Analysis]:
+    """The statistics that were saved beside the result.
+
+    Each table says what was asked. The answer comes again from the runs, which have checksums.
+    """
+    asked = _columns(folder / "comparison.csv", "metric")
+    if asked or result.experiment.command == "compare":
+        from evocore.results.comparison import Comparison
+
+        yield Comparison.of(result, asked.get("metric"))
+    if asked := _columns(folder / "effects.csv", "metric"):
+        from evocore.results.effects import Effects
+
+        yield Effects.of(result, asked["metric"])
+    if asked := _columns(folder / "threshold.csv", "metric", "level", "parameter"):
+        from evocore.results.threshold import Threshold
+
+        name, level, along = (column[0] for column in asked.values())
+        yield Threshold.of(result, f"{name}={level}", along)
+
+
+def _columns(path: Path, *names: str) -> dict[str, list[str]]:
+    if not path.is_file():
+        return {}
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            rows = list(csv.DictReader(file))
+        return {name: [row[name] for row in rows] for name in names if rows}
+    except (OSError, ValueError, KeyError, csv.Error):
+        raise InputError(
+            f"{path} is not a table that evocore wrote. Remove it, or make it again."
+        ) from None
+
+
+def _describe(page: Page, result: Result) -> None:
+    experiment = result.experiment
+    page.heading("Metrics")
+    meanings = [metric(name).help for name in experiment.metrics]
+    page.table({"metric": experiment.metrics, "meaning": meanings})
+    page.heading("Experiment")
+    page.items(_changes(experiment))
+    page.text("Every value follows. Give experiment.toml to --config to replay it.")
+    page.code(experiment_toml(experiment))
+    if result.manifest:
+        versions = (f"{name} {version}" for name, version in result.manifest.versions.items())
+        page.text(f"Computed with {', '.join(versions)}.")
+
+
+def _changes(experiment: Experiment) -> Iterator[str]:
+    for scenario in experiment.scenarios:
+        values = changed(scenario.values).keys() - experiment.axes.keys()
+        shown = [
+            f"{key} = {getattr(value, 'name', value)}"
+            for key, value in scenario.values.items()
+            if key in values
+        ]
+        name = f"{scenario.name}: " if len(experiment.scenarios) > 1 else "Fixed parameters: "
+        yield name + (", ".join(shown) + ", otherwise " if shown else "") + "the defaults."

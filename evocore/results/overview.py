@@ -1,0 +1,119 @@
+"""A result in a few readable lines, for the terminal, a notebook and the report."""
+
+from collections.abc import Sequence
+from html import escape
+from math import floor, isfinite, log10, prod
+from typing import NamedTuple
+
+import numpy as np
+
+from evocore.analysis.export import number
+from evocore.analysis.summary import summarise
+from evocore.engine.output import Columns
+from evocore.experiment.design import Experiment
+from evocore.metrics import HEADLINE
+
+MOST_ROWS = 12
+
+
+class Overview(NamedTuple):
+    title: str
+    columns: dict[str, list[str]]
+    note: str
+
+    def text(self) -> str:
+        columns = [[name, *cells] for name, cells in self.columns.items()]
+        padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
+        return "\n".join([self.title, *map("  ".join, zip(*padded, strict=True)), self.note])
+
+    def html(self) -> str:
+        head = "".join(f"<th>{escape(name)}</th>" for name in self.columns)
+        body = "".join(
+            "<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>"
+            for row in zip(*self.columns.values(), strict=True)
+        )
+        # Notebooks typeset whatever stands between dollar signs, unless told not to.
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(self.title)}</b></p>'
+            f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+            f"<p>{escape(self.note)}</p></div>"
+        )
+
+
+def headline(experiment: Experiment) -> str:
+    """The experiment in a line, such as `sweep of 50 beta × 11 rho, 50 paired runs each`."""
+    sampling = experiment.sampling
+    subject = [f"{len(levels):,} {key}" for key, levels in experiment.axes.items()]
+    if len(experiment.scenarios) > 1:
+        subject.insert(0, f"{len(experiment.scenarios)} scenarios")
+    preset = experiment.scenarios[0].preset if len(experiment.scenarios) == 1 else None
+    runs = f"{sampling.runs:,} {{}}run{'s' * (sampling.runs != 1)}"
+    if experiment.cell_count == 1:
+        return f"{preset or 'One setting'}: {runs.format('')}, seed {sampling.seed}"
+    design = runs.format("independent " if sampling.independent else "paired ")
+    start = f"{preset}: " if preset else ""
+    return f"{start}{' × '.join(subject)}, {design} of each, seed {sampling.seed}"
+
+
+def overview(experiment: Experiment, runs: Columns, metrics: Sequence[str] | None) -> Overview:
+    """Every metric of a single setting, or a few metrics at an even sample of a grid's cells."""
+    count = experiment.sampling.runs
+    cells = _sample_cells(experiment)
+    rows = (cells[:, None] * count + np.arange(count)).ravel()
+    summary = summarise({name: column[rows] for name, column in runs.items()})
+    if experiment.cell_count == 1:
+        return _of_setting(experiment, summary, metrics or experiment.metrics)
+    columns = {
+        key: [_level(experiment.factors[key][each]) for each in numbers]
+        for key, numbers in experiment.level_numbers(cells).items()
+    }
+    for name in metrics or HEADLINE:
+        means = summary[f"{name}_mean"]
+        columns[name] = _plus_minus(means, summary[f"{name}_ci_high"] - means)
+    note = "Final generation: mean ± 95% interval."
+    if count == 1:
+        note = "Final generation of one run, so there are no intervals."
+    if len(cells) < experiment.cell_count:
+        note += f" {len(cells)} of {experiment.cell_count:,} cells are shown."
+    return Overview(headline(experiment), columns, note)
+
+
+def _of_setting(experiment: Experiment, summary: Columns, metrics: Sequence[str]) -> Overview:
+    parts = {"mean": "mean", "SD": "sd", "95% low": "ci_low", "95% high": "ci_high"}
+    columns = {"metric": list(metrics)} | {
+        title: [number(float(summary[f"{name}_{part}"][0])) for name in metrics]
+        for title, part in parts.items()
+    }
+    note, runs = "Final generation; the interval is for the mean.", experiment.sampling.runs
+    for name in metrics:
+        if (known := summary.get(f"{name}_runs", summary["runs"])[0]) < runs:
+            note += f" {known:,} of {runs:,} runs have a {name}."
+    return Overview(headline(experiment), columns, note)
+
+
+def _sample_cells(experiment: Experiment) -> np.ndarray:
+    """A smaller grid that keeps the ends of each axis, while they fit."""
+    shape = [len(levels) for levels in experiment.factors.values()]
+    kept = [min(length, MOST_ROWS) for length in shape]
+    while prod(kept) > MOST_ROWS and max(kept) > 2:
+        kept[max(range(len(kept)), key=lambda i: (kept[i], -shape[i]))] -= 1
+    cells = np.zeros(1, np.int64)
+    for length, count in zip(shape, kept, strict=True):
+        levels = np.linspace(0, length - 1, count).round().astype(np.int64)
+        cells = (cells[:, None] * length + levels).ravel()
+    return cells[np.linspace(0, len(cells) - 1, min(len(cells), 16)).round().astype(int)]
+
+
+def _level(value: object) -> str:
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def _plus_minus(means: np.ndarray, margins: np.ndarray) -> list[str]:
+    """A column with the decimals that two digits of its typical margin call for."""
+    known = margins[margins > 0]
+    decimals = 1 - floor(log10(np.median(known))) if known.size else 3
+    style = f"z.{max(decimals, 0)}f" if -6 < decimals < 7 else ".4g"
+    return [
+        f"{mean:{style}} ± {margin:{style}}" if isfinite(margin) else number(mean)
+        for mean, margin in zip(means.tolist(), margins.tolist(), strict=True)
+    ]
