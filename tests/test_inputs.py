@@ -101,7 +101,7 @@ def test_a_bad_cell_is_refused_with_its_row_and_column(tmp_path, cell):
         ('value,alignment,note\n1,2,"open\n3,4,x\n', "row 2: check its quotes"),
         ("id,value,alignment\na,1,2\nTotal,1,2\n", "row 3, column 1.*summary"),
         ("value,alignment,cluster\n1,2,a\n1,2,\n", "row 3, column 'cluster'.*empty"),
-        ("value,alignment,cluster\n1,2,a\n1,2,A\n", "row 3, column 'cluster'.*spelt 'a'"),
+        ("value,alignment,cluster\n1,2,a\n1,2,A.\n", "row 3, column 'cluster'.*spelt 'a'"),
         ("value,alignment,cluster\n1,2,a\x1b[0m\n", "row 2, column 'cluster'.*control"),
         (CLEAN.encode("cp1252"), "row 4, column 'cluster'.*UTF-8"),
         (CLEAN.encode("utf-16"), "UTF-8"),

@@ -114,7 +114,7 @@ def _clusters(sheet: Sheet) -> tuple[NDArray[np.int32], tuple[str, ...]]:
     positions = []
     for spelling in spellings.to_pylist():
         name = normalize("NFC", spelling)
-        first = names.setdefault(normalize("NFKC", name).casefold(), name)
+        first = names.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
         if reason := _fault(name, first):
             sheet.refuse("cluster", pc.equal(cells, spelling), reason)
         positions.append(list(names.values()).index(name))
