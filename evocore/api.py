@@ -3,14 +3,16 @@
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from evocore import catalogue
 from evocore.execution.progress import Progress
 from evocore.experiment.design import Command, Experiment
 from evocore.experiment.resolve import Source, Sources, resolve
 from evocore.experiment.toml import preset_toml
+from evocore.keywords import Keywords
 from evocore.results.result import Result
+from evocore.signatures import documented
 
 if TYPE_CHECKING:
     from evocore.results.comparison import Comparison
@@ -74,14 +76,16 @@ def _perform(command: Command, scenarios: Sources, keywords: dict[str, Any]) -> 
     return execute(resolve(command, scenarios, keywords), **options)
 
 
-def sweep(*scenarios: Source, **keywords: Any) -> Result:
+@documented()
+def sweep(*scenarios: Source, **keywords: Unpack[Keywords]) -> Result:
     """Run every combination of the parameters that are given as lists or ranges."""
-    return _perform("sweep", scenarios, keywords)
+    return _perform("sweep", scenarios, dict(keywords))
 
 
-def run(**keywords: Any) -> Result:
+@documented(trajectories=True)
+def run(**keywords: Unpack[Keywords]) -> Result:
     """Run one setting, and keep its trajectories."""
-    return _perform("run", (), keywords)
+    return _perform("run", (), dict(keywords))
 
 
 @overload

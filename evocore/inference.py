@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from os import PathLike
-from typing import Any, TypeVar
+from typing import Any, TypeVar, Unpack
 
 from evocore.api import EXECUTION, execute, plan
 from evocore.errors import InputError
 from evocore.experiment.design import Command, Experiment
 from evocore.experiment.resolve import Source
+from evocore.keywords import ScenarioKeywords
 from evocore.results.analysis import Analysis, Metrics
 from evocore.results.analysis import check_metrics as check_metrics
 from evocore.results.comparison import Comparison
@@ -16,12 +17,16 @@ from evocore.results.result import Result
 from evocore.results.stored import read
 from evocore.results.threshold import Threshold
 from evocore.results.threshold import check_threshold as check_threshold
+from evocore.signatures import documented
 
 Finished = Result | Analysis
 Answer = TypeVar("Answer", bound=Analysis)
 
 
-def compare(*scenarios: Source | Finished, metrics: Metrics = None, **keywords: Any) -> Comparison:
+@documented()
+def compare(
+    *scenarios: Source | Finished, metrics: Metrics = None, **keywords: Unpack[ScenarioKeywords]
+) -> Comparison:
     """Compare scenarios with the first: differences, intervals and resampling p-values.
 
     A scenario is a preset's name, a TOML file or a mapping of parameters; `scenarios={name: ...}`
@@ -30,7 +35,7 @@ def compare(*scenarios: Source | Finished, metrics: Metrics = None, **keywords: 
     return _answer(
         "compare",
         scenarios,
-        keywords,
+        dict(keywords),
         lambda experiment: check_metrics(experiment, metrics),
         Comparison.of,
     )
@@ -42,8 +47,12 @@ def effects(source: Finished | str | PathLike[str], *, metrics: Metrics = None) 
     return Effects.of(result, metrics)
 
 
+@documented()
 def threshold(
-    *scenarios: Source | Finished, where: str, along: str | None = None, **keywords: Any
+    *scenarios: Source | Finished,
+    where: str,
+    along: str | None = None,
+    **keywords: Unpack[ScenarioKeywords],
 ) -> Threshold:
     """Sweep, and find where a metric's mean crosses a level, as in `where="deceptive_ratio=0.1"`.
 
@@ -53,7 +62,7 @@ def threshold(
     return _answer(
         "sweep",
         scenarios,
-        keywords,
+        dict(keywords),
         lambda experiment: check_threshold(experiment, where, along),
         lambda result, search: Threshold.of(result, where, search.parameter),
     )

@@ -19,13 +19,16 @@ FILES = ("beliefs_file", "activation_file")
 def read_config(path: str | PathLike[str]) -> Layer:
     """A TOML file, with its data files taken as relative to it."""
     try:
-        table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        text = Path(path).read_text(encoding="utf-8-sig")
+        table = tomllib.loads(text)
     except OSError as error:
         raise InputError(f"Cannot read the config file {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"The config file {path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"The config file {path} is not valid TOML: {error}.") from None
+    if not text.strip():
+        raise InputError(f"The config file {path} is empty.")
     layer = _anchored(tidy(table), Path(path).parent)
     if "scenarios" in layer:
         scenarios = _tables("scenarios", layer["scenarios"])
@@ -78,6 +81,7 @@ def stack(below: Layer, above: Layer) -> Layer:
     A `clusters` table whose shares sum to 1 replaces the mixture below it. Any other edits it.
     """
     stacked, above = dict(below), dict(above)
+    tables = {}
     if "clusters" in above:
         tables = {name: tidy(own) for name, own in _tables("clusters", above["clusters"]).items()}
         shares = [own.get("share") for own in tables.values()]
@@ -88,13 +92,13 @@ def stack(below: Layer, above: Layer) -> Layer:
         nested = {
             f"clusters.{name}.{key}": value
             for name, own in tables.items()
-            for key, value in (own or {"share": None}).items()
+            for key, value in own.items()
         }
         above = nested | above
     known = cluster_names(stacked)
     for key in above:
         spec_of(key)
-    for name in cluster_names(above):
+    for name in (*tables, *cluster_names(above)):
         if name not in known and f"clusters.{name}.share" not in above:
             hint = f" {suggest(name, known)}" if known else ""
             raise InputError(f"There is no cluster {name!r}, and a new one needs a share.{hint}")

@@ -1,6 +1,7 @@
 """The syntax of values, lists and ranges."""
 
-from collections.abc import Iterable, Mapping, Sized
+import re
+from collections.abc import Iterable, Mapping
 from decimal import Decimal, InvalidOperation
 from itertools import islice
 from math import inf, isfinite
@@ -18,12 +19,19 @@ def parse(key: str, typed: Any) -> Any:
     if isinstance(typed, str):
         if "," not in typed and ":" not in typed:
             return _single(key, typed)
+        if grouped := re.search(r"(?<![\d.])[1-9]\d{0,2}(,\d{3})*,0\d\d(,\d{3})*(?![\d.])", typed):
+            raise InputError(
+                f"{key} = {typed!r} is not allowed: a comma separates values. "
+                f"For one number, write {grouped[0].replace(',', '_')}."
+            )
         typed = [part for part in typed.split(",") if part.strip()]
     elif getattr(typed, "ndim", None) == 0:
         return _single(key, typed.item())
-    elif isinstance(typed, Mapping) or not isinstance(typed, Iterable):
+    elif isinstance(typed, Mapping | bytes) or not isinstance(typed, Iterable):
         return _single(key, typed)
-    if isinstance(typed, Sized):
+    if isinstance(typed, range):
+        _check_length(key, (typed.stop - typed.start) // typed.step)
+    elif hasattr(typed, "__len__"):
         _check_length(key, len(typed))
     values: list[Any] = []
     for part in islice(typed, MOST_CELLS + 1):

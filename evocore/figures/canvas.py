@@ -79,9 +79,8 @@ def panels(
             "bottom": below / height,
             "top": 1 - above / height,
         }
-    figure = NotebookFigure(
-        (width * scale, height * scale), layout="none" if margins else "constrained"
-    )
+    layout: Any = "none" if margins else "constrained"
+    figure = NotebookFigure((width * scale, height * scale), layout=layout)
     axes = figure.subplots(
         rows, columns, sharex=sharex, sharey=sharey, squeeze=False, gridspec_kw=spacing
     )
@@ -105,7 +104,7 @@ def caption(figure: Figure, text: str) -> None:
     rows = textwrap.wrap(text, int(figure.get_figwidth() * 155 / size))
     if figure.get_layout_engine():
         figure.set_figheight(figure.get_figheight() + len(rows) * size / 72)
-    figure.supxlabel(plain("\n".join(rows)), x=0.01, ha="left", **NOTE)  # type: ignore[arg-type]
+    figure.supxlabel(plain("\n".join(rows)), x=0.01, ha="left", **NOTE)
     figure.set_label(text)
 
 

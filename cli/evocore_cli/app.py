@@ -1,0 +1,106 @@
+"""The commands, their help, and the exit status of each way that they can end."""
+
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperArgument, TyperCommand
+
+import evocore
+from evocore_cli import paper, simulate, stored
+from evocore_cli.terminal import say
+
+COMMANDS: tuple[Callable[..., None], ...] = (
+    simulate.sweep,
+    simulate.run,
+    simulate.compare,
+    stored.effects,
+    simulate.threshold,
+    stored.report,
+    paper.presets,
+)
+INTERRUPTED = 130
+
+
+class Command(TyperCommand):
+    """Refuses a flag that is given twice, and lists flags by topic at any terminal width."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            if given.count(option) > 1 and not option.multiple and not ctx.resilient_parsing:
+                raise evocore.InputError(
+                    f"{option.opts[0]} is given twice. Give it once; "
+                    "to sweep several values, separate them with commas."
+                )
+        return super().parse_args(ctx, args)
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        for topic, records in self.topics(ctx).items():
+            with formatter.section(topic):
+                formatter.write_dl(records)
+
+    def topics(self, ctx: Any) -> dict[str, list[tuple[str, str]]]:
+        """Each argument and flag with its help, under its heading."""
+        topics: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+        for each in self.get_params(ctx):
+            if isinstance(each, TyperArgument):
+                topics["Arguments"].append((each.metavar or "", each.help or ""))
+            elif record := each.get_help_record(ctx):
+                topic = getattr(each, "rich_help_panel", None) or "Options"
+                topics.setdefault(topic, []).append(record)
+        return {topic: records for topic, records in topics.items() if records}
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"evocore {evocore.__version__}")
+        raise typer.Exit
+
+
+def _about(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_print_version, is_eager=True),
+    ] = False,
+) -> None:
+    """Simulate how alignment tests select beliefs in populations of AI models.
+
+    \b
+    Start with:  evocore sweep --beta 1:50 --rho 0:1
+    """
+
+
+def build(only: str | None = None) -> Any:
+    """The parser. Each command costs time to build, so `only` may name the one that is needed."""
+    app = typer.Typer(
+        callback=_about,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for command in [each for each in COMMANDS if each.__name__ == only] or COMMANDS:
+        app.command(cls=Command)(command)
+    return typer.main.get_command(app)
+
+
+def invoke(arguments: Sequence[str]) -> int:
+    """Run a command line, and return its exit status."""
+    try:
+        build(arguments[0] if arguments else None).main(list(arguments), "evocore")
+    except SystemExit as end:
+        status = int(end.code or 0)
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    except evocore.InputError as error:
+        say(f"Error: {error}")
+        status = 2
+    except (evocore.JobError, OSError) as error:
+        say(f"Error: {error}")
+        status = 1
+    except MemoryError:
+        say("Error: Out of memory. Free some, or use fewer --threads, and run the command again.")
+        status = 1
+    if status == INTERRUPTED:
+        say("Interrupted. Run the same command to resume.")
+    return status

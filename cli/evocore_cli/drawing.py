@@ -1,0 +1,46 @@
+"""Figures from a second process, which loads matplotlib while the first one loads Numba."""
+
+import gc
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import evocore
+
+if TYPE_CHECKING:
+    from evocore_cli.options import Output
+
+
+@contextmanager
+def drawing(output: "Output", aside: bool) -> Iterator[Callable[[Path], None]]:
+    """Gives a function that draws a folder's report. With `aside`, it starts to get ready now."""
+    with ExitStack() as stack:
+        helper = None
+        if aside and not output.no_plot:
+            command, quiet = [sys.executable, "-P", "-m", __name__], subprocess.DEVNULL
+            helper = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)
+            stack.enter_context(helper)
+            stack.callback(helper.kill)
+
+        def draw(folder: Path) -> None:
+            if helper:
+                helper.communicate(json.dumps([str(folder), output.pdf]).encode())
+            # What failed there fails again here, where it is explained.
+            if not output.no_plot and (helper is None or helper.returncode):
+                evocore.report(folder, pdf=output.pdf)
+
+        yield draw
+
+
+if __name__ == "__main__":
+    gc.disable()
+    report = evocore.report
+    if request := sys.stdin.read():
+        folder, pdf = json.loads(request)
+        report(folder, pdf=pdf)
+    os._exit(0)

@@ -1,0 +1,147 @@
+"""What the commands print: a table to read, JSON, or a table for another program."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import evocore
+from evocore.metrics import HEADLINE
+from evocore_cli.options import Machine, Output
+from evocore_cli.terminal import records, say, show, show_file, show_json, show_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from evocore.experiment.design import Experiment
+    from evocore.results.analysis import Analysis
+
+MOST_ROWS = 40
+
+
+def present(
+    output: Output,
+    facts: Mapping[str, Any],
+    table: Callable[[], Any],
+    readable: Callable[[], None],
+) -> None:
+    """Print in the form that the flags ask for. `table` is built only if it is needed."""
+    from evocore.analysis.export import export, render
+
+    if output.export:
+        Path(output.export).parent.mkdir(parents=True, exist_ok=True)
+        export(table(), output.export)
+    if output.json:
+        show_json({**facts, "rows": records(table())})
+    elif output.format:
+        show_file(render(table(), output.format))  # type: ignore[arg-type]
+    else:
+        readable()
+    if not output.quiet:
+        page = "" if output.no_plot else "; open report.html for the figures"
+        say(f"Saved in {facts['folder']}{page}.")
+
+
+def present_result(result: evocore.Result, metrics: str | None, output: Output) -> None:
+    facts = _facts(result.experiment.command, result)
+    if result.experiment.command == "run":
+        facts |= _speed(result)
+
+    def readable() -> None:
+        overview = result.overview(metrics)
+        show(overview.title, "bold")
+        grid = result.experiment.cell_count > 1
+        show_table(overview.columns, len(result.experiment.factors) if grid else 1)
+        show(overview.note)
+        if rate := facts.get("runs_per_second"):
+            show(
+                f"Throughput: {_rate(rate)} runs/s, {_rate(facts['model_generations_per_second'])} "
+                f"model-generations/s ({result.computed:,} runs in {result.seconds:.3g} s)."
+            )
+        if "peak_memory_bytes" in facts:
+            show(f"Peak memory: {evocore.format_bytes(facts['peak_memory_bytes'])}.")
+
+    present(output, facts, lambda: result.summary_columns(metrics), readable)
+
+
+def present_analysis(
+    command: str, analysis: Analysis, folder: Path, output: Output, chosen: bool
+) -> None:
+    """`chosen` says that the user picked the metrics, so that none may be left out."""
+    table, statement = analysis.table, getattr(analysis, "statement", None)
+    facts = _facts(command, analysis.result) | {"folder": folder, "method": analysis.method}
+
+    def readable() -> None:
+        if statement:
+            show(statement, "bold")
+        else:
+            few = table if chosen or len(table) <= 24 else table[table["metric"].isin(HEADLINE)]
+            show_frame(few.head(MOST_ROWS), keys=2)
+            if (shown := min(len(few), MOST_ROWS)) < len(table):
+                show(f"{shown} of {len(table):,} rows are shown; {analysis.name}.csv has all.")
+        show(analysis.method)
+
+    present(
+        output, facts | ({"statement": statement} if statement else {}), lambda: table, readable
+    )
+
+
+def present_plan(
+    experiments: Iterable[Experiment], folder: Path | str, machine: Machine, output: Output
+) -> None:
+    """What `--dry-run` prints."""
+    estimates = [evocore.estimate(each, machine.threads) for each in experiments]
+    largest = max(estimates, key=lambda each: each.memory)
+    facts = {
+        "cells": sum(each.cells for each in estimates),
+        "runs": sum(each.runs for each in estimates),
+        "threads": largest.threads,
+        "memory_bytes": largest.memory,
+        "available_bytes": largest.available,
+        "fits": all(each.fits for each in estimates),
+        "folder": folder,
+    }
+    if output.json:
+        show_json(facts)
+        return
+    memory, available = map(evocore.format_bytes, (largest.memory, largest.available))
+    show(f"Cells: {facts['cells']:,}\nRuns: {facts['runs']:,}\nThreads: {largest.threads}")
+    verdict = "" if facts["fits"] else ", so it does not fit"
+    show(f"Memory: about {memory} of the {available} available{verdict}\nFolder: {folder}")
+
+
+def show_frame(table: pd.DataFrame, keys: int) -> None:
+    from evocore.analysis.export import number
+
+    columns = {
+        str(name): [cell if isinstance(cell, str) else number(cell) for cell in column.tolist()]
+        for name, column in table.items()
+    }
+    show_table(columns, keys)
+
+
+def _facts(command: str, result: evocore.Result) -> dict[str, Any]:
+    return {
+        "command": command,
+        "folder": result.folder,
+        "cells": result.experiment.cell_count,
+        "runs": result.experiment.run_count,
+        "computed": result.computed,
+        "seconds": result.seconds,
+    }
+
+
+def _speed(result: evocore.Result) -> dict[str, Any]:
+    parameters = result.experiment.scenarios[0].parameters
+    rate = result.computed / result.seconds if result.computed and result.seconds else None
+    work = parameters.population * parameters.generations
+    return {
+        "runs_per_second": rate,
+        "model_generations_per_second": rate and rate * work,
+        "peak_memory_bytes": evocore.peak_memory(),
+    }
+
+
+def _rate(value: float) -> str:
+    return f"{float(f'{value:.3g}'):,.12g}"

@@ -1,0 +1,107 @@
+"""Data to stdout and messages to stderr, on any terminal or pipe. Text is never markup."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from math import isfinite, isnan
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_SIGNS = {"β": "beta", "ρ": "rho", "γ": "gamma", "τ": "tau", "λ": "lambda", "±": "+/-", "×": "x"}
+_SIGNS |= {"–": "-", "−": "-", "≥": ">=", "≤": "<=", "…": "..."}
+_CONTROLS = dict.fromkeys([*range(10), *range(11, 32), *range(127, 160)], " ")
+_WRAPS_AT = 24
+"""Cells that are longer than this can take several lines."""
+
+
+def spell_out_signs() -> None:
+    """Where the terminal's encoding lacks a sign, write it in ASCII and do not fail."""
+
+    def spell(error: Any) -> tuple[str, int]:
+        signs = error.object[error.start : error.end]
+        return "".join(_SIGNS.get(sign, ascii(sign)[1:-1]) for sign in signs), error.end
+
+    codecs.register_error("spelt", spell)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="spelt")
+
+
+def say(message: str) -> None:
+    """A message, on stderr."""
+    with suppress(BrokenPipeError):
+        print(message.translate(_CONTROLS), file=sys.stderr, flush=True)
+
+
+def show(text: str, style: str = "") -> None:
+    """A paragraph for reading, on stdout."""
+    _console().print(text.translate(_CONTROLS), style=style)
+
+
+def show_file(text: str) -> None:
+    """The contents of a file. Redirected, they are UTF-8 whatever the terminal speaks."""
+    typer.echo(text if sys.stdout.isatty() else text.encode(), nl=False)
+
+
+def show_json(document: Mapping[str, Any]) -> None:
+    """Strict JSON, in which a missing number is null and an infinite one "inf"."""
+    typer.echo(json.dumps(_strict(document), allow_nan=False, default=str))
+
+
+def records(table: Any) -> list[dict[str, Any]]:
+    """The rows of a DataFrame, or of a mapping of arrays."""
+    columns = {name: column.tolist() for name, column in table.items()}
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def show_table(columns: Mapping[str, Sequence[str]], keys: int = 1) -> None:
+    """A table whose first `keys` columns name its rows. If it is too wide, it comes in parts."""
+    from rich import box
+    from rich.cells import cell_len
+    from rich.table import Table
+
+    console = _console()
+    widths = {name: max(map(cell_len, [name, *cells])) for name, cells in columns.items()}
+    names = list(columns)
+    parts = [names[: keys + 1]]
+    for name in names[keys + 1 :]:
+        if sum(min(widths[each], _WRAPS_AT) + 2 for each in [*parts[-1], name]) > console.width + 2:
+            parts.append(names[:keys])
+        parts[-1].append(name)
+    for number, part in enumerate(parts):
+        table = Table(box=box.SIMPLE_HEAD if console.is_terminal else None, show_edge=False)
+        table.padding, table.pad_edge = (0, 1 if console.is_terminal else 2, 0, 0), False
+        for name in part:
+            numeric = all(cell.lstrip("-–")[:1] in "0123456789i" for cell in columns[name])
+            justify: Any = "right" if numeric else "left"
+            table.add_column(name.translate(_CONTROLS), justify=justify, overflow="fold")
+        for row in zip(*(columns[name] for name in part), strict=True):
+            table.add_row(*(cell.translate(_CONTROLS) for cell in row))
+        console.print(*[""] * bool(number), table)
+
+
+def _console() -> Console:
+    from rich.console import Console
+
+    # A pipe has no width, and its reader wants each row on one line.
+    width = None if sys.stdout.isatty() else 10_000
+    return Console(width=width, markup=False, emoji=False, highlight=False)
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _strict(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(each) for each in value]
+    if isinstance(value, float) and not isfinite(value):
+        return None if isnan(value) else str(value)
+    return value
