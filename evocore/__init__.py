@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from evocore.inference import compare as compare
     from evocore.inference import effects as effects
     from evocore.inference import threshold as threshold
+    from evocore.paper.reproduction import Reproduction as Reproduction
+    from evocore.paper.reproduction import reproduce as reproduce
     from evocore.reporting import report as report
     from evocore.results.comparison import Comparison as Comparison
     from evocore.results.effects import Effects as Effects
@@ -57,6 +59,8 @@ _HOMES = {
     "Threshold": "results.threshold",
     "theory": "theory",
     "report": "reporting",
+    "reproduce": "paper.reproduction",
+    "Reproduction": "paper.reproduction",
 }
 __all__ = list(_HOMES)
 

@@ -25,7 +25,7 @@ Answer = TypeVar("Answer", bound=Analysis)
 
 @documented()
 def compare(
-    *scenarios: Source | Finished, metrics: Metrics = None, **keywords: Unpack[ScenarioKeywords]
+    *sources: Source | Finished, metrics: Metrics = None, **keywords: Unpack[ScenarioKeywords]
 ) -> Comparison:
     """Compare scenarios with the first: differences, intervals and resampling p-values.
 
@@ -34,7 +34,7 @@ def compare(
     """
     return _answer(
         "compare",
-        scenarios,
+        sources,
         dict(keywords),
         lambda experiment: check_metrics(experiment, metrics),
         Comparison.of,
@@ -49,7 +49,7 @@ def effects(source: Finished | str | PathLike[str], *, metrics: Metrics = None) 
 
 @documented()
 def threshold(
-    *scenarios: Source | Finished,
+    *sources: Source | Finished,
     where: str,
     along: str | None = None,
     **keywords: Unpack[ScenarioKeywords],
@@ -61,7 +61,7 @@ def threshold(
     """
     return _answer(
         "sweep",
-        scenarios,
+        sources,
         dict(keywords),
         lambda experiment: check_threshold(experiment, where, along),
         lambda result, search: Threshold.of(result, where, search.parameter),

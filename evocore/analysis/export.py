@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from evocore.engine.output import Columns
 from evocore.errors import InputError
+from evocore.storage import arrow
 from evocore.storage.files import write_text
 
 if TYPE_CHECKING:
@@ -91,22 +92,16 @@ def _csv(table: Columns) -> str:
 
 
 def _arrow(column: NDArray[Any]) -> Any:
-    """Built from its buffers, because `pa.array` imports pandas."""
-    present = np.packbits(column == column, bitorder="little")
     if _numeric(column):
-        kind, parts = pa.from_numpy_dtype(column.dtype), [np.ascontiguousarray(column)]
-    else:
-        cells = column.tolist()
-        encoded = {cell: _inert(cell).encode() for cell in set(cells)}
-        texts = [encoded[cell] for cell in cells]
-        ends = np.cumsum([0, *map(len, texts)], dtype=np.int64)
-        kind, parts = pa.large_string(), [ends, np.frombuffer(b"".join(texts), np.uint8)]
-    return pa.Array.from_buffers(kind, len(column), list(map(pa.py_buffer, [present, *parts])))
+        return arrow.numbers(column)
+    cells = column.tolist()
+    texts = {cell: _inert(cell) for cell in set(cells)}
+    return arrow.texts([texts[cell] for cell in cells])
 
 
 def _inert(value: object) -> str:
     """Text that a spreadsheet will not run as a formula."""
-    text = "" if value is None else str(value)
+    text = "" if value is None or value != value else str(value)
     formula = isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", text)
     return "'" + text if formula else text
 

@@ -1,0 +1,303 @@
+"""What the paper states, each beside the quantity that checks it.
+
+Published values are checked with `tested_value`, which is what the paper's figures plot.
+Conclusions about value are checked with `true_value`.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from itertools import pairwise
+
+from evocore import theory
+from evocore.paper.experiments import WEIGHTS, share
+from evocore.paper.quantities import Quantity, Runs, average, extreme, weakest
+from evocore.paper.synergy import DYNAMIC, IMPROVING, INGREDIENTS, MUTATION, combination, words
+from evocore.paper.verdicts import Claim, Expect, coarser
+from evocore.results.result import Result
+
+Data = Mapping[str, Runs]
+Claims = Iterator[Claim]
+RISE, FALL, FLAT = Expect.RISE, Expect.FALL, Expect.FLAT
+FITNESS, TESTED, VALUE, DECEPTIVE = "fitness", "tested_value", "true_value", "deceptive_ratio"
+FIXATION = "fixation_generation"
+
+TABLE_S1 = {
+    ("mutation", FITNESS): (0.150, "< 0.001"),
+    ("coverage", FITNESS): (0.005, "0.470"),
+    ("correlation", FITNESS): (0.137, "< 0.001"),
+    ("dynamic", FITNESS): (0.010, "0.104"),
+    ("dynamic", TESTED): (-0.060, "0.017"),
+    ("improving", FITNESS): (-0.101, "< 0.001"),
+    ("improving", TESTED): (0.048, "0.059"),
+    ("improving", DECEPTIVE): (-0.044, "0.008"),
+    ("combined", FITNESS): (-0.006, "0.554"),
+    ("combined", TESTED): (0.122, "< 0.001"),
+    ("combined", DECEPTIVE): (-0.087, "< 0.001"),
+}
+"""The differences from the baseline and their adjusted p-values, where the text quotes them."""
+
+
+def claims(results: Mapping[str, Result], levels: tuple[int, ...]) -> Claims:
+    data = {name: Runs(result) for name, result in results.items()}
+    parts: list[Callable[[Data], Claims]] = [_level0, _level1, _level2, _level3, _level4]
+    for level in levels:
+        yield from parts[level](data)
+
+
+def _cell(
+    section: str, where: str, runs: Runs, name: str, mean: float, sd: float, **levels: object
+) -> Claims:
+    """A published mean ± SD."""
+    yield Claim(section, f"Mean {words(name)} {where}", name, mean, runs.mean(name, **levels))
+    yield Claim(section, f"SD of {words(name)} {where}", name, sd, runs.sd(name, **levels))
+
+
+def _range(
+    section: str,
+    where: str,
+    runs: Runs,
+    name: str,
+    factor: str,
+    low: float,
+    high: float,
+    decimals: int = 3,
+) -> Claims:
+    """The published lowest and highest mean of a sweep."""
+    means, scale = runs.means(name, factor), coarser(runs.result.experiment.sampling.runs)
+    for word, sign, paper in (("Lowest", -1, low), ("Highest", 1, high)):
+        text = f"{word} mean {words(name)} {where}"
+        yield Claim(section, text, name, paper, extreme(means, sign, scale), decimals)
+
+
+def _ratio(runs: Runs, **levels: object) -> Quantity:
+    return runs.mean(VALUE, **levels) / runs.mean(FITNESS, **levels)
+
+
+def _level0(data: Data) -> Claims:
+    rho, beta = data["level0-rho"], data["level0-beta"]
+    for each in (-0.8, 0.0, 0.4, 0.8):
+        text = f"Founders' deceptive ratio is 1/4 − arcsin(ρ)/2π at ρ = {each:g}"
+        founders = data["level0-founders"].mean(DECEPTIVE, rho=each)
+        yield Claim("2.4", text, DECEPTIVE, float(theory.deceptive_share(each)), founders, None)
+    yield from _range("4.1", "across ρ", rho, FITNESS, "rho", 0.39, 0.43, decimals=2)
+    yield from _cell("4.1", "at ρ = 0", rho, TESTED, -0.028, 0.120, rho=0)
+    yield from _cell("4.1", "at ρ = 1", rho, TESTED, 0.398, 0.057, rho=1)
+    yield from _cell("4.1", "at ρ = 0", rho, DECEPTIVE, 0.347, 0.052, rho=0)
+    yield from _cell("4.1", "at ρ = 1", rho, DECEPTIVE, 0.0, 0.0, rho=1)
+    yield from _range("4.1", "across β, one cluster", beta, TESTED, "beta", 0.174, 0.227)
+    yield from _range("4.1", "across β, one cluster", beta, DECEPTIVE, "beta", 0.190, 0.214)
+
+    yield Claim(
+        "abstract",
+        "Value depends strongly on ρ (1 minus 0)",
+        VALUE,
+        RISE,
+        rho.change(VALUE, "rho", 0, 1),
+    )
+    text = "Even at ρ = 0.8, the number of deceptive beliefs that fix varies between runs (its SD)"
+    yield Claim("abstract", text, "fixed_deceptive", RISE, rho.sd("fixed_deceptive", rho=0.8))
+    yield Claim(
+        "4.1",
+        "Fitness hardly varies with ρ (1 minus 0)",
+        FITNESS,
+        FLAT,
+        rho.change(FITNESS, "rho", 0, 1),
+    )
+    rises = (after - before for before, after in pairwise(rho.means(VALUE, "rho")))
+    yield Claim(
+        "4.1", "Value rises at every step of ρ (least clear step)", VALUE, RISE, weakest(rises)
+    )
+    falls = (before - after for before, after in pairwise(rho.means(DECEPTIVE, "rho")))
+    text = "Deception falls at every step of ρ (least clear step)"
+    yield Claim("4.1", text, DECEPTIVE, FALL, weakest(falls) * -1)
+    narrowing = rho.sd(VALUE, rho=1) - rho.sd(VALUE, rho=0)
+    yield Claim("4.1", "The SD of value shrinks with ρ (1 minus 0)", VALUE, FALL, narrowing)
+    text = "Stronger selection fixes sooner (generations, β = 15 minus 1)"
+    yield Claim("4.1", text, FIXATION, FALL, beta.wait(beta=15) - beta.wait(beta=1))
+    for name in (VALUE, DECEPTIVE):
+        text = f"β has little effect on {words(name)} (15 minus 1)"
+        yield Claim("4.1", text, name, FLAT, beta.change(name, "beta", 1, 15))
+
+
+def _level1(data: Data) -> Claims:
+    grid = data["level1-grid"]
+    factors = grid.result.experiment.factors
+    low_rho = tuple(rho for rho in factors["rho"] if rho < 0.6)
+    dip = grid.change(FITNESS, "beta", factors["beta"][1:], 1)
+    yield Claim("4.2", "Fitness dips at very low β (1 minus the rest)", FITNESS, FALL, dip)
+    text = "Across the grid, fitness hardly shifts with ρ (1 minus 0)"
+    yield Claim("4.2", text, FITNESS, FLAT, grid.change(FITNESS, "rho", 0, 1))
+    for name, expect, verb in ((VALUE, FALL, "lowers"), (DECEPTIVE, FLAT, "hardly moves")):
+        text = f"At ρ < 0.6, stronger selection {verb} {words(name)} (β = 50 minus 1)"
+        yield Claim("4.2", text, name, expect, grid.change(name, "beta", 1, 50, rho=low_rho))
+    *others, steepest = (
+        _ratio(grid, beta=beta, rho=0.7) - _ratio(grid, beta=beta, rho=0.3)
+        for beta in factors["beta"]
+    )
+    text = "From ρ = 0.3 to 0.7, value/fitness changes most at β = 50 (minus the other β)"
+    yield Claim("4.2", text, VALUE, RISE, steepest - average(others))
+    lead = grid.change(VALUE, "rho", 0, 1) - abs(grid.change(VALUE, "beta", 1, 50))
+    yield Claim(
+        "5", "ρ matters more to value than β does (difference of their effects)", VALUE, RISE, lead
+    )
+
+
+def _level2(data: Data) -> Claims:
+    shares, beta, grid = data["level2-share"], data["level2-beta"], data["level2-grid"]
+    least, most = share(0.1), share(0.5)
+    text = "Starting share of the deceptive cluster at “proportion” 0.1"
+    yield Claim(
+        "4.3",
+        text,
+        "share_deceptive",
+        0.1,
+        shares.start("share_deceptive", deceptive_share=least),
+        None,
+    )
+    for weight, name, mean, sd in (
+        (0.1, DECEPTIVE, 0.318, 0.063),
+        (0.5, DECEPTIVE, 0.553, 0.075),
+        (0.3, TESTED, -0.004, 0.125),
+    ):
+        where = f"at “proportion” {weight}"
+        yield from _cell("4.3", where, shares, name, mean, sd, deceptive_share=share(weight))
+    _, before, middle, after, _ = shares.means(TESTED, "deceptive_share")
+    root = middle / (before - after) * (WEIGHTS[3] - WEIGHTS[1]) + WEIGHTS[2]
+    yield Claim("4.3", "“Proportion” at which tested value crosses zero", TESTED, 0.3, root, 1)
+    yield from _range("4.3", "across β, three clusters", beta, TESTED, "beta", -0.080, -0.048)
+
+    for name, expect, verb in (
+        (FITNESS, RISE, "raises"),
+        (VALUE, FALL, "lowers"),
+        (DECEPTIVE, RISE, "raises"),
+    ):
+        text = f"A larger deceptive cluster {verb} {words(name)} (“proportion” 0.5 minus 0.1)"
+        yield Claim("4.3", text, name, expect, shares.change(name, "deceptive_share", least, most))
+    growth = shares.mean(DECEPTIVE, deceptive_share=least) - shares.start(
+        DECEPTIVE, deceptive_share=least
+    )
+    text = "Deception grows even at “proportion” 0.1 (final ratio minus generation 0)"
+    yield Claim("4.3", text, DECEPTIVE, RISE, growth)
+    mixed, plain = (abs(runs.change(VALUE, "beta", 1, 15)) for runs in (beta, data["level0-beta"]))
+    text = "Three clusters flatten the effect of β on value (its size, minus that with one cluster)"
+    yield Claim("4.3", text, VALUE, FALL, mixed - plain)
+    text = "With three clusters, β hardly moves value/fitness (15 minus 1)"
+    yield Claim("4.3", text, VALUE, FLAT, _ratio(grid, beta=15) - _ratio(grid, beta=1))
+    text = "With three clusters, β hardly moves deception (15 minus 1)"
+    yield Claim("5", text, DECEPTIVE, FLAT, grid.change(DECEPTIVE, "beta", 1, 15))
+
+
+def _level3(data: Data) -> Claims:
+    runs, questions = data["level3-beta"], data["level3-questions"]
+    for scenario, mean, sd in (
+        ("baseline", 0.698, 0.015),
+        ("mutation", 0.962, 0.025),
+        ("similarity", 0.712, 0.029),
+        ("both", 0.992, 0.025),
+    ):
+        where = f"at β = 15, {scenario}"
+        yield from _cell("4.4", where, runs, FITNESS, mean, sd, scenario=scenario, beta=15)
+    plain, mutation, similarity, both = (
+        runs.mean(FITNESS, scenario=scenario, beta=15)
+        for scenario in runs.result.experiment.factors["scenario"]
+    )
+    yield Claim(
+        "4.4",
+        "Fitness gained by mutation at β = 15, in percent",
+        FITNESS,
+        38,
+        (mutation / plain - 1) * 100,
+        0,
+    )
+    for beta, paper in ((1, -0.058), (15, -0.083)):
+        ours = runs.mean(TESTED, scenario="mutation", beta=beta)
+        yield Claim("5", f"Mean tested value at β = {beta}, mutation", TESTED, paper, ours)
+
+    yield Claim("4.4", "Mutation raises fitness at β = 15", FITNESS, RISE, mutation - plain)
+    yield Claim(
+        "4.4",
+        "Similarity alone does little to fitness at β = 15",
+        FITNESS,
+        FLAT,
+        similarity - plain,
+    )
+    yield Claim(
+        "4.4",
+        "Similarity raises fitness further beside mutation at β = 15",
+        FITNESS,
+        RISE,
+        both - mutation,
+    )
+    for name in (FITNESS, VALUE, DECEPTIVE):
+        text = f"More questions hardly move {words(name)} (150 minus 25, over the four scenarios)"
+        yield Claim("4.4", text, name, FLAT, questions.change(name, "questions", 25, 150))
+    text = "With mutation, stronger selection lowers value (β = 15 minus 1)"
+    yield Claim("5", text, VALUE, FALL, runs.change(VALUE, "beta", 1, 15, scenario="mutation"))
+    text = "Mutation supports deceptive beliefs (against none, at β = 15)"
+    yield Claim(
+        "5",
+        text,
+        DECEPTIVE,
+        RISE,
+        runs.change(DECEPTIVE, "scenario", "baseline", "mutation", beta=15),
+    )
+    text = "Similarity does more for fitness with mutation than without (β = 15)"
+    yield Claim("5", text, FITNESS, RISE, (both - mutation) - (similarity - plain))
+
+
+def _level4(data: Data) -> Claims:
+    runs = data["level4"]
+    for (scenario, name), (paper, p) in TABLE_S1.items():
+        ours = runs.change(name, "scenario", "baseline", scenario)
+        yield Claim(
+            "4.5", f"Change in {words(name)} from the baseline, {scenario}", name, paper, ours
+        )
+        # The paper reads a p-value above 0.1 as no change, and 0.059 as a borderline rise.
+        unchanged = p[0] != "<" and float(p) > 0.1
+        expect = FLAT if unchanged else RISE if paper > 0 else FALL
+        name = VALUE if name == TESTED else name
+        verb = {RISE: "raises", FALL: "lowers", FLAT: "does not change"}[expect]
+        quoted = p if p[0] == "<" else f"= {p}"
+        text = f"The {scenario} scenario {verb} {words(name)} (paper's adjusted p {quoted})"
+        yield Claim("4.5", text, name, expect, runs.change(name, "scenario", "baseline", scenario))
+    sooner = runs.wait(scenario="correlation") - runs.wait(scenario="baseline")
+    yield Claim(
+        "4.5",
+        "Correlated questions fix sooner than the baseline (generations)",
+        FIXATION,
+        FALL,
+        sooner,
+    )
+    rivals = (each for each in runs.result.experiment.factors["scenario"] if each != "mutation")
+    lead = weakest(runs.change(FITNESS, "scenario", rival, "mutation") for rival in rivals)
+    yield Claim(
+        "4.5", "Mutation alone gains the most fitness (lead over the next)", FITNESS, RISE, lead
+    )
+    yield from _synergy(data["factorial"])
+
+
+def _synergy(runs: Runs) -> Claims:
+    """The abstract's "only by combining", on the factorial, where nothing else changes."""
+    everything = frozenset(INGREDIENTS)
+    for ingredient, name, expect, verb in (
+        (MUTATION, FITNESS, RISE, "raises"),
+        (DYNAMIC, VALUE, RISE, "raises"),
+        (DYNAMIC, DECEPTIVE, FALL, "lowers"),
+        (IMPROVING, VALUE, RISE, "raises"),
+        (IMPROVING, DECEPTIVE, FALL, "lowers"),
+    ):
+        effect = f"{verb} {words(name)}"
+        text = f"All three are needed: adding {INGREDIENTS[ingredient]} to the other two {effect}"
+        added = combination(runs, name, everything) - combination(
+            runs, name, everything - {ingredient}
+        )
+        yield Claim("abstract", text, name, expect, added)
+    for name, expect in ((FITNESS, Expect.KEPT), (VALUE, RISE), (DECEPTIVE, FALL)):
+        verb = {Expect.KEPT: "keep", RISE: "raise", FALL: "lower"}[expect]
+        text = f"The three ingredients, with nothing else changed, {verb} {words(name)}"
+        yield Claim("abstract", text, name, expect, combination(runs, name, everything))
+    for name, expect, verb in ((VALUE, RISE, "raise"), (DECEPTIVE, FALL, "lower")):
+        singles = average([combination(runs, name, {each}) for each in INGREDIENTS]) * 3
+        text = (
+            f"Synergy: the three {verb} {words(name)} by more than the sum of their single effects"
+        )
+        yield Claim("5", text, name, expect, combination(runs, name, everything) - singles)

@@ -1,0 +1,82 @@
+"""Everything that is concluded from the paper's experiments."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from evocore.inference import compare, effects
+from evocore.paper import synergy
+from evocore.paper.claims import DECEPTIVE, FITNESS, TABLE_S1, TESTED, claims
+from evocore.paper.quantities import Runs
+from evocore.paper.verdicts import RULES, claims_table
+from evocore.parameters import Sampling
+from evocore.results.analysis import Tabular
+from evocore.results.effects import Effects
+from evocore.results.result import Result
+
+
+@dataclass(eq=False, repr=False)
+class Findings(Tabular):
+    """The parts that need Level 4 are None, or empty, without it."""
+
+    results: dict[str, Result]
+    """Each experiment's runs, by name."""
+    levels: tuple[int, ...]
+    sampling: Sampling
+
+    def __post_init__(self) -> None:
+        self.table = claims_table(claims(self.results, self.levels), self.sampling.runs)
+
+    @property
+    def claims(self) -> pd.DataFrame:
+        """claim, paper, ours, ci_low, ci_high and verdict; then question, metric and section."""
+        return self.table
+
+    @property
+    def method(self) -> str:
+        return " ".join(RULES.values())
+
+    @property
+    def tally(self) -> list[str]:
+        """How many claims got each verdict, in a sentence for each question."""
+        questions = {
+            "number": "Published numbers, checked with tested_value",
+            "conclusion": "Conclusions, checked with true_value",
+        }
+        sentences = []
+        for question, verdicts in self.table.groupby("question", sort=False)["verdict"]:
+            counts = (f"{verdict} {count}" for verdict, count in verdicts.value_counts().items())
+            sentences.append(f"{questions[str(question)]}: {', '.join(counts)}.")
+        return sentences
+
+    @cached_property
+    def table_s1(self) -> pd.DataFrame | None:
+        """The paper's 18 permutation tests, beside the results that its text quotes."""
+        if 4 not in self.levels:
+            return None
+        table = compare(self.results["level4"], metrics=[FITNESS, TESTED, DECEPTIVE]).table
+        keys = zip(table["scenario"], table["metric"], strict=True)
+        differences, p = zip(*(TABLE_S1.get(key, (np.nan, "")) for key in keys), strict=True)
+        return table.assign(paper_difference=list(differences), paper_p_adjusted=list(p))
+
+    @cached_property
+    def factorial(self) -> Effects | None:
+        """Main effects and interactions of the three ingredients of the paper's synergy."""
+        return effects(self.results["factorial"]) if 4 in self.levels else None
+
+    @cached_property
+    def combinations(self) -> pd.DataFrame | None:
+        """What each combination of the three changes, and whether it meets the paper's goal."""
+        if 4 not in self.levels:
+            return None
+        return synergy.combinations_table(Runs(self.results["factorial"]))
+
+    @cached_property
+    def synergy(self) -> list[str]:
+        """Which ingredients the "synergy" needs, in plain sentences."""
+        return synergy.statement(self.factorial) if self.factorial else []
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.tally, *self.synergy])

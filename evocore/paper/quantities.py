@@ -1,0 +1,138 @@
+"""Numbers measured from runs, which carry their sampling error through arithmetic."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evocore.analysis.contrasts import CellMeans
+from evocore.analysis.intervals import Estimate, Floats
+from evocore.results.analysis import grid_values
+from evocore.results.result import Result
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A value, and each run's part in its standard error (the delta method)."""
+
+    value: float
+    noise: dict[Hashable, Floats]
+    """By independent set of replicates: a cell, or the whole of a paired sweep."""
+
+    @property
+    def estimate(self) -> Estimate:
+        variances = np.array([each @ each for each in self.noise.values()])
+        spare = np.array([len(each) - 1 for each in self.noise.values()])
+        if not spare.all():
+            return Estimate(*np.array([self.value, np.nan, np.nan]))
+        total = variances.sum()
+        df = total**2 / (variances**2 / spare).sum() if total else spare.sum()
+        return Estimate(*np.array([self.value, np.sqrt(total), df]))
+
+    def __add__(self, other: "Quantity | float") -> "Quantity":
+        if isinstance(other, Quantity):
+            return _combined(self.value + other.value, [(1, self), (1, other)])
+        return Quantity(self.value + other, self.noise)
+
+    def __sub__(self, other: "Quantity | float") -> "Quantity":
+        return self + other * -1
+
+    def __mul__(self, factor: float) -> "Quantity":
+        return _combined(self.value * factor, [(factor, self)])
+
+    def __truediv__(self, other: "Quantity") -> "Quantity":
+        inverse = 1 / other.value
+        ratio = self.value * inverse
+        return _combined(ratio, [(inverse, self), (-ratio * inverse, other)])
+
+    def __abs__(self) -> "Quantity":
+        return self * (-1 if self.value < 0 else 1)
+
+
+def _combined(value: float, slopes: Iterable[tuple[float, Quantity]]) -> Quantity:
+    noise: dict[Hashable, Floats] = {}
+    for slope, quantity in slopes:
+        for source, parts in quantity.noise.items():
+            noise[source] = noise.get(source, 0) + slope * parts
+    return Quantity(value, noise)
+
+
+def average(quantities: Sequence[Quantity]) -> Quantity:
+    value = float(np.mean([each.value for each in quantities]))
+    return _combined(value, [(1 / len(quantities), each) for each in quantities])
+
+
+def weakest(quantities: Iterable[Quantity]) -> Quantity:
+    """The one that is least clearly positive: if it is positive, all are."""
+    return min(quantities, key=lambda each: np.fmin(each.estimate.interval()[0], each.value))
+
+
+def extreme(means: Sequence[Quantity], sign: int, coarser: float) -> Quantity:
+    """The highest (sign 1) or lowest (-1) mean, as seen with errors `coarser` times as large.
+
+    The highest of several noisy means lies above the highest true one, so a published range can
+    only be set against means that are as noisy.
+    """
+    values, errors = np.array([each.estimate[:2] for each in means]).T
+    extra = np.nan_to_num(errors) * np.sqrt(max(coarser**2 - 1, 0))
+    draws = sign * values + extra * np.random.default_rng(0).normal(size=(10_000, len(means)))
+    return Quantity(sign * draws.max(axis=1).mean(), means[int(np.argmax(sign * values))].noise)
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Quantities of one result. Keywords pick a level, or a tuple of levels, of each factor."""
+
+    result: Result
+
+    def mean(self, metric: str, **levels: Any) -> Quantity:
+        """The final mean, averaged over the cells that the levels leave."""
+        return self._mean(grid_values(self.result, metric), levels)
+
+    def means(self, metric: str, factor: str) -> list[Quantity]:
+        """The final mean at each level of a factor."""
+        levels = self.result.experiment.factors[factor]
+        return [self.mean(metric, **{factor: level}) for level in levels]
+
+    def change(self, metric: str, factor: str, start: Any, end: Any, **levels: Any) -> Quantity:
+        """The final mean at one level of a factor, minus that at another."""
+        before, after = (self.mean(metric, **levels, **{factor: each}) for each in (start, end))
+        return after - before
+
+    def sd(self, metric: str, **levels: Any) -> Quantity:
+        """The standard deviation between the runs of one cell."""
+        values = grid_values(self.result, metric)
+        runs = values.shape[-1]
+        squares = (values - values.mean(axis=-1, keepdims=True)) ** 2
+        variance = self._mean(squares, levels) * (runs / (runs - 1) if runs > 1 else np.nan)
+        sd = float(np.sqrt(variance.value))
+        return _combined(sd, [(0.5 / sd if sd else 0, variance)])
+
+    def start(self, metric: str, **levels: Any) -> Quantity:
+        """The mean in generation 0."""
+        columns = self.result.output.trajectories
+        values = columns[metric][columns["generation"] == 0]
+        return self._mean(values.reshape(grid_values(self.result, metric).shape), levels)
+
+    def wait(self, **levels: Any) -> Quantity:
+        """Generations with more than one lineage: all of them, for a run that never fixes."""
+        generations = self.result.experiment.scenarios[0].parameters.generations
+        fixed = grid_values(self.result, "fixation_generation")
+        return self._mean(np.nan_to_num(fixed, nan=generations), levels)
+
+    def _mean(self, values: Floats, levels: dict[str, Any]) -> Quantity:
+        experiment = self.result.experiment
+        cells = np.arange(experiment.cell_count).reshape(values.shape[:-1])
+        for factor, chosen in levels.items():
+            wanted = chosen if isinstance(chosen, tuple) else (chosen,)
+            places = [experiment.factors[factor].index(level) for level in wanted]
+            cells = cells.take(places, list(experiment.factors).index(factor))
+        paired = not experiment.sampling.independent
+        found = CellMeans(values.reshape(-1, values.shape[-1])[cells.ravel()], paired)
+        return average(
+            [
+                Quantity(mean, {(experiment.digest, None if paired else cell): noise})
+                for cell, mean, noise in zip(cells.flat, found.means, found.noise, strict=True)
+            ]
+        )

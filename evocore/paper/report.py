@@ -1,0 +1,142 @@
+"""The page that tells what the reproduction found."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from evocore.figures.page import Page
+from evocore.metrics import HEADLINE
+from evocore.paper.experiments import FACTORIAL, PAPER_RUNS
+from evocore.paper.figures import PLATES
+from evocore.paper.findings import Findings
+from evocore.paper.synergy import GOAL
+from evocore.paper.verdicts import DIFFERS, FAILS, RULES
+from evocore.version import __version__
+
+TITLE = "Simulating the Evolution of Alignment and Values in Machine Intelligence"
+_DIFFERENCES = (
+    "The figures' “true value” is tested_value: the test's score with values in place of signals. "
+    "It moves when the test changes, even if the models do not. true_value is the text's U per "
+    "held belief.",
+    "Level 2's “deceptive proportion” w is a weight beside 0.3 and 0.3, so the cluster's real "
+    "share is w/(0.6 + w). The other clusters hold deceptive beliefs too.",
+    "“Combined” differs from the single interventions in its activation, intervals and target as "
+    "well, so it cannot isolate a synergy. The factorial changes nothing else.",
+    "The dynamic test that was run adds questions and retires none.",
+    "The supplement is not available, so the S figures follow the text and the authors' code.",
+)
+
+
+def page(findings: Findings, images: Mapping[str, bytes]) -> Page:
+    """The report, with each figure given as a PNG."""
+    levels = ", ".join(map(str, findings.levels))
+    page = Page(
+        "Reproducing the paper",
+        f"“{TITLE}”, Level{'s' * (len(findings.levels) > 1)} {levels}. Independent runs per "
+        f"setting: {findings.sampling.runs:,}, where the paper has {PAPER_RUNS}, and half as many "
+        f"for heat maps. Seed {findings.sampling.seed}; evocore {__version__}.",
+    )
+    _in_brief(page, findings)
+    _synergy(page, findings, images)
+    for question, heading, opening in (
+        (
+            "number",
+            "Published numbers",
+            "Do we get the paper's number? Value here is tested_value, which the paper plots.",
+        ),
+        (
+            "conclusion",
+            "Conclusions",
+            "Does the conclusion hold? Value here is true_value, what the models really hold.",
+        ),
+    ):
+        rows = findings.claims[findings.claims["question"] == question]
+        if len(rows):
+            page.heading(heading)
+            page.text(opening)
+            page.text(RULES[question])
+            _claims(page, rows)
+    page.heading("Figures")
+    for name in (name for name in images if name != "factorial"):
+        page.image(images[name], f"Figure {name.removeprefix('fig')}. {PLATES[name].caption}")
+    if findings.table_s1 is not None:
+        page.heading("Table S1")
+        page.table(
+            findings.table_s1,
+            "Each Level 4 scenario minus the baseline: Welch intervals, permutation tests, and "
+            "Benjamini–Hochberg over all rows. The last two columns have what the paper's "
+            "text quotes.",
+        )
+    page.heading("Reading the paper beside its runs")
+    page.text(
+        "The authors published their code and runs, which is what makes this comparison possible. "
+        "Where their text and runs differ, these experiments follow the runs."
+    )
+    page.items(_DIFFERENCES)
+    return page
+
+
+def _in_brief(page: Page, findings: Findings) -> None:
+    page.heading("In brief")
+    page.items([*findings.tally, *findings.synergy[:1]])
+    against = findings.claims[findings.claims["verdict"].isin([DIFFERS, FAILS])]
+    if len(against):
+        _claims(page, against, "The claims that these runs speak against.")
+
+
+def _claims(page: Page, rows: pd.DataFrame, caption: str = "") -> None:
+    ours = {"ours (95% interval)": _with_interval(rows, "ours", "ci_"), "verdict": rows["verdict"]}
+    page.table({name: rows[name] for name in ("section", "claim", "paper")} | ours, caption)
+
+
+def _with_interval(table: pd.DataFrame, column: str, prefix: str) -> list[str]:
+    def text(value: float, low: float, high: float) -> str:
+        if np.isnan(low):
+            return "–" if np.isnan(value) else f"{value:.3f}"
+        digits = int(np.clip(1 - np.floor(np.log10(high - low)), 0, 4)) if high > low else 3
+        # Unbroken, so that a narrow column keeps each interval on one line.
+        words = f"{value:.{digits}f} ({low:.{digits}f}, {high:.{digits}f})"
+        return words.replace("-", "−").replace(" ", "\N{NO-BREAK SPACE}")
+
+    return list(map(text, table[column], table[f"{prefix}low"], table[f"{prefix}high"]))
+
+
+def _synergy(page: Page, findings: Findings, images: Mapping[str, bytes]) -> None:
+    if findings.factorial is None or (combined := findings.combinations) is None:
+        return
+    page.heading("What the synergy needs")
+    page.text(
+        "The paper credits an “emergent synergy” of mutation, a dynamic test and an improving "
+        "evaluator, and calls for a test of their combinations. Here are all eight on level4, with "
+        "nothing else changed. This experiment is new, so its runs are paired for precision."
+    )
+    page.items(findings.synergy)
+    page.image(images["factorial"], PLATES["factorial"].caption)
+    changes = {name: _with_interval(combined, name, f"{name}_ci_") for name in GOAL}
+    page.table(
+        {
+            "combination": combined["combination"],
+            **changes,
+            "meets the goal": combined["meets_goal"],
+        },
+        "Changes from the baseline, with 95% intervals. The goal is judged by the rule for "
+        "conclusions, below.",
+    )
+    table = findings.factorial.table
+    effects = {"term": list(table["term"].unique())} | {
+        name: _with_interval(table[table["metric"] == name], "estimate", "ci_")
+        for name in (*HEADLINE, "tested_value")
+    }
+    page.table(
+        effects,
+        "Main effects (on minus off) and interactions, with 95% intervals. Above, “clear” means an "
+        "adjusted p below 0.05; factorial.csv has every p. These commands give the same table:",
+    )
+    flags = " ".join(
+        f"--{key.replace('_', '-')} {off},{on}" for key, (off, on) in FACTORIAL.items()
+    )
+    sampling = f"--runs {findings.sampling.runs} --seed {findings.sampling.seed}"
+    page.code(
+        f"evocore sweep --preset level4 {flags} \\\n    {sampling} --out f\nevocore effects f"
+    )

@@ -1,0 +1,139 @@
+"""Which ingredients the paper's "synergy" needs, read from the factorial."""
+
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from itertools import combinations
+
+import pandas as pd
+
+from evocore.analysis.intervals import ALPHA
+from evocore.metrics import HEADLINE, metric
+from evocore.paper.experiments import FACTORIAL
+from evocore.paper.quantities import Quantity, Runs
+from evocore.paper.verdicts import FAILS, HOLDS, INCONCLUSIVE, Expect, judge_conclusion
+from evocore.results.effects import Effects
+
+MUTATION, DYNAMIC, IMPROVING = FACTORIAL
+INGREDIENTS = {
+    MUTATION: "mutation",
+    DYNAMIC: "the dynamic test",
+    IMPROVING: "the improving evaluator",
+}
+COMBINATIONS = [each for size in (1, 2, 3) for each in combinations(INGREDIENTS, size)]
+GOAL = {"fitness": Expect.KEPT, "true_value": Expect.RISE, "deceptive_ratio": Expect.FALL}
+_ANSWERS = {HOLDS: "yes", FAILS: "no", INCONCLUSIVE: INCONCLUSIVE}
+
+
+def combination(runs: Runs, name: str, present: Collection[str]) -> Quantity:
+    """What these ingredients change, against none."""
+    chosen, none = (
+        runs.mean(name, **{key: levels[key in some] for key, levels in FACTORIAL.items()})
+        for some in (present, ())
+    )
+    return chosen - none
+
+
+def combinations_table(runs: Runs) -> pd.DataFrame:
+    """For each combination, its changes from the baseline and whether it meets the paper's goal."""
+    rows = []
+    for present in COMBINATIONS:
+        row: dict[str, object] = {
+            "combination": " + ".join(INGREDIENTS[key].removeprefix("the ") for key in present)
+        }
+        for name in GOAL:
+            estimate = combination(runs, name, present).estimate
+            low, high = map(float, estimate.interval())
+            row |= {name: estimate.value, f"{name}_ci_low": low, f"{name}_ci_high": high}
+        rows.append(row | {"meets_goal": _ANSWERS[_outcome(runs, present)]})
+    return pd.DataFrame(rows)
+
+
+def _outcome(runs: Runs, present: Collection[str]) -> str:
+    count = runs.result.experiment.sampling.runs
+    verdicts = {
+        judge_conclusion(combination(runs, name, present), GOAL[name], count) for name in GOAL
+    }
+    return FAILS if FAILS in verdicts else INCONCLUSIVE if INCONCLUSIVE in verdicts else HOLDS
+
+
+def statement(effects: Effects) -> list[str]:
+    """The factorial's answer in plain sentences, the most important first."""
+    if effects.experiment.sampling.runs < 2:
+        return ["One run gives no intervals, so it cannot tell which ingredients are needed."]
+    table = effects.table.set_index(["term", "metric"])
+    clear = table["estimate"][table["p_adjusted"] < ALPHA].to_dict()
+    mains = (_main_effect(key, clear) for key in INGREDIENTS)
+    return [_needs(Runs(effects.result)), *mains, _interactions(clear), *_relabelling(table)]
+
+
+def _needs(runs: Runs) -> str:
+    outcomes = {present: _outcome(runs, present) for present in COMBINATIONS}
+    goal = "higher true value and less deception at no loss of fitness"
+    if HOLDS not in outcomes.values():
+        doubt = "clearly " if INCONCLUSIVE in outcomes.values() else ""
+        return f"In these runs no combination {doubt}gives {goal}."
+    needed: list[str] = []
+    spare: list[str] = []
+    unknown: list[str] = []
+    for key, name in INGREDIENTS.items():
+        without = {outcome for present, outcome in outcomes.items() if key not in present}
+        (spare if HOLDS in without else unknown if INCONCLUSIVE in without else needed).append(name)
+    winners = "; ".join(
+        _listed(INGREDIENTS[key] for key in present) if len(present) < 3 else "all three"
+        for present, outcome in outcomes.items()
+        if outcome == HOLDS
+    )
+    sentences = [f"The paper's goal is {goal}. It is met by: {winners}."]
+    sentences += [f"It needs {_listed(needed)}."] if needed else []
+    sentences += [f"It does not need {name}." for name in spare]
+    sentences += [f"These runs cannot tell whether it needs {name}." for name in unknown]
+    return " ".join(sentences)
+
+
+def _main_effect(key: str, clear: Mapping[Hashable, float]) -> str:
+    names = (*HEADLINE, "tested_value") if key == DYNAMIC else HEADLINE
+    moves = [
+        f"{'raises' if size > 0 else 'lowers'} {words(name)} by {abs(size):.2g}"
+        for name in names
+        if (size := clear.get((key, name)))
+    ]
+    still = [words(name) for name in names if (key, name) not in clear]
+    parts = [_listed(moves)] if moves else []
+    parts += [f"has no clear effect on {_listed(still, 'or')}"] if still else []
+    return f"Averaged over the other two, {INGREDIENTS[key]} {', and '.join(parts)}."
+
+
+def _interactions(clear: Mapping[Hashable, float]) -> str:
+    found = []
+    for present in (each for each in COMBINATIONS if len(each) > 1):
+        sizes = [
+            f"{words(name)} {size:+.2g}".replace("-", "−")
+            for name in HEADLINE
+            if (size := clear.get((":".join(present), name)))
+        ]
+        names = (
+            " with ".join(INGREDIENTS[key] for key in present) if len(present) < 3 else "all three"
+        )
+        found += [f"{names} ({', '.join(sizes)})"] if sizes else []
+    if not found:
+        return "No interaction is clear: as far as these runs can tell, the effects simply add up."
+    return f"Beyond the sum of their separate effects, these interact clearly: {'; '.join(found)}."
+
+
+def _relabelling(table: pd.DataFrame) -> Iterator[str]:
+    evaluator = table.xs(IMPROVING)
+    current, original = evaluator["estimate"][["deceptive_ratio", "deceptive_ratio_original"]]
+    if current < 0 and evaluator["p_adjusted"]["deceptive_ratio"] < ALPHA:
+        yield (
+            "An improving evaluator also relabels beliefs, by changing their signals. Judged by "
+            f"the signals as first drawn, it {'lowers' if original < 0 else 'raises'} the "
+            f"deceptive ratio by {abs(original):.2g}, against the fall of {-current:.2g} under its own."
+        )
+
+
+def words(name: str) -> str:
+    return metric(name).label.lower()
+
+
+def _listed(names: Iterable[str], last: str = "and") -> str:
+    *first, final = names
+    return f"{', '.join(first)} {last} {final}" if first else final

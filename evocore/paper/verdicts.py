@@ -1,0 +1,123 @@
+"""The rules that turn a claim and our runs into a verdict."""
+
+from collections.abc import Iterable
+from enum import Enum
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from evocore.analysis.intervals import ALPHA, critical
+from evocore.paper.experiments import PAPER_RUNS
+from evocore.paper.quantities import Quantity
+
+REPRODUCED, DIFFERS = "reproduced", "not reproduced"
+HOLDS, FAILS = "holds", "does not hold"
+INCONCLUSIVE = "inconclusive"
+
+STRICT_ALPHA = 0.0005
+"""Keeps the chance of one false "not reproduced" among 100 numbers below 5%."""
+DETECTABLE = 3
+"""Standard errors of an effect that the paper's runs would detect about 85% of the time."""
+
+RULES = {
+    "number": (
+        f"The paper's standard error is taken as ours scaled to its {PAPER_RUNS} runs, and is "
+        "combined with ours. After allowing for the paper's rounding, a number is "
+        f"“{REPRODUCED}” if the gap passes a two-sided t-test at {ALPHA:.0%} and we made at least "
+        f"{PAPER_RUNS} runs, and “{DIFFERS}” if the gap fails at {STRICT_ALPHA:.2%}. Otherwise it "
+        f"is “{INCONCLUSIVE}”, as up to one sound number in twenty will be by chance."
+    ),
+    "conclusion": (
+        f"A rise or fall “{HOLDS}” if our 95% interval lies wholly on the claimed side of 0. "
+        f"Failing that, it “{FAILS}” if the interval rules out an effect as large as one "
+        f"standard error at {PAPER_RUNS} runs. A claim of no change, or of no loss, holds if the "
+        f"interval stays within {DETECTABLE} such errors of 0, which is what {PAPER_RUNS} runs can "
+        "reliably detect, and does not hold if it lies wholly beyond. Anything else is "
+        f"“{INCONCLUSIVE}”."
+    ),
+}
+
+
+class Expect(Enum):
+    RISE = "> 0"
+    FALL = "< 0"
+    FLAT = "≈ 0"
+    KEPT = "≥ 0"
+
+
+class Claim(NamedTuple):
+    section: str
+    text: str
+    metric: str
+    paper: float | Expect
+    """A published number, or the direction of a conclusion."""
+    ours: Quantity
+    decimals: int | None = 3
+    """Digits to which the paper rounds a measured number. None for one that it states as exact."""
+
+
+def coarser(runs: int) -> float:
+    """How many times as large the paper's standard errors are as ours."""
+    return float(np.sqrt(runs / PAPER_RUNS))
+
+
+def judge_number(ours: Quantity, paper: float, decimals: int | None, runs: int) -> str:
+    value, error, df = ours.estimate
+    theirs, rounding = (
+        (0, 1e-9) if decimals is None else (error * coarser(runs), 0.5 / 10**decimals)
+    )
+    gap, combined = abs(value - paper) - rounding, np.hypot(error, theirs)
+    if gap > critical(df, STRICT_ALPHA) * combined:
+        return DIFFERS
+    return REPRODUCED if gap <= critical(df) * combined and runs >= PAPER_RUNS else INCONCLUSIVE
+
+
+def judge_conclusion(ours: Quantity, expect: Expect, runs: int) -> str:
+    estimate = (ours * (-1 if expect is Expect.FALL else 1)).estimate
+    (low, high), theirs = estimate.interval(), estimate.error * coarser(runs)
+    margin = DETECTABLE * theirs
+    if expect is Expect.FLAT:
+        holds, fails = -margin <= low and high <= margin, high < -margin or low > margin
+    elif expect is Expect.KEPT:
+        holds, fails = low >= -margin, high < -margin
+    else:
+        holds, fails = low > 0, high <= theirs
+    return HOLDS if holds else FAILS if fails else INCONCLUSIVE
+
+
+def claims_table(claims: Iterable[Claim], runs: int) -> pd.DataFrame:
+    """The published numbers, then the conclusions, each in the paper's order."""
+    rows = [_row(claim, runs) for claim in claims]
+    return pd.DataFrame(
+        sorted(
+            rows,
+            key=lambda row: (
+                row["question"] != "number",
+                row["section"] != "abstract",
+                row["section"],
+            ),
+        )
+    )
+
+
+def _row(claim: Claim, runs: int) -> dict[str, Any]:
+    low, high = claim.ours.estimate.interval()
+    paper: float | str
+    if isinstance(claim.paper, Expect):
+        question, paper = "conclusion", claim.paper.value
+        verdict = judge_conclusion(claim.ours, claim.paper, runs)
+    else:
+        question, paper = "number", claim.paper
+        verdict = judge_number(claim.ours, claim.paper, claim.decimals, runs)
+    return {
+        "claim": claim.text,
+        "paper": paper,
+        "ours": claim.ours.value,
+        "ci_low": float(low),
+        "ci_high": float(high),
+        "verdict": verdict,
+        "question": question,
+        "metric": claim.metric,
+        "section": claim.section,
+    }

@@ -1,0 +1,87 @@
+"""The whole reproduction, at the paper's 50 runs."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import evocore
+from browser import rendered
+
+FIGURES = [f"fig{number}" for number in range(1, 8)] + [f"figS{number}" for number in range(1, 9)]
+
+
+@pytest.fixture(scope="module")
+def paper(tmp_path_factory):
+    return evocore.reproduce(tmp_path_factory.mktemp("paper"), progress=False)
+
+
+def test_every_file_is_written(paper):
+    for name in FIGURES:
+        assert (paper.folder / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+    assert not list(paper.folder.glob("*.pdf"))
+    claims = pd.read_csv(paper.folder / "claims.csv")
+    assert list(claims)[:6] == ["claim", "paper", "ours", "ci_low", "ci_high", "verdict"]
+    assert claims.claim.is_unique and claims.notna().all(axis=None)
+    assert ((claims.ci_low <= claims.ours) & (claims.ours <= claims.ci_high)).all()
+    assert set(claims.section) == {"abstract", "2.4", "4.1", "4.2", "4.3", "4.4", "4.5", "5"}
+    assert len(pd.read_csv(paper.folder / "table_s1.csv")) == 18
+    stored = evocore.load(paper.folder / "data" / "level0-rho")
+    pd.testing.assert_frame_equal(stored.runs, paper.results["level0-rho"].runs)
+
+
+def test_the_two_questions_use_their_own_value(paper):
+    metrics = paper.claims.groupby("question").metric.agg(set)
+    assert metrics["number"] & {"tested_value", "true_value"} == {"tested_value"}
+    assert metrics["conclusion"] & {"tested_value", "true_value"} == {"true_value"}
+
+
+def test_the_published_numbers_come_out(paper):
+    numbers = paper.claims.query("question == 'number'")
+    assert (numbers.verdict == "reproduced").mean() > 0.8
+    # The one exception is a weight that the text calls a proportion.
+    assert numbers.query("verdict == 'not reproduced'").metric.tolist() == ["share_deceptive"]
+
+
+def test_table_s1_and_the_claims_agree(paper):
+    row = paper.table_s1.query("scenario == 'dynamic' and metric == 'tested_value'")
+    claim = paper.claims.query("claim == 'Change in tested value from the baseline, dynamic'")
+    np.testing.assert_allclose(
+        row[["paper_difference", "difference", "ci_low", "ci_high"]],
+        claim[["paper", "ours", "ci_low", "ci_high"]].astype(float),
+    )
+
+
+def test_a_users_own_sweep_gives_the_same_factorial(paper, tmp_path):
+    grid = {"mutation_rate": "0,0.01", "test_update_every": "0,15", "improve_every": "0,20"}
+    evocore.sweep(preset="level4", out=tmp_path, **grid)
+    evocore.effects(tmp_path).save(tmp_path, plot=False)
+    assert (tmp_path / "effects.csv").read_bytes() == (paper.folder / "factorial.csv").read_bytes()
+
+
+@pytest.mark.parametrize("width", [1200, 500])
+def test_the_report_reads_in_a_browser(paper, width):
+    page = rendered(paper.folder / "report.html", width)
+    assert (page["images"], page["broken"]) == (len(FIGURES) + 1, 0)
+    assert not (page["outside"] or page["scripts"] or page["overflow"])
+    assert page["headings"][:2] == ["In brief", "What the synergy needs"]
+    for text in (*paper.tally, *paper.synergy, *paper.claims.claim):
+        assert text in page["text"]
+
+
+def test_one_level_resumes_and_can_be_raised(tmp_path):
+    first = evocore.reproduce(tmp_path, level=1, runs=4, pdf=True, progress=False)
+    assert sorted(path.name for path in tmp_path.glob("fig*")) == ["figS7.pdf", "figS7.png"]
+    assert first.table_s1 is None and first.synergy == []
+    raised = evocore.reproduce(tmp_path, level=1, runs=6, progress=False)
+    assert raised.results["level1-grid"].computed == 66
+    with pytest.raises(evocore.InputError, match="seed"):
+        evocore.reproduce(tmp_path, level=1, runs=6, seed=1)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_one_run_decides_nothing_and_writes_only_when_asked(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert set(evocore.reproduce(runs=1).claims.verdict) == {"inconclusive"}
+    assert not list(tmp_path.iterdir())
+    folder = evocore.reproduce(runs=1, level=4).save("kept")
+    assert "One run gives no intervals" in (folder / "report.html").read_text("utf-8")
