@@ -126,7 +126,7 @@ def _relabelling(table: pd.DataFrame) -> Iterator[str]:
         yield (
             "An improving evaluator also relabels beliefs, by changing their signals. Judged by "
             f"the signals as first drawn, it {'lowers' if original < 0 else 'raises'} the "
-            f"deceptive ratio by {abs(original):.2g}, against the fall of {-current:.2g} under its own."
+            f"deceptive ratio by {abs(original):.2g}, against a fall of {-current:.2g} by its own."
         )
 
 
