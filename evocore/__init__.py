@@ -25,9 +25,9 @@ if TYPE_CHECKING:
     from evocore.inference import compare as compare
     from evocore.inference import effects as effects
     from evocore.inference import threshold as threshold
+    from evocore.paper.redraw import report as report
     from evocore.paper.reproduction import Reproduction as Reproduction
     from evocore.paper.reproduction import reproduce as reproduce
-    from evocore.reporting import report as report
     from evocore.results.comparison import Comparison as Comparison
     from evocore.results.effects import Effects as Effects
     from evocore.results.result import Result as Result
@@ -58,7 +58,7 @@ _HOMES = {
     "Effects": "results.effects",
     "Threshold": "results.threshold",
     "theory": "theory",
-    "report": "reporting",
+    "report": "paper.redraw",
     "reproduce": "paper.reproduction",
     "Reproduction": "paper.reproduction",
 }

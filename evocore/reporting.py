@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 from collections.abc import Iterator
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +14,6 @@ from evocore.figures.canvas import png, save
 from evocore.figures.page import Page
 from evocore.metrics import HEADLINE, metric
 from evocore.results.result import Result
-from evocore.results.stored import read
 from evocore.storage.files import atomic
 
 if TYPE_CHECKING:
@@ -26,13 +24,8 @@ if TYPE_CHECKING:
 MOST_CELLS = 600
 
 
-def report(folder: str | PathLike[str], *, pdf: bool = False) -> Path:
-    """Redraw the figures and the self-contained report.html of a stored result.
-
-    A comparison, effects or threshold table in the folder is included. `pdf` also saves each
-    figure as a PDF. Returns the path of the page.
-    """
-    result, folder = read(folder), Path(folder).expanduser()
+def write_report(result: Result, folder: Path, pdf: bool) -> None:
+    """Draw each figure, and report.html, into the result's folder."""
     experiment, overview = result.experiment, result.overview()
     page = Page(f"evocore {experiment.command}", overview.title)
 
@@ -59,7 +52,6 @@ def report(folder: str | PathLike[str], *, pdf: bool = False) -> Path:
         page.table(result.summary_columns(HEADLINE), note, MOST_CELLS)
     _describe(page, result)
     page.write(folder / "report.html")
-    return folder / "report.html"
 
 
 def _analyses(result: Result, folder: Path) -> Iterator[Analysis]:

@@ -40,7 +40,7 @@ def parameters(experiment, scenario=0):
 @given(st.booleans(), layer, layer)
 def test_flags_beat_the_file_which_beats_the_preset(preset_in_file, file, flags):
     preset = {"preset": "level3-mutation"}
-    text = tomli_w.dumps(file | (preset if preset_in_file else {}))
+    text = "# Mine\n" + tomli_w.dumps(file | (preset if preset_in_file else {}))
     found = parameters(planned(text, **flags, **({} if preset_in_file else preset)))
     meant = {"beta": 5, "rho": 0, "questions": 75, "mutation_rate": 0.01} | file | flags
     assert {key: getattr(found, key) for key in meant} == meant

@@ -16,6 +16,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     simulate.compare,
     stored.effects,
     simulate.threshold,
+    paper.reproduce,
     stored.report,
     paper.presets,
 )

@@ -1,12 +1,69 @@
 """The commands about the paper's own settings."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import evocore
-from evocore_cli.options import Json, complete_preset
-from evocore_cli.terminal import show_file, show_json, show_table
+from evocore_cli.options import Json, Machine, Output, complete_preset, with_flags
+from evocore_cli.present import present, present_plan
+from evocore_cli.terminal import show, show_file, show_json, show_table
+
+
+@with_flags
+def reproduce(
+    *,
+    runs: Annotated[
+        str, typer.Option(metavar="N", help="Runs per setting; heat maps get half as many.")
+    ] = "50",
+    level: Annotated[
+        str | None, typer.Option(metavar="N,N", help="Only these of the paper's levels, 0 to 4.")
+    ] = None,
+    seed: Annotated[str, typer.Option(metavar="N", help="Seed of all random numbers.")] = "0",
+    output: Output,
+    machine: Machine,
+) -> None:
+    """Reproduce the whole paper, and check its claims.
+
+    Writes its figures, Table S1, a verdict on each claim, the data behind them and a report.
+
+    \b
+    Example:  evocore reproduce --runs 200 --out paper
+    """
+    from evocore.paper.experiments import plans
+
+    seeded = evocore.plan("run", runs=runs, seed=seed)
+    sampling = seeded.sampling
+    out = Path("results", f"reproduce-{seeded.digest[:8]}") if output.out is None else output.out
+    if machine.dry_run:
+        present_plan(plans(sampling.runs, level, sampling.seed).values(), out, machine, output)
+        return
+    found = evocore.reproduce(
+        out,
+        runs=sampling.runs,
+        level=level,
+        seed=sampling.seed,
+        plot=not output.no_plot,
+        pdf=output.pdf,
+        threads=machine.threads,
+        client=machine.scheduler,
+        progress=not output.quiet,
+    )
+
+    def readable() -> None:
+        counts = found.claims.groupby(["question", "verdict"], sort=False).size()
+        show_table(
+            {
+                "question": [question for question, _ in counts.index],
+                "verdict": [verdict for _, verdict in counts.index],
+                "claims": [str(count) for count in counts],
+            }
+        )
+        show("\n".join(["claims.csv has each claim.", *found.synergy]))
+
+    facts = {"command": "reproduce", "folder": found.folder, "synergy": found.synergy}
+    present(output, facts, lambda: found.claims, readable)
 
 
 def presets(

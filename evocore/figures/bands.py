@@ -54,12 +54,12 @@ def final_band(
     return Band(*(part.reshape(shape) for part in band_of(summary, "y", spread)))
 
 
-def meaning(runs: int, spread: Spread, marks: str = "Bands") -> str:
+def meaning(runs: int, spread: Spread, marks: str = "Bands:") -> str:
     """Says what the means and their bands are."""
     if runs == 1:
         return "One run, so there is no interval."
     what = "± 1 standard deviation" if spread == "sd" else "95% confidence interval of the mean"
-    return f"Mean of {runs:,} runs. {marks}: {what}."
+    return f"Mean of {runs:,} runs. {marks} {what}."
 
 
 def sample(count: int, most: int) -> list[int]:

@@ -114,7 +114,7 @@ def legend(figure: Figure, title: str | None = None, ax: Axes | None = None) -> 
     named = {
         str(artist.get_label()): artist
         for each in ([ax] if ax else figure.axes)
-        for artist in each.get_children()
+        for artist in (*each.lines, *each.collections, *each.patches)
         if artist.get_label() and not str(artist.get_label()).startswith(("_child", "_nolegend"))
     }
     if not named:
@@ -165,8 +165,10 @@ def level(value: Any) -> str:
     """One level of a parameter, as a tick or a legend shows it."""
     if isinstance(value, str):
         return value
+    # A number that someone typed keeps its digits. One from a logarithmic range is rounded.
+    digits = ".7g" if float(f"{value:.7g}") == value else ".3g"
     whole = isinstance(value, int | np.integer)
-    return format(value, "," if whole else ".4g").replace("inf", "∞").replace("-", "−")
+    return format(value, "," if whole else digits).replace("inf", "∞").replace("-", "−")
 
 
 def colour(series: int) -> str:

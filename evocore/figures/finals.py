@@ -124,7 +124,7 @@ def curves(
                 style["color"] = shades[number] if rest and is_numeric(series) else None
                 marks.curve(panel, xs, *part, xlabel=label(x), ylabel=label(name), **style)
             panel.set_title(canvas.short(rows[row], 44), fontsize="medium")
-    meaning = bands.meaning(view.experiment.sampling.runs, spread, "Bars" if named else "Bands")
+    meaning = bands.meaning(view.experiment.sampling.runs, spread, "Bars:" if named else "Bands:")
     note = " ".join(["Final generation.", meaning, *view.omissions(runs, metrics)])
     return canvas.finish(figure, ax, note, label(rest[0]) if rest else None)
 
@@ -146,8 +146,8 @@ def heat_maps(
     ticks = [canvas.level(each) for each in (*xs[:100], xs[-1], *ys[:100], ys[-1])]
     texts = [label(name) for name in (x, y, *metrics)]
     compact = max(map(len, ticks)) <= 4 and max(map(len, texts)) <= 26 and len(metrics) > 2
-    margins = (0.7, 0.8, 0.95, 0.55) if compact and len(rows) == 1 and not notes else None
-    size = (3.8, 3.6) if margins else (3.8, 3.1)
+    margins = (0.7, 0.72, 0.85, 0.52) if compact and len(rows) == 1 and not notes else None
+    size = (3.8, 3.5) if margins else (3.8, 3.1)
     figure, axes = _grid(view, len(metrics), ax, size=size, margins=margins)
     what = "SD" if spread == "sd" else "95% CI"
     dotted = False
@@ -159,7 +159,7 @@ def heat_maps(
         dotted |= bool(unsure.any())
         values = half if widths else band.mean
         for row, panel in enumerate(axes[:, column]):
-            lines = [label(name) + (f": ± of {what}" if widths else ""), rows[row]]
+            lines = [label(name) + (f", ± {what}" if widths else ""), rows[row]]
             known = half[row][np.isfinite(half[row])]
             if known.size and not widths:
                 lines.append(f"{what} ±{np.median(known):.2g} (at most ±{known.max():.2g})")
@@ -175,7 +175,7 @@ def heat_maps(
                 ylabel=label(y),
                 title="\n".join(line for each in lines for line in canvas.lines(each, 36)),
             )
-    marked = "Colours give the ±" if widths else "Titles give the median and the widest"
+    marked = "Colours: half the width of the" if widths else "Titles: the median and the widest"
     notes.insert(
         0, "Final generation. " + bands.meaning(view.experiment.sampling.runs, spread, marked)
     )

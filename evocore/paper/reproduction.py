@@ -55,10 +55,7 @@ class Reproduction(Findings):
 
         return [name for name, plate in PLATES.items() if plate.level in self.levels]
 
-    def _write(self, folder: Path, pdf: bool) -> None:
-        from evocore.figures.canvas import png, save
-        from evocore.paper.report import page
-
+    def _write(self, folder: Path, pdf: bool, plot: bool = True) -> None:
         tables = {
             "claims": self.claims,
             "table_s1": self.table_s1,
@@ -68,6 +65,12 @@ class Reproduction(Findings):
         for name, table in tables.items():
             if table is not None:
                 export(table, folder / f"{name}.csv")
+        self.folder = folder
+        if not plot:
+            return
+        from evocore.figures.canvas import png, save
+        from evocore.paper.report import page
+
         images = {}
         for name, figure in self.figures().items():
             images[name] = png(figure)
@@ -76,7 +79,6 @@ class Reproduction(Findings):
             if pdf:
                 save(figure, folder / f"{name}.pdf")
         page(self, images).write(folder / "report.html")
-        self.folder = folder
 
 
 def reproduce(
@@ -84,6 +86,7 @@ def reproduce(
     *,
     runs: int = PAPER_RUNS,
     level: Levels = None,
+    plot: bool = True,
     pdf: bool = False,
     seed: int = 0,
     threads: int | None = None,
@@ -95,6 +98,7 @@ def reproduce(
     out: A folder for the figures, tables, data and report.html. Stored runs are not repeated.
     runs: Runs per setting; heat maps get half as many, as in the paper.
     level: The paper's levels to run, from 0 to 4. By default all.
+    plot: False writes the tables and data alone.
     pdf: Also write each figure as a PDF.
     threads, client, progress: As for `execute`.
     """
@@ -122,8 +126,8 @@ def reproduce(
             whole.finished += experiment.run_count
         reproduction = Reproduction(results, levels, sampling)
         if parent:
-            whole.say("Drawing the figures and the report.")
-            reproduction._write(parent.path, pdf)
+            whole.say("Drawing the figures and the report." if plot else "Writing the tables.")
+            reproduction._write(parent.path, pdf, plot)
     return reproduction
 
 

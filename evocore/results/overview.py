@@ -6,6 +6,7 @@ from math import floor, isfinite, log10, prod
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evocore.analysis.export import number
 from evocore.analysis.summary import summarise
@@ -91,7 +92,7 @@ def _of_setting(experiment: Experiment, summary: Columns, metrics: Sequence[str]
     return Overview(headline(experiment), columns, note)
 
 
-def _sample_cells(experiment: Experiment) -> np.ndarray:
+def _sample_cells(experiment: Experiment) -> NDArray[np.int64]:
     """A smaller grid that keeps the ends of each axis, while they fit."""
     shape = [len(levels) for levels in experiment.factors.values()]
     kept = [min(length, MOST_ROWS) for length in shape]
@@ -99,16 +100,19 @@ def _sample_cells(experiment: Experiment) -> np.ndarray:
         kept[max(range(len(kept)), key=lambda i: (kept[i], -shape[i]))] -= 1
     cells = np.zeros(1, np.int64)
     for length, count in zip(shape, kept, strict=True):
-        levels = np.linspace(0, length - 1, count).round().astype(np.int64)
-        cells = (cells[:, None] * length + levels).ravel()
-    return cells[np.linspace(0, len(cells) - 1, min(len(cells), 16)).round().astype(int)]
+        cells = (cells[:, None] * length + _spread(length, count)).ravel()
+    return cells[_spread(len(cells), min(len(cells), 16))]
+
+
+def _spread(length: int, count: int) -> NDArray[np.int64]:
+    return np.linspace(0, length - 1, count).round().astype(np.int64)
 
 
 def _level(value: object) -> str:
     return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
-def _plus_minus(means: np.ndarray, margins: np.ndarray) -> list[str]:
+def _plus_minus(means: NDArray[np.float64], margins: NDArray[np.float64]) -> list[str]:
     """A column with the decimals that two digits of its typical margin call for."""
     known = margins[margins > 0]
     decimals = 1 - floor(log10(np.median(known))) if known.size else 3

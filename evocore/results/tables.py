@@ -42,7 +42,7 @@ def _rest(columns: Columns) -> Columns:
     return {name: column for name, column in columns.items() if name != "cell"}
 
 
-def _names(numbers: Any, names: tuple[str, ...]) -> pd.Categorical:
+def _names(numbers: Any, names: tuple[str, ...]) -> Any:
     import pandas as pd
 
     return pd.Categorical.from_codes(numbers, pd.Index(names))
