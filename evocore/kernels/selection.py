@@ -1,0 +1,165 @@
+"""Softmax roulette on genotypes with counts.
+
+Drawing N parents independently is a multinomial draw, which splits exactly: first among blocks,
+then into clones and mutants, then among each block's genotypes.
+"""
+
+from math import inf
+
+from evocore.kernels.arrays import clear
+from evocore.kernels.blocks import bounds, each_block, genotype_blocks, scratch_of
+from evocore.kernels.elementary import exp
+from evocore.kernels.jit import inline, kernel, stage
+from evocore.kernels.rng import binomial, derive, fraction, open_stream, reserve
+from evocore.kernels.state import BLOCK, DRAWS, PURPOSE, Floats, Indices, Run, Scratch, Stream
+
+_SPINS_PER_BINOMIAL = 12
+"""About how many spins of the wheel cost as much as one binomial draw."""
+
+
+@kernel
+def _deal(stream: Stream, wheel: Floats, children: int, out: Indices) -> None:
+    """A multinomial draw by conditional binomials. The wheel holds cumulative weights."""
+    for i in range(len(wheel) - 1, 0, -1):
+        out[i] = binomial(stream, children, (wheel[i] - wheel[i - 1]) / wheel[i]) if children else 0
+        children -= out[i]
+    out[0] = children
+
+
+@kernel
+def _guide(wheel: Floats, guide: Indices) -> None:
+    """Scale the wheel to two units a genotype, and note where each unit starts."""
+    units = 2 * len(wheel)
+    scale = units / wheel[len(wheel) - 1]
+    clear(guide[: units + 2])
+    for i in range(len(wheel)):
+        wheel[i] *= scale
+    for i in range(len(wheel)):
+        guide[int(wheel[i]) + 1] = i + 1
+    start = 0
+    for unit in range(units + 1):
+        start = max(start, guide[unit])
+        guide[unit] = start
+
+
+@kernel
+def _spin(scratch: Scratch, wheel: Floats, picks: Indices, out: Indices) -> None:
+    """Spin the guided wheel once for each of `picks`, and add the outcomes to `out`."""
+    guide, spots, mass = scratch.guide, scratch.draws, wheel[len(wheel) - 1]
+    key = reserve(scratch.stream, len(picks))
+    for child in range(len(picks)):
+        spots[child] = fraction(derive(key, child)) * mass
+    for child in range(len(picks)):
+        spot = spots[child]
+        i = int(guide[int(spot)])
+        i += wheel[i] <= spot
+        i += wheel[i] <= spot
+        while wheel[i] <= spot:
+            i += 1
+        picks[child] = i
+        out[i] += 1
+
+
+@inline
+def _births(run: Run, block: int) -> Indices:
+    roulette = run.roulette
+    return roulette.parent[roulette.first_birth[block] : roulette.first_birth[block + 1]]
+
+
+@stage
+def spin_block(run: Run, scratch: Scratch, block: int) -> None:
+    """Share a block's children among its genotypes, and sort those into parents and the rest."""
+    roulette = run.roulette
+    start, stop = bounds(block, BLOCK, run.population.size)
+    wheel, order = roulette.wheel[start:stop], roulette.order[start:stop]
+    clones, mutants = roulette.clones[start:stop], roulette.mutants[start:stop]
+    births = _births(run, block)
+    unchanged = int(roulette.quota[block]) - len(births)
+    open_stream(scratch.stream, run.key, PURPOSE.roulette, run.generation, block)
+    clear(clones)
+    clear(mutants)
+    if unchanged > _SPINS_PER_BINOMIAL * len(wheel):
+        _deal(scratch.stream, wheel, unchanged, clones)
+        unchanged = 0
+    if unchanged or len(births):
+        _guide(wheel, scratch.guide)
+    for done in range(0, unchanged, DRAWS):
+        _spin(scratch, wheel, scratch.picks[: unchanged - done], clones)
+    for done in range(0, len(births), DRAWS):
+        _spin(scratch, wheel, births[done : done + DRAWS], mutants)
+
+    parents, childless = 0, len(order) - 1
+    for i in range(len(order)):
+        order[parents] = order[childless] = i
+        fertile = clones[i] + mutants[i] > 0
+        parents, childless = parents + fertile, childless - (not fertile)
+    roulette.first_parent[block + 1] = parents
+
+
+@stage
+def place_block(run: Run, scratch: Scratch, block: int) -> None:
+    """List a block's parents in the next generation, each followed by room for its mutants."""
+    population, roulette, genotypes = run.population, run.roulette, run.genotypes
+    start, stop = bounds(block, BLOCK, population.size)
+    now, later = population.side, 1 - population.side
+    slots, founders = population.slot[now][start:], population.founder[now][start:]
+    new_slots, new_founders = population.slot[later], population.founder[later]
+    new_counts, order = population.count[later], roulette.order[start:stop]
+    clones, mutants = roulette.clones[start:], roulette.mutants[start:]
+    earlier, first_birth = roulette.first_parent[block], roulette.first_birth[block]
+    parents, position = roulette.first_parent[block + 1] - earlier, earlier + first_birth
+
+    for rank in range(parents):
+        i = order[rank]
+        new_slots[position], new_founders[position] = slots[i], founders[i]
+        new_counts[position] = clones[i]
+        # From here on, `mutants` is where each parent's next mutant goes.
+        mutants[i], position = position + 1, position + 1 + mutants[i]
+    if not run.cell.varies:
+        return
+    births, positions = _births(run, block), roulette.position[first_birth:]
+    for birth in range(len(births)):
+        i = births[birth]
+        position = int(mutants[i])
+        new_counts[position], new_founders[position], mutants[i] = 1, founders[i], position + 1
+        births[birth], positions[birth] = slots[i], position
+    freed = genotypes.free[genotypes.free_count + start - earlier :]
+    for rank in range(parents, len(order)):
+        freed[rank - parents] = slots[order[rank]]
+
+
+@kernel
+def _set_quotas(run: Run, blocks: int) -> None:
+    """How many children each block has, and how many of them are mutants."""
+    roulette, stream, peak = run.roulette, scratch_of(run, 0).stream, -inf
+    open_stream(stream, run.key, PURPOSE.quotas, run.generation, 0)
+    if blocks > 1:
+        for block in range(blocks):
+            peak = max(peak, roulette.peak[block])
+        mass = 0.0
+        for block in range(blocks):
+            # A block without living models has a peak of -inf.
+            gap = max(roulette.peak[block] - peak, -1e300)
+            mass += roulette.mass[block] * exp(run.setting.beta * gap)
+            roulette.mass[block] = mass
+    _deal(stream, roulette.mass[:blocks], run.setting.population, roulette.quota)
+    births = 0
+    for block in range(blocks):
+        if run.cell.varies:
+            births += binomial(stream, roulette.quota[block], run.hazards.chance)
+        roulette.first_birth[block + 1] = births
+    roulette.births = births
+
+
+@stage
+def select(run: Run) -> None:
+    """Replace the population by its children. The mutants among them still have to be bred."""
+    population, roulette, blocks = run.population, run.roulette, genotype_blocks(run)
+    _set_quotas(run, blocks)
+    each_block(run, spin_block, blocks)
+    for block in range(blocks):
+        roulette.first_parent[block + 1] += roulette.first_parent[block]
+    each_block(run, place_block, blocks)
+    parents = roulette.first_parent[blocks]
+    run.genotypes.free_count += population.size - parents
+    population.side, population.size = 1 - population.side, parents + roulette.births

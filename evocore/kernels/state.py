@@ -1,0 +1,347 @@
+"""Everything that the kernels read and write. Array sizes are named after fields of `Cell`."""
+
+from collections import namedtuple
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evocore.kernels.layout import Struct, shape
+from evocore.metrics import METRICS
+from evocore.parameters import specs
+
+Bits = Annotated[Any, np.uint64]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Indices = NDArray[np.uint32]
+Words = NDArray[np.uint64]
+Levels = NDArray[np.int32]
+Genome = NDArray[np.uint16]
+Bytes = NDArray[np.uint8]
+
+BLOCK = 2048
+"""Genotypes or founders per block. Blocks have their own random streams, so this fixes results."""
+LITTER = 256
+"""Mutants per block."""
+TILE = 64
+"""Beliefs whose activations are drawn together."""
+DRAWS = 1024
+"""Random numbers drawn at a time."""
+PARTS = 64
+"""Fixed parts in which per-question statistics are summed."""
+GENOME_STEP = 32
+MASK_SUM_BYTES = 64 * (2 + 4 + 4)
+"""Sums for 64 questions of a masked test: 16-bit totals and two 32-bit channels."""
+LIST_SUM_BYTES = 4 * 8
+"""Sums for one question of a listed test: the total, two channels and a spare."""
+EPSILON = 1e-9
+
+
+def _numbered(name: str, names: Iterable[str]) -> Any:
+    fields = list(names)
+    globals()[name] = numbers = namedtuple(name, fields)  # type: ignore[misc]
+    return numbers(*range(len(fields)))
+
+
+ACTIVATION = _numbered("Activation", [*specs()["activation"].choices, "given"])
+TARGET = _numbered("Target", specs()["test_target"].choices)
+RETIRE = _numbered("Retire", specs()["test_retire"].choices)
+METRIC = _numbered("Metric", [*METRICS, "shares"])
+TRAIT = _numbered(
+    "Trait",
+    [
+        *("fitness", "tested", "utility", "deceptive", "original", "held", "hazards", "appeal"),
+        "clusters",
+    ],
+)
+"""What is known of a genotype. All but the first two are sums over its beliefs."""
+CLUSTER = _numbered("Cluster", ["size", "mu_v", "mu_a", "sigma_v", "sigma_a", "rho"])
+PURPOSE = _numbered(
+    "Purpose",
+    [
+        *("values", "errors", "test", "coverage", "strengths", "links", "founders"),
+        *("quotas", "roulette", "mutation", "strikes"),
+    ],
+)
+"""Each has a random stream of its own, so that no step disturbs another's numbers."""
+
+Setting: Any = type(
+    "Setting",
+    (Struct,),
+    {
+        "__module__": __name__,
+        "__annotations__": {
+            name: float if spec.kind == "float" else int
+            for name, spec in specs().items()
+            if spec.kind in ("int", "float", "choice") and spec.default is not None
+        },
+    },
+)
+"""The parameters, with each choice as its number."""
+
+
+class Cell(Struct):
+    """What follows from a setting. `engine/cells.py` works it out."""
+
+    stream: Bits
+    frame: int
+    """Equal for cells whose tests and founders are the same."""
+    world: int
+    """Equal for cells whose pools are the same as well."""
+    first_record: int
+    records: int
+    # The pool.
+    centre_v: float
+    centre_a: float
+    signal_rows: int
+    pairs: int
+    trait_width: int
+    link_rows: int
+    most_links: int
+    # The test.
+    masked: bool
+    active: int
+    visible: int
+    guaranteed: int
+    scattered: int
+    most_columns: int
+    most_words: int
+    mask_rows: int
+    list_rows: int
+    most_entries: int
+    embedding_width: int
+    embedded_questions: int
+    spread_parts: int
+    # The population.
+    varies: bool
+    capacity: int
+    plane: int
+    genome_width: int
+    most_changes: int
+    most_births: int
+    slots: int
+    blocks: int
+    pair_bytes: int
+    sum_bytes: int
+    kept_bytes: int
+
+
+class Loads(Struct):
+    """What each belief adds to the sums of a question that it activates.
+
+    Channels are the value and then each signal, two to a pair.
+    """
+
+    levels: Levels = shape("pairs", "mask_rows", 2)
+    amounts: Floats = shape("pairs", "list_rows", 4)
+
+
+class Pool(Struct):
+    """Values and signals are kept relative to the cell's centres."""
+
+    value: Floats = shape("beliefs")
+    signals: Floats = shape("signal_rows", "beliefs")
+    signal: Floats = shape("beliefs")
+    """The evaluators' mean."""
+    original: Floats = shape("beliefs")
+    cluster: Indices = shape("beliefs")
+    traits: Floats = shape("beliefs", "trait_width")
+    loads: Loads
+    unit_v: float
+    unit_a: float
+    level: float
+    """The improving evaluator's r."""
+
+
+class Network(Struct):
+    """Each link once, in the row of its lower belief."""
+
+    starts: Ints = shape("link_rows")
+    other: Indices = shape("most_links")
+    weight: Floats = shape("most_links")
+
+
+class Test(Struct):
+    """A(b, q): a row of bits per belief if the cell is `masked`, else a list per belief."""
+
+    masks: Words = shape("mask_rows", "most_words")
+    starts: Ints = shape("list_rows")
+    column: Indices = shape("most_entries")
+    strength: Floats = shape("most_entries")
+    born: Ints = shape("most_columns")
+    """Each column's place in order of age; -1 where a retired question left it empty."""
+    columns: int
+    size: int
+    added: int
+
+
+class Genotypes(Struct):
+    """Slots that each hold one set of beliefs."""
+
+    genomes: Genome = shape("slots", "genome_width")
+    traits: Floats = shape("slots", "trait_width")
+    sums: Bytes = shape("kept_bytes")
+    """Per-question sums, from which a mutant's follow in a few steps. Kept only if they fit."""
+    free: Indices = shape("slots")
+    free_count: int
+    used: int
+
+
+class Population(Struct):
+    """Genotypes with their counts, in order of founder. Row `side` is the living generation.
+
+    A genotype whose children are all mutants stays for one generation, with a count of 0.
+    """
+
+    slot: Indices = shape(2, "slots")
+    count: Indices = shape(2, "slots")
+    founder: Indices = shape(2, "slots")
+    side: int
+    size: int
+
+
+class Roulette(Struct):
+    """Selection in progress: per genotype, per block of genotypes, and per mutant."""
+
+    wheel: Floats = shape("slots")
+    clones: Indices = shape("slots")
+    mutants: Indices = shape("slots")
+    order: Indices = shape("slots")
+    peak: Floats = shape("blocks")
+    mass: Floats = shape("blocks")
+    quota: Indices = shape("blocks")
+    first_birth: Ints = shape("blocks")
+    first_parent: Ints = shape("blocks")
+    parent: Indices = shape("most_births")
+    position: Indices = shape("most_births")
+    births: int
+
+
+class Survey(Struct):
+    """Sums per block, which are added in a fixed order."""
+
+    traits: Floats = shape("blocks", "trait_width")
+    lineages: Ints = shape("blocks")
+    struck: Ints = shape("blocks")
+    spread: Floats = shape("spread_parts", "most_columns", 3)
+
+
+class Hazards(Struct):
+    """-log(1 - chance) of each trial at a birth, and their total."""
+
+    swap: float
+    loss: float
+    gain: float
+    total: float
+    chance: float
+    """That any trial succeeds."""
+
+
+class Run(Struct):
+    """One run in flight. It is reused for the next."""
+
+    setting: Setting
+    cell: Cell
+    pool: Pool
+    network: Network
+    test: Test
+    genotypes: Genotypes
+    population: Population
+    roulette: Roulette
+    survey: Survey
+    hazards: Hazards
+    holders: Ints = shape("beliefs")
+    readings: Floats = shape("reading_count")
+    key: Bits
+    generation: int
+    """The next one to be scored."""
+    scored: bool
+    intact: bool
+    """Whether the pool, the test and the founders are still as they were drawn."""
+    counts_strikes: bool
+    measures_appeal: bool
+    busy: bool
+    number: int
+    replicate: int
+    next_task: int
+    last_task: int
+    crew: Ints = shape(0)
+    """The address of a `Scratch` for each thread that works on this run."""
+    stage: int
+    block_count: int
+    next_block: int
+
+
+class Stream(Struct):
+    state: Bits
+
+
+class Scratch(Struct):
+    """One thread's working space. Nothing in it outlives a step."""
+
+    stream: Stream
+    bits: Words = shape(DRAWS)
+    draws: Floats = shape(DRAWS)
+    drawn: int
+    picks: Indices = shape(DRAWS)
+    guide: Indices = shape(2 * BLOCK + 2)
+    chances: Floats = shape(BLOCK)
+    added: Indices = shape("most_changes")
+    removed: Indices = shape("most_changes")
+    shift: Floats = shape("capacity")
+    loads: Loads
+    zeros: Bytes = shape("sum_bytes")
+    sums: Bytes = shape("sum_bytes")
+    place: Indices = shape("beliefs")
+    """All zero between uses, as is `holders`."""
+    holders: Ints = shape("beliefs")
+    per_belief: Floats = shape(2, "beliefs")
+    per_column: Floats = shape(3, "most_columns")
+    column: Indices = shape("most_columns")
+    strength: Floats = shape("most_columns")
+    tile: Words = shape(3, "tile_words")
+    belief_embeddings: Floats = shape("tile_embeddings")
+    question_embeddings: Floats = shape("embedded_questions", "embedding_width")
+
+
+class Given(Struct):
+    """A user's own pool and test, or empty arrays."""
+
+    value: Floats = shape(0)
+    signal: Floats = shape(0)
+    cluster: Levels = shape(0)
+    starts: Ints = shape(0)
+    question: Levels = shape(0)
+    strength: Floats = shape(0)
+
+
+class Job(Struct):
+    """A batch of runs: its input, its output, and how far it has got."""
+
+    settings: Ints = shape(0, 0)
+    cells: Ints = shape(0, 0)
+    mixtures: Floats = shape(0, 0, 0)
+    given: Given
+    order: Ints = shape(0)
+    """The cells, with those that share a world together."""
+    seed: Bits
+    first_replicate: int
+    replicates: int
+    record_every: int
+    diagnostics: bool
+    measures_appeal: bool
+    counts_strikes: bool
+    reported: Ints = shape(0)
+    """The reading behind each column of `final`; -1 if this scenario has none."""
+    recorded: Ints = shape(0)
+    final: Floats = shape(0, 0)
+    history: Floats = shape(0, 0)
+    pool: Floats = shape(0, 0)
+    lanes: Ints = shape(0)
+    """The address of each `Run`."""
+    chunk: int
+    next_task: int
+    pause: bool
+    stepwise: bool
+    """Visit even the generations in which nothing can change."""
