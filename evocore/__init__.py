@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from evocore.inference import compare as compare
     from evocore.inference import effects as effects
     from evocore.inference import threshold as threshold
+    from evocore.inputs.activation import read_activation as read_activation
+    from evocore.inputs.beliefs import read_beliefs as read_beliefs
     from evocore.paper.redraw import report as report
     from evocore.paper.reproduction import Reproduction as Reproduction
     from evocore.paper.reproduction import reproduce as reproduce
@@ -32,6 +34,9 @@ if TYPE_CHECKING:
     from evocore.results.effects import Effects as Effects
     from evocore.results.result import Result as Result
     from evocore.results.threshold import Threshold as Threshold
+    from evocore.steps import mutate as mutate
+    from evocore.steps import score as score
+    from evocore.steps import select as select
 
 # Names load on first use, so that `--help` waits for neither Numba nor pandas.
 _HOMES = {
@@ -50,6 +55,11 @@ _HOMES = {
     "peak_memory": "execution.machine",
     "Progress": "execution.progress",
     "ProgressBar": "execution.progress",
+    "mutate": "steps",
+    "score": "steps",
+    "select": "steps",
+    "read_activation": "inputs.activation",
+    "read_beliefs": "inputs.beliefs",
     "Result": "results.result",
     "compare": "inference",
     "effects": "inference",

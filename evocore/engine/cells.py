@@ -4,6 +4,7 @@ Everything here works on one setting and on whole grids alike, and depends on no
 itself, so that a run is the same in any batch.
 """
 
+from functools import lru_cache
 from math import inf
 from typing import Any
 
@@ -58,6 +59,17 @@ def _bound(mean: Any, most: Any) -> Any:
 
 def derive(p: Cells) -> Cells:
     """The fields of the kernels' `Cell`, and the other sizes that their arrays are named after."""
+    if any(isinstance(value, np.ndarray) for value in p.values()):
+        return _derive(p)
+    return Cells(_derive_one(tuple(p.items())))
+
+
+@lru_cache(maxsize=8)
+def _derive_one(setting: tuple[tuple[str, Any], ...]) -> Cells:
+    return _derive(Cells(setting))
+
+
+def _derive(p: Cells) -> Cells:
     d = Cells(beliefs=p.beliefs, generations=p.generations)
     for part in (_pool, _population, _test, _sums):
         part(p, d)

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from evocore.engine.simulation import Simulation
 from evocore.experiment.design import Batch, Experiment
@@ -85,13 +84,26 @@ def read_genomes(run: Memory, slots: NDArray[np.integer]) -> NDArray[np.int64]:
     return beliefs
 
 
+def write_genomes(run: Memory, genomes: NDArray[np.integer]) -> None:
+    """Give the founders these beliefs."""
+    plane, (models, size) = run["cell.plane"], genomes.shape
+    rows = run["genotypes.genomes"][:models]
+    rows[:, :size] = genomes
+    if rows.shape[1] > plane:
+        rows[:, plane : plane + size] = genomes.astype(np.int64) >> 16
+
+
 def _rows(run: Memory, owner: str, columns: str, entries: str, width: int) -> Any:
+    from scipy import sparse
+
     starts = run[f"{owner}.starts"]
     parts = (run[f"{owner}.{name}"][: starts[-1]] for name in (entries, columns))
     return sparse.csr_array((*parts, starts), shape=(len(starts) - 1, width), copy=True)
 
 
 def _activation(run: Memory) -> Any:
+    from scipy import sparse
+
     born = run["test.born"][: run["test.columns"]]
     if run["cell.masked"]:
         bits = np.unpackbits(run["test.masks"].view(np.uint8), axis=1, bitorder="little")

@@ -1,7 +1,7 @@
 """A batch of runs in progress."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -71,6 +71,11 @@ class Simulation:
                 if timer:
                     timer.cancel()
         return self._unfinished() == 0
+
+    def perform(self, step: Callable[[Run], None]) -> None:
+        """Do one stage of the model on the run in the first lane."""
+        with using(len(self._crews[0])):
+            invoke(step, self.lanes[0].address)
 
     def _unfinished(self) -> int:
         waiting = sum(max(lane["last_task"] - lane["next_task"], 0) for lane in self.lanes)

@@ -19,20 +19,26 @@ _PACKAGE = Path(__file__).parents[1]
 _SEAL = "checksum"
 
 
+def _sources() -> list[Path]:
+    declarations = [_PACKAGE / "parameters.py", _PACKAGE / "metrics.py"]
+    return sorted(_PACKAGE.glob("kernels/**/*.py")) + declarations
+
+
+@cache
+def fingerprint() -> str:
+    """Changes with any source that is compiled in. Numba itself sees no further than one file."""
+    text = "".join(path.read_text(encoding="utf-8") for path in _sources())
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
 def _version() -> str:
-    """Changes with anything that is compiled in. Numba itself sees no further than one file."""
+    """Changes whenever this installation has to compile again."""
     numba = find_spec("numba")
     assert numba and numba.origin
-    sources = [
-        *_PACKAGE.glob("kernels/**/*.py"),
-        _PACKAGE / "parameters.py",
-        _PACKAGE / "metrics.py",
-    ]
+    stamps = [(str(path), path.stat().st_mtime_ns) for path in (*_sources(), Path(numba.origin))]
     flags = [os.environ.get(f"NUMBA_{name}") for name in ("BOUNDSCHECK", "CPU_NAME", "OPT")]
-    digest = hashlib.sha256(f"{sys.version} {flags}".encode())
-    for path in [*sorted(sources), Path(numba.origin)]:
-        digest.update(f"{path} {path.stat().st_mtime_ns}".encode() + path.read_bytes())
-    return digest.hexdigest()[:16]
+    identity = (fingerprint(), stamps, flags, sys.version)
+    return hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
 
 
 def _homes() -> Iterator[Path]:

@@ -16,7 +16,7 @@ from evocore.kernels.rng import derive
 from evocore.kernels.scoring import score_population
 from evocore.kernels.selection import select
 from evocore.kernels.state import BLOCK, METRIC, Job, Run, Scratch
-from evocore.kernels.survey import survey_block
+from evocore.kernels.survey import survey_population
 from evocore.kernels.updates import update_test
 
 _RUN = Pointer(Run)
@@ -60,7 +60,7 @@ def evolve(job: Job, run: Run) -> None:
         if not run.scored or (drifting and _is_due(generation, _REFRESH)):
             score_population(run)
             read_world(job, run)
-        each_block(run, survey_block, genotype_blocks(run))
+        survey_population(run)
         read_population(run)
         later = generation + 1 if job.stepwise else _next_change(run)
         if len(job.recorded):

@@ -84,6 +84,11 @@ def survey_block(run: Run, scratch: Scratch, block: int) -> None:
 
 
 @stage
+def survey_population(run: Run) -> None:
+    each_block(run, survey_block, genotype_blocks(run))
+
+
+@stage
 def count_block(run: Run, scratch: Scratch, block: int) -> None:
     population, holders = run.population, scratch.holders
     start, stop = bounds(block, BLOCK, population.size)
