@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from evocore.errors import InputError
 from evocore.experiment.design import Experiment, changed
 from evocore.experiment.toml import experiment_toml
-from evocore.figures.canvas import png, save
-from evocore.figures.page import Page
+from evocore.figures.canvas import NotebookFigure, png, save
+from evocore.figures.page import Page, template
 from evocore.metrics import HEADLINE, metric
 from evocore.results.result import Result
 from evocore.storage.files import atomic
@@ -21,7 +21,18 @@ if TYPE_CHECKING:
 
     from evocore.results.analysis import Analysis
 
-MOST_CELLS = 600
+MOST_CELLS = 200
+
+
+def prepare() -> None:
+    """Load the modules, fonts and template that the first report would otherwise wait for."""
+    import evocore.figures.plots
+    import evocore.results.overview  # noqa: F401
+
+    template()
+    figure = NotebookFigure((0.1, 0.1))
+    figure.text(0, 0, "0")
+    png(figure)
 
 
 def write_report(result: Result, folder: Path, pdf: bool) -> None:

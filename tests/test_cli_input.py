@@ -43,7 +43,7 @@ REFUSED = [
     ("run", {"threads": 0}, ["threads", "0"]),
     ("sweep", {"beta": "0:1e4:1", "rho": "0:1:1e-4"}, ["100,020,001 cells", "5,000,000"]),
     ("compare", {}, ["at least two scenarios"]),
-    ("threshold", {"rho": "0:1", "where": "deceptive=0.1"}, ["'deceptive_ratio'"]),
+    ("threshold", {"rho": "0:1", "where": "deceptive_rate=0.1"}, ["'deceptive_ratio'"]),
     ("threshold", {"where": "fitness=0.1"}, ["needs a range"]),
 ]
 

@@ -199,7 +199,7 @@ def test_the_overview_of_a_grid_keeps_its_corners():
     cells = list(zip(columns["beta"], columns["rho"], strict=True))
     assert len(cells) == 12 and {("1", "0"), ("1", "1"), ("50", "0"), ("50", "1")} <= set(cells)
     margin = np.ptp(interval(values[-1, -1])) / 2
-    assert columns["fitness"][-1] == f"{values[-1, -1].mean():.1f} ± {margin:.1f}"
+    assert columns["fitness"][-1] == f"{values[-1, -1].mean():.2f} ± {margin:.2f}"
 
 
 def test_the_report_in_a_browser(named, tmp_path):

@@ -39,7 +39,10 @@ def drawing(output: "Output", aside: bool) -> Iterator[Callable[[Path], None]]:
 
 if __name__ == "__main__":
     gc.disable()
+    from evocore.reporting import prepare
+
     report = evocore.report
+    prepare()
     if request := sys.stdin.read():
         folder, pdf = json.loads(request)
         report(folder, pdf=pdf)

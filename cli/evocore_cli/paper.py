@@ -52,15 +52,9 @@ def reproduce(
     )
 
     def readable() -> None:
-        counts = found.claims.groupby(["question", "verdict"], sort=False).size()
-        show_table(
-            {
-                "question": [question for question, _ in counts.index],
-                "verdict": [verdict for _, verdict in counts.index],
-                "claims": [str(count) for count in counts],
-            }
-        )
-        show("\n".join(["claims.csv has each claim.", *found.synergy]))
+        show("\n".join([*found.tally, "claims.csv has each claim."]))
+        if found.synergy:
+            show("\n".join(["", *found.synergy]))
 
     facts = {"command": "reproduce", "folder": found.folder, "synergy": found.synergy}
     present(output, facts, lambda: found.claims, readable)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import codecs
 import io
 import json
+import os
+import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -93,8 +95,11 @@ def _console() -> Console:
     from rich.console import Console
 
     # A pipe has no width, and its reader wants each row on one line.
-    width = None if sys.stdout.isatty() else 10_000
-    return Console(width=width, markup=False, emoji=False, highlight=False)
+    width, height = shutil.get_terminal_size() if sys.stdout.isatty() else (10_000, 1)
+    styles: Any = None if os.environ.get("NO_COLOR") else "auto"
+    return Console(
+        width=width, height=height, color_system=styles, markup=False, emoji=False, highlight=False
+    )
 
 
 def _strict(value: Any) -> Any:
