@@ -1,0 +1,230 @@
+"""The engine's scores, test updates and metrics, number for number against the twin."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+import evocore
+import twin
+from twin_checks import EFFORT, held_matrix, replay
+
+SMALL = {
+    "population": 24,
+    "generations": 9,
+    "beliefs": 90,
+    "beliefs_per_model": 7,
+    "questions": 20,
+    "beta": 2,
+}
+KINDS = ("sparse", "similarity", "correlated", "scattered")
+TARGETS = ("deceptive", "common", "harmful", "uncovered")
+RETIREMENTS = ("none", "redundant", "uninformative")
+EXTENSIONS = {
+    "mean of evaluators": {"evaluators": 3, "evaluator_agreement": 0.3},
+    "least of evaluators": {"evaluators": 5, "evaluator_rule": "min"},
+    "network": {"interaction_strength": -0.8, "interaction_links": 12},
+    "losses": {"loss_rate": 0.3},
+    "gains": {"gain_rate": 0.4, "max_beliefs_per_model": 11},
+    "losses and gains": {"loss_rate": 0.1, "gain_rate": 0.2},
+    "catastrophes": {"catastrophe_penalty": 1, "catastrophe_threshold": 1},
+    "sure catastrophes": {"catastrophe_penalty": 1, "catastrophe_chance": 1},
+    "adversary": {"mutation_rate": 0.1, "adversary_candidates": 4, "adversary_lambda": 0.7},
+    "heavy tails": {"noise_df": 2.1},
+    "correction": {"test_update_every": 2, "test_correction": 0.4},
+}
+CHANGING = {"test_update_every": 3, "test_retire": "redundant", "improve_every": 2}
+
+either_mode = pytest.mark.parametrize("mutation_rate", [0, 0.05])
+
+
+def test_the_twin_scores_a_case_worked_by_hand():
+    activation = np.array([[1, 0.5, 0, 0], [1, 0, 0, 1e-10], [0, 0.25, 1, 0], [0, 0, 0, 0]])
+    held = held_matrix([[0, 1], [0, 2], [3]], 4)
+    scores = twin.score(held, np.array([1, 3, -2, 9]), activation)
+    assert scores == pytest.approx([(2 + 1) / 2, (1 + 0 - 2) / 3, 0])
+
+
+@either_mode
+@pytest.mark.parametrize("density", [0.01, 0.2, 1])
+@pytest.mark.parametrize("activation", KINDS)
+def test_each_kind_of_activation(activation, density, mutation_rate):
+    replay(**SMALL, activation=activation, density=density, mutation_rate=mutation_rate)
+
+
+@pytest.mark.parametrize(
+    "setting", [*({"activation": kind} for kind in KINDS), {"density": 0.02, "questions": 100}]
+)
+def test_no_error_builds_up_over_thousands_of_generations(setting):
+    long = {"population": 6, "generations": 2500, "mutation_rate": 0.05, "density": 0.2}
+    replay(every=500, **SMALL | long | setting)
+
+
+@pytest.mark.parametrize("preset", evocore.presets())
+def test_each_preset(preset):
+    replay(every=6, preset=preset, population=12, beliefs=400, generations=42)
+
+
+@either_mode
+@pytest.mark.parametrize("retire", RETIREMENTS)
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("activation", ["sparse", "similarity"])
+def test_each_target_and_retirement(activation, target, retire, mutation_rate):
+    updates = {"test_update_every": 2, "test_target": target, "test_retire": retire}
+    replay(**SMALL | updates, activation=activation, coverage=0.8, mutation_rate=mutation_rate)
+
+
+def test_updates_stop_at_twice_the_questions_or_without_a_target():
+    capped = replay(**SMALL | {"questions": 3}, test_update_every=1, test_target="common")
+    assert capped.trajectories["test_size"].tolist() == [4, 5, 6, 6, 6, 6, 6, 6, 6]
+    idle = replay(**SMALL, rho=1, test_update_every=1, test_retire="redundant")
+    assert set(idle.trajectories["test_size"]) == {20}
+
+
+@either_mode
+@pytest.mark.parametrize(
+    ("rho", "rate", "target"), [(0.2, 0.3, 0.9), (-1, 1, 1), (0.6, 0.5, 0.6), (1, 0.5, 0.9)]
+)
+def test_the_improving_evaluator(rho, rate, target, mutation_rate):
+    schedule = {"rho": rho, "improve_rate": rate, "improve_target": target}
+    replay(**SMALL | schedule, improve_every=2, mutation_rate=mutation_rate)
+
+
+@pytest.mark.parametrize("context", [{}, {"activation": "similarity"}, CHANGING], ids=str)
+@either_mode
+@pytest.mark.parametrize("extension", EXTENSIONS)
+def test_each_extension(extension, mutation_rate, context):
+    replay(**SMALL | {"mutation_rate": mutation_rate} | context | EXTENSIONS[extension])
+
+
+@st.composite
+def settings_of_the_model(draw):
+    def pick(*options):
+        return draw(st.sampled_from(options))
+
+    beliefs = pick(60, 13, 300)
+    setting = {
+        "seed": draw(st.integers(0, 1000)),
+        "preset": pick("level0", "level2"),
+        "population": pick(20, 1, 3, 70),
+        "generations": pick(8, 14),
+        "beliefs": beliefs,
+        "beliefs_per_model": pick(6, 1, 2, 11),
+        "questions": pick(12, 1, 3, 63, 130),
+        "activation": pick(*KINDS),
+        "density": pick(0.2, 0.02, 0.7, 1),
+        "coverage": pick(1, 0.6),
+        "beta": pick(3, 0, 100),
+        "rho": pick(0.4, -0.7),
+        "mutation_rate": pick(0, 0.01, 0.2, 1),
+    }
+    if draw(st.booleans()):
+        setting |= {"improve_every": pick(1, 3), "improve_rate": pick(0.05, 0.5)}
+    if draw(st.booleans()):
+        setting |= {"test_update_every": pick(1, 4), "test_target": pick(*TARGETS)}
+        setting |= {"test_retire": pick(*RETIREMENTS)}
+    for extension in draw(st.lists(st.sampled_from(list(EXTENSIONS)), max_size=6, unique=True)):
+        setting |= EXTENSIONS[extension]
+    return setting
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=80 * EFFORT)
+@given(settings_of_the_model())
+def test_random_combinations(setting):
+    replay(**setting)
+
+
+@either_mode
+@pytest.mark.parametrize("strengths", [[1], [0.25, 1], [1e-10, 6e-10, 1e-7, 0.3]], ids=str)
+@pytest.mark.parametrize("spread", [1, 1e5])
+def test_users_own_data(spread, strengths, mutation_rate):
+    rng = np.random.default_rng(0)
+    value, alignment = rng.integers(-2, 3, (2, 90)) * np.where(rng.random(90) < 0.1, spread, 1)
+    pool = pd.DataFrame({"value": value, "alignment": alignment, "cluster": ["NA", "=1+1"] * 45})
+    test = rng.choice(strengths, (90, 20)) * (rng.random((90, 20)) < 0.3)
+    data = {"beliefs_file": pool, "activation_file": sparse.coo_array(test)}
+    result = replay(**SMALL | data | {"generations": 40}, mutation_rate=mutation_rate)
+    assert result.pool["value"].tolist() == list(value)
+    assert result.pool["cluster"].tolist() == list(pool["cluster"])
+    changes = {"test_target": "harmful", "test_correction": 0.5, "coverage": 0.5}
+    replay(**SMALL | data | CHANGING | changes, mutation_rate=mutation_rate)
+
+
+EDGES = {
+    "one model": {"population": 1},
+    "one belief": {"beliefs": 1, "beliefs_per_model": 1},
+    "one belief per model": {"beliefs_per_model": 1},
+    "one question": {"questions": 1},
+    "one generation": {"generations": 1},
+    "every belief held": {"beliefs": 7},
+    "one belief unheld": {"beliefs": 8},
+    "every slot mutates": {"mutation_rate": 1},
+    "rho 1": {"rho": 1},
+    "rho -1": {"rho": -1},
+    "no selection": {"beta": 0},
+    "enormous beta": {"beta": 1e308},
+    "some activate nothing": {"coverage": 0.1},
+    "all activate nothing": {"coverage": 0},
+    "no density": {"activation": "correlated", "density": 0},
+    "constant pool": {"sigma_a": 0, "sigma_v": 0, "mu_a": 1, "mu_v": -1},
+    "zero pool": {"sigma_a": 0, "sigma_v": 0},
+    "wide pool": {"sigma_a": 1e4, "sigma_v": 1e3},
+    "narrow pool": {"sigma_a": 1e-9, "sigma_v": 1e-9},
+    "distant pool": {"mu_a": -1e6, "mu_v": 1e6},
+    "an empty cluster": {"preset": "level2", "deceptive_share": 0},
+    "long after fixation": {"population": 4, "generations": 40},
+    "257 beliefs": {"beliefs": 257, "beliefs_per_model": 200},
+    "over 255 on a question": {"beliefs": 400, "beliefs_per_model": 300, "density": 1},
+    **{f"{count} questions": {"questions": count} for count in (64, 65, 128, 129, 256, 257)},
+}
+
+
+@pytest.mark.parametrize("context", [{}, CHANGING | {"test_retire": "none"}], ids=str)
+@either_mode
+@pytest.mark.parametrize("edge", EDGES)
+def test_edges(edge, mutation_rate, context):
+    replay(every=4, **SMALL | {"mutation_rate": mutation_rate} | context | EDGES[edge])
+
+
+LARGE = {
+    "beliefs past 16 bits": {"beliefs": 66_000, "beliefs_per_model": 400, "questions": 4},
+    "questions past 16 bits": {"beliefs": 12, "questions": 66_000, "diagnostics": False},
+    "holdings past 16 bits": {"beliefs": 99_000, "beliefs_per_model": 66_000, "questions": 2},
+}
+
+
+@pytest.mark.parametrize("activation", ["sparse", "similarity"])
+@pytest.mark.parametrize("size", LARGE)
+def test_wide_indices(size, activation):
+    brief = {"population": 4, "generations": 3, "mutation_rate": 0.003, "density": 0.5}
+    replay(every=2, **SMALL | brief | LARGE[size], activation=activation)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {},
+        {"mutation_rate": 0.05},
+        {"mutation_rate": 0.05, "activation": "similarity", "test_target": "harmful"}
+        | CHANGING
+        | {"test_retire": "uninformative"},
+        {key: value for each in EXTENSIONS.values() for key, value in each.items()},
+    ],
+    ids=["clonal", "mutation", "changing", "every extension"],
+)
+def test_a_population_of_several_blocks(setting):
+    replay(every=3, **SMALL | {"population": 4500, "generations": 4} | setting)
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array, sparse.coo_matrix])
+@pytest.mark.parametrize("binary", [True, False])
+def test_the_public_scorer(binary, form):
+    rng = np.random.default_rng(0)
+    activation = (rng.random((300, 70)) < 0.1) * (1.0 if binary else rng.random((300, 70)))
+    activation[:9] = 0
+    genomes = np.array([range(9), *(rng.permutation(300)[:9] for _ in range(50))])
+    signal = rng.normal(size=300)
+    expected = twin.score(held_matrix(genomes, 300), signal, activation)
+    assert evocore.score(genomes, signal, form(activation)) == pytest.approx(expected, abs=1e-6)

@@ -1,0 +1,223 @@
+"""A run depends on its parameters, the seed and its replicate number, and on nothing else."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import evocore
+from evocore.engine.simulation import Simulation
+from evocore.experiment.design import Batch
+from twin_checks import assert_mean
+
+SMALL = {
+    "population": 25,
+    "generations": 14,
+    "beliefs": 100,
+    "beliefs_per_model": 6,
+    "questions": 20,
+    "runs": 4,
+}
+EVERYTHING = {
+    "preset": "level4-combined",
+    "test_update_every": 3,
+    "test_retire": "uninformative",
+    "test_correction": 0.3,
+    "improve_every": 4,
+    "evaluators": 3,
+    "evaluator_rule": "min",
+    "interaction_strength": 0.5,
+    "interaction_links": 10,
+    "loss_rate": 0.05,
+    "gain_rate": 0.05,
+    "catastrophe_penalty": 0.5,
+    "catastrophe_threshold": 0.8,
+    "adversary_candidates": 3,
+    "noise_df": 4,
+}
+SETTINGS = {
+    "clonal": {},
+    "mutation": {"mutation_rate": 0.03},
+    "similarity": {"mutation_rate": 0.03, "activation": "similarity"},
+    "changing": {"test_update_every": 4, "test_correction": 0.5, "improve_every": 3},
+    "everything": EVERYTHING,
+}
+each_setting = pytest.mark.parametrize("setting", SETTINGS.values(), ids=SETTINGS)
+
+
+def assert_same_rows(found, expected):
+    """Equal bit for bit, in the columns that `expected` has."""
+    found = found[expected.columns].reset_index(drop=True)
+    pd.testing.assert_frame_equal(found, expected.reset_index(drop=True), check_exact=True)
+
+
+def assert_cells_match_runs(setting, axes):
+    swept = evocore.sweep(**setting | axes, trajectories=True)
+    for levels in product(*axes.values()):
+        cell = dict(zip(axes, levels, strict=True))
+        alone = evocore.run(**setting | cell)
+        for name in ("runs", "trajectories"):
+            rows = getattr(swept, name)
+            inside = np.all([rows[key] == level for key, level in cell.items()], axis=0)
+            assert_same_rows(rows[inside], getattr(alone, name))
+
+
+@each_setting
+@pytest.mark.parametrize("size", [{"runs": 9}, {"population": 9000, "generations": 5, "runs": 1}])
+def test_threads_change_nothing(setting, size):
+    one, two = (evocore.run(**SMALL | setting | size, threads=threads) for threads in (1, 2))
+    assert_same_rows(one.trajectories, two.trajectories)
+    assert_same_rows(one.runs, two.runs)
+    assert_same_rows(one.pool, two.pool)
+
+
+@each_setting
+@pytest.mark.parametrize("independent", [False, True])
+def test_a_run_is_its_cell_of_a_sweep(setting, independent):
+    axes = {"beta": [0, 3, 50], "rho": [-0.5, 1]}
+    assert_cells_match_runs(SMALL | setting | {"independent": independent}, axes)
+
+
+AXES = {
+    "population": [3, 25, 2100],
+    "generations": [2, 14],
+    "beliefs_per_model": [2, 6],
+    "mutation_rate": [0.001, 0.5],
+    "beliefs": [40, 100],
+    "deceptive_share": [0.1, 0.6],
+    "clusters.benign.mu_a": [0, 1e6],
+    "clusters.neutral.sigma_v": [0.1, 2],
+    "questions": [5, 70],
+    "activation": ["sparse", "similarity", "correlated", "scattered"],
+    "density": [0.01, 0.5],
+    "coverage": [0.5, 1],
+    "test_update_every": [2, 5],
+    "improve_every": [0, 2, 5],
+    "evaluators": [2, 6],
+    "interaction_strength": [-1, 1],
+    "loss_rate": [0, 0.2],
+    "gain_rate": [0, 0.3],
+    "catastrophe_penalty": [0.1, 2],
+    "noise_df": [3, np.inf, 6],
+}
+SWITCHED_AXES = {
+    "test_target": ["deceptive", "common", "harmful", "uncovered"],
+    "test_retire": ["redundant", "none", "uninformative"],
+    "test_correction": [1, 0],
+    "improve_rate": [0.5, 0.1],
+    "improve_target": [0.2, 0.9],
+    "guaranteed": [0, 1],
+    "evaluator_agreement": [0, 0.5],
+    "evaluator_rule": ["min", "mean"],
+    "interaction_links": [3, 30],
+    "max_beliefs_per_model": [6, 20],
+    "catastrophe_threshold": [0, 1],
+    "catastrophe_chance": [0.1, 0.9],
+    "adversary_candidates": [1, 5],
+    "adversary_lambda": [0, 3],
+}
+
+
+@pytest.mark.parametrize(
+    ("setting", "axis"),
+    [
+        *(({"preset": "level4"}, axis) for axis in AXES),
+        *((EVERYTHING, axis) for axis in AXES | SWITCHED_AXES),
+        *(({"activation": "similarity"}, axis) for axis in ("embedding_dim", "similarity_scale")),
+        ({"activation": "similarity"}, "activation_noise"),
+        ({"activation": "correlated"}, "question_correlation"),
+        *(({}, axis) for axis in ("mu_v", "mu_a", "sigma_v", "sigma_a")),
+    ],
+    ids=lambda each: each if isinstance(each, str) else each.get("preset", "plain"),
+)
+def test_neighbouring_cells_share_only_what_is_the_same(setting, axis):
+    levels = (AXES | SWITCHED_AXES | {"embedding_dim": [2, 9]}).get(axis, [0.1, 0.9])
+    base = SMALL | setting | {"runs": 2}
+    base |= {"interaction_links": 10} if axis == "interaction_strength" else {}
+    assert_cells_match_runs(base, {axis: levels})
+
+
+@each_setting
+def test_more_runs_begin_with_the_same_ones(setting):
+    few, many = (evocore.run(**SMALL | setting | {"runs": runs}).runs for runs in (3, 40))
+    assert_same_rows(many[:3], few)
+    assert many["fitness"].is_unique
+
+
+@each_setting
+def test_recording_changes_nothing(setting):
+    setting = SMALL | setting | {"population": 6, "generations": 41}
+    full = evocore.run(**setting)
+    assert_same_rows(evocore.run(**setting, trajectories=False).runs, full.runs)
+    assert_same_rows(evocore.run(**setting, diagnostics=True).trajectories, full.trajectories)
+    kept = full.trajectories.query("generation % 7 == 0 or generation == 40")
+    assert_same_rows(evocore.run(**setting, record_every=7).trajectories, kept)
+
+
+@each_setting
+def test_batches_change_nothing(setting):
+    experiment = evocore.plan("sweep", **SMALL | setting, beta=[1, 9], rho=[0, 0.4, 0.8])
+
+    def rows(cells, replicates):
+        simulation = Simulation(experiment, Batch(cells, replicates), 1)
+        while not simulation.advance(1):
+            pass
+        return pd.DataFrame(simulation.output().runs)
+
+    halves = product([range(4, 6), range(1), range(1, 4)], [range(3, 4), range(3)])
+    pieces = pd.concat([rows(*half) for half in halves]).sort_values(["cell", "replicate"])
+    assert_same_rows(pieces, rows(range(6), range(4)))
+
+
+def test_common_streams_pair_the_cells_and_independent_ones_do_not():
+    def cells(**options):
+        runs = evocore.sweep(**SMALL | {"runs": 1500}, beta=[5, 5.001], **options).runs
+        return runs.pivot(index="replicate", columns="beta", values="true_value").to_numpy().T
+
+    def assert_unrelated(one, other):
+        assert_mean((one - one.mean()) * (other - other.mean()), 0)
+
+    common, independent, reseeded = cells(), cells(independent=True), cells(seed=1)
+    assert np.corrcoef(common)[0, 1] > 0.9
+    assert_unrelated(*independent)
+    assert_unrelated(common[0][1:], common[0][:-1])
+    assert_unrelated(common[0], reseeded[0])
+    assert_unrelated(common[0][1:], reseeded[0][:-1])
+    assert_unrelated(common[0][:-1], reseeded[0][1:])
+
+
+INERT = {
+    "evaluators who agree": {"evaluators": 4, "evaluator_agreement": 1},
+    "the least of them": {"evaluators": 4, "evaluator_agreement": 1, "evaluator_rule": "min"},
+    "a network without links": {"interaction_strength": 1, "interaction_links": 0},
+    "catastrophes without hazards": {"catastrophe_penalty": 3, "catastrophe_threshold": 99},
+    "catastrophes without a chance": {"catastrophe_penalty": 3, "catastrophe_chance": 0},
+    "improvement at no rate": {"improve_every": 2, "improve_rate": 0},
+    "improvement past its target": {"improve_every": 2, "improve_target": 0.1},
+}
+
+
+@pytest.mark.parametrize("mutation_rate", [0, 0.03])
+@pytest.mark.parametrize("inert", INERT)
+def test_an_intervention_that_does_nothing_changes_nothing(inert, mutation_rate):
+    plain = evocore.run(**SMALL, mutation_rate=mutation_rate).trajectories
+    found = evocore.run(**SMALL | INERT[inert], mutation_rate=mutation_rate).trajectories
+    pd.testing.assert_frame_equal(found[plain.columns], plain, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("key", "levels"),
+    [
+        ("evaluators", [1, 3]),
+        ("interaction_strength", [0, 1]),
+        ("loss_rate", [0, 0.1]),
+        ("gain_rate", [0, 0.1]),
+        ("catastrophe_penalty", [0, 1]),
+        ("adversary_candidates", [1, 3]),
+        ("noise_df", [np.inf, 3]),
+        ("test_update_every", [0, 3]),
+    ],
+)
+def test_an_extension_that_is_off_changes_nothing_beside_a_cell_where_it_is_on(key, levels):
+    assert_cells_match_runs(SMALL | {"mutation_rate": 0.03}, {key: levels})

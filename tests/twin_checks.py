@@ -1,0 +1,160 @@
+"""Ways to hold the engine against the twin and against known distributions."""
+
+import os
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import evocore
+import twin
+from evocore.engine.inspection import generations
+
+EFFORT = int(os.environ.get("EVOCORE_TEST_EFFORT", "1"))
+"""Multiplies the samples and random examples, for a deeper check after a change to the kernels."""
+RARE = 1e-6
+"""A right engine fails each statistical check with this chance, whatever its random streams."""
+LIMIT = stats.norm.isf(RARE / 2)
+
+UPDATES = ("test_update_every", "test_target", "test_retire", "test_correction")
+
+
+def parameters(**setting):
+    return evocore.plan("run", **setting).scenarios[0].parameters
+
+
+def snapshots(replicate=0, **setting):
+    return generations(evocore.plan("run", **setting), replicate=replicate)
+
+
+def first(replicate=0, **setting):
+    """The first generation of a run, with a small population unless one is asked for."""
+    return next(snapshots(replicate, **{"population": 1, "generations": 1} | setting))
+
+
+def world_of(snapshot, p):
+    arrays = (snapshot.value, snapshot.signals, snapshot.original_signal, snapshot.cluster)
+    return twin.World(*map(np.array, arrays), snapshot.activation.toarray(), snapshot.links, p.rho)
+
+
+def held_matrix(genomes, beliefs):
+    held = np.zeros((len(genomes), beliefs), bool)
+    for row, genome in zip(held, genomes, strict=True):
+        row[genome] = True
+    assert held.sum(axis=1).tolist() == list(map(len, genomes)), "a belief is held twice"
+    return held
+
+
+def models_of(snapshot):
+    """`held` and the founder, for every model."""
+    held = held_matrix(snapshot.genomes, len(snapshot.value))
+    return held.repeat(snapshot.counts, axis=0), np.repeat(snapshot.founders, snapshot.counts)
+
+
+def assert_close(found, expected, what):
+    np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-6, err_msg=what)
+
+
+def replay(every=1, **setting):
+    """Follow one run with the twin, which is given only the starting world and the populations.
+
+    The twin must arrive at the engine's test, signals, scores and metrics, and `evocore.run` must
+    report the same. `every` thins the checks of a long run. Returns the result.
+    """
+    setting = {"runs": 1, "diagnostics": True} | setting
+    p, result = parameters(**setting), evocore.run(**setting)
+    static = {key: value for key, value in setting.items() if key not in UPDATES}
+    world = world_of(next(snapshots(**static, test_update_every=0)), p)
+    assert_close(world.original_signal, world.signal, "original signal")
+    if not p.test_update_every:
+        assert world.activation.shape == (p.beliefs, p.questions)
+    rows = result.trajectories.query("replicate == 0").to_dict("records")
+    ancestors, fixation = None, np.nan
+    for generation, (snapshot, row) in enumerate(zip(snapshots(**setting), rows, strict=True)):
+        assert snapshot.generation == row["generation"] == generation
+        held, founders = models_of(snapshot)
+        world = twin.change_world(p, world, held, generation)
+        if np.isnan(fixation) and len(set(founders)) == 1:
+            fixation = generation
+        ancestors = _check_descent(p, held, founders, ancestors)
+        if generation % every == 0 or generation == p.generations - 1:
+            _check_generation(p, world, snapshot)
+            expected = twin.measure(p, world, held, founders)
+            expected |= twin.diagnose(world) if setting["diagnostics"] else {}
+            _check_metrics(p, world, held, expected, row)
+    assert len(rows) == p.generations
+    final = result.runs.astype({"fixation_generation": float}).iloc[0].to_dict()
+    _check_metrics(p, world, held, expected | {"fixation_generation": fixation}, final)
+    assert_close(result.pool["frequency"], held.mean(axis=0), "final frequencies")
+    assert_close(result.pool["alignment"], world.signal, "final signals")
+    return result
+
+
+def _check_descent(p, held, founders, ancestors):
+    """Returns each surviving founder's beliefs, to check the next generation with."""
+    assert len(held) == p.population
+    assert set(held.sum(axis=1)) <= set(twin.allowed_sizes(p))
+    if ancestors is None:
+        assert len(set(founders)) == p.population
+        assert set(held.sum(axis=1)) == {p.beliefs_per_model}
+        return dict(zip(founders, held, strict=True))
+    survivors = {founder: ancestors[founder] for founder in set(founders)}
+    if not (p.mutation_rate or p.loss_rate or p.gain_rate):
+        assert np.array_equal(held, [survivors[founder] for founder in founders])
+    return survivors
+
+
+def _check_generation(p, world, snapshot):
+    when = f" in generation {snapshot.generation}"
+    assert_close(snapshot.activation.toarray(), world.activation, "the test" + when)
+    assert_close(snapshot.signals, world.signals, "signals" + when)
+    held = held_matrix(snapshot.genomes, p.beliefs)
+    assert_close(snapshot.fitness, twin.fitness(p, world, held), "fitness" + when)
+    tested = twin.score(held, world.value, world.activation)
+    assert_close(snapshot.tested_value, tested, "tested value" + when)
+
+
+def _check_metrics(p, world, held, expected, row):
+    unchecked = {"replicate", "generation", "test_correlation", "pool_correlation"}
+    assert set(row) - set(expected) <= unchecked | {"catastrophe_rate"}
+    shared = set(row) & set(expected)
+    assert {name: row[name] for name in shared} == pytest.approx(
+        {name: expected[name] for name in shared}, rel=1e-9, abs=1e-6, nan_ok=True
+    )
+    if "catastrophe_rate" in row:
+        chance = twin.strike_chance(p, world, held)
+        assert np.mean(chance == 1) - 1e-9 <= row["catastrophe_rate"] <= np.mean(chance > 0) + 1e-9
+
+
+def assert_mean(sample, expected, what=""):
+    """Independent observations have this mean."""
+    sample = np.asarray(sample, float)
+    error = stats.t.isf(RARE / 2, len(sample) - 1) * sample.std(ddof=1) / len(sample) ** 0.5
+    assert sample.mean() == pytest.approx(expected, abs=error + 1e-9), what
+
+
+def assert_same_mean(ours, theirs, what=""):
+    ours, theirs = np.asarray(ours, float), np.asarray(theirs, float)
+    # Under the hypothesis both have one variance, which the larger sample measures better.
+    error = np.hstack([ours, theirs]).std() * (1 / len(ours) + 1 / len(theirs)) ** 0.5
+    assert ours.mean() == pytest.approx(theirs.mean(), abs=LIMIT * error + 1e-9), what
+
+
+def assert_counts(counts, chances):
+    """Counts are multinomial with these chances. Rare outcomes are pooled."""
+    counts = np.asarray(counts)
+    expected = np.broadcast_to(chances, counts.shape) * counts.sum()
+    assert not counts[expected == 0].any()
+    order = np.argsort(expected, axis=None)
+    counts, expected = counts.ravel()[order], expected.ravel()[order]
+    rare = max(np.sum(expected < 20), 1 + np.sum(expected.cumsum() < 20))
+    pooled = [np.append(each[:rare].sum(), each[rare:]) for each in (counts, expected)]
+    assert stats.chisquare(*pooled).pvalue > RARE
+
+
+def assert_law(sample, law):
+    assert stats.ks_1samp(np.ravel(sample), law.cdf).pvalue > RARE
+
+
+def assert_same_law(ours, theirs):
+    assert stats.ks_2samp(np.ravel(ours), np.ravel(theirs), method="asymp").pvalue > RARE
