@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from evocore.engine.memory import records
 from evocore.engine.output import Columns, Output
 from evocore.experiment.design import Batch, Experiment
 from evocore.storage import Arrays
@@ -45,8 +46,8 @@ class Assembly:
         experiment = self._experiment
         shape = tuple(map(len, experiment.axes.values()))
         grids = (experiment.grid(scenario) for scenario in experiment.scenarios)
-        last = np.concatenate([np.broadcast_to(it.generations - 1, shape).ravel() for it in grids])
-        recorded = -(-last // experiment.sampling.record_every) + 1
+        counts = (records(grid.generations, experiment.sampling.record_every) for grid in grids)
+        recorded = np.concatenate([np.broadcast_to(each, shape).ravel() for each in counts])
         return np.concatenate([[0], np.cumsum(recorded * self._runs)])
 
     def _scatter(self, table: Columns, part: Arrays, batch: Batch, starts: Counts) -> None:

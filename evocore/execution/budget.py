@@ -13,6 +13,8 @@ BATCH_BYTES = 2**25
 """The most output of one batch, so that memory stays flat beside the final table."""
 TRIVIAL_BYTES = 2**24
 """A job this small is not worth the time that it takes to probe the machine."""
+COPIES = 3
+"""Of a batch's output at once: the engine's, its columns, and those waiting to be saved."""
 USABLE = 0.9
 
 
@@ -61,7 +63,7 @@ class Needs(NamedTuple):
         return self.tables + self.run + self.workspace
 
     def ample(self, threads: int, runs: int) -> int:
-        batch = max(self.run, min(BATCH_BYTES, self.run * runs))
+        batch = COPIES * max(self.run, min(BATCH_BYTES, self.run * runs))
         return self.tables + batch + self.workspace * min(threads, runs)
 
 
@@ -99,7 +101,7 @@ def allot(experiment: Experiment, threads: int, here: bool = True) -> Budget:
     if spare < 0:
         raise InputError(_refusal(experiment, needs, available))
     output = min(BATCH_BYTES, spare // 4)
-    return Budget(threads, needs.workspace + spare - output, max(1, output // needs.run))
+    return Budget(threads, needs.workspace + spare - COPIES * output, max(1, output // needs.run))
 
 
 def _refusal(experiment: Experiment, needs: Needs, available: int) -> str:

@@ -18,12 +18,16 @@ DISK_SPEED = 500e6
 
 
 def compute(job: Job, budget: Budget) -> None:
-    if job.left and "evocore.engine.simulation" not in sys.modules and not is_compiled():
+    if job.left and _will_compile():
         job.progress.say("Compiling the kernels. This takes about half a minute, and happens once.")
     # Without a folder nothing is gained by stopping, so batches are as large as memory allows.
     seconds = BATCH_SECONDS if job.pieces else None
     while task := job.take(budget.batch, budget.threads, seconds):
         _perform(job, task, budget)
+
+
+def _will_compile() -> bool:
+    return "evocore.engine.simulation" not in sys.modules and not is_compiled()
 
 
 def _perform(job: Job, task: Task, budget: Budget) -> None:

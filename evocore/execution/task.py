@@ -36,7 +36,7 @@ def simulate(
 
     simulation = Simulation(experiment, task.batch, threads, memory)
     if task.state is not None:
-        simulation.restore(dict(task.state))
+        simulation.restore(task.state)
     while not simulation.advance(STEP_SECONDS):
         if not carry_on(simulation):
             return simulation, False

@@ -11,7 +11,7 @@ from evocore.execution import machine
 from evocore.execution.budget import USABLE, usable_threads
 from evocore.execution.task import Alarm, Task, simulate
 from evocore.experiment.design import Experiment
-from evocore.kernels.cache import is_compiled
+from evocore.kernels.cache import fingerprint, is_compiled
 from evocore.storage import Arrays
 from evocore.version import __version__
 
@@ -33,7 +33,11 @@ class Outcome:
 
 def versions() -> dict[str, str]:
     """What must be the same on the client and on every worker."""
-    return {"evocore": __version__, "numba": version("numba"), "engine numbers": str(NUMBERS)}
+    return {
+        "evocore": __version__,
+        "numba": version("numba"),
+        "engine": f"{NUMBERS}-{fingerprint()}",
+    }
 
 
 def introduce(dask_worker: Any) -> dict[str, Any]:

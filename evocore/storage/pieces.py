@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from evocore.engine import NUMBERS
 from evocore.engine.output import Output
 from evocore.experiment.design import Batch, Experiment
+from evocore.kernels.cache import fingerprint
 from evocore.storage import Arrays
 from evocore.storage.files import PARTIAL, atomic, writing
 from evocore.version import __version__
@@ -76,7 +77,7 @@ class Pieces:
 
     def _label(self, batch: Batch, kind: str) -> str:
         """Ties a piece to its name and experiment, and a checkpoint to the engine's layout too."""
-        layout = __version__ if kind == "checkpoint" else ""
+        layout = f"{__version__} {fingerprint()}" if kind == "checkpoint" else ""
         return f"{self._path(batch, kind).name} {self._experiment.digest} {NUMBERS} {layout}"
 
     def _write(self, batch: Batch, kind: str, tables: tuple[Arrays, ...]) -> None:

@@ -1,0 +1,190 @@
+"""Jobs that are killed, run out of disk or meet damage end with the rows of an unbroken one."""
+
+import errno
+import itertools
+import json
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+
+import pytest
+
+import evocore
+import jobs
+from evocore import InputError, JobError
+from jobs import SMALL, SWEEP, Recorder, assert_same, hurry, interrupt
+
+LONG = SWEEP | {"runs": 40, "trajectories": True}
+HUGE = {"population": 4000, "generations": 150, "mutation_rate": 0.01, "runs": 1}
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@contextmanager
+def started(command, keywords, out, share):
+    """Another process, once it has done this share of the job."""
+    arguments = map(json.dumps, (command, keywords | {"out": str(out)}, 6000))
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, jobs.__file__, *arguments], **pipes) as process:
+        try:
+            assert any(float(line) >= share for line in process.stdout), process.stderr.read()
+            yield process
+        finally:
+            process.kill()
+
+
+def assert_incomplete(out):
+    with pytest.raises(InputError, match="incomplete"):
+        evocore.load(out)
+    assert not (out / "runs.parquet").exists()
+
+
+def test_a_sweep_survives_being_killed_at_random_moments(out):
+    rng = random.Random(0)
+    for share, stop in zip(sorted(rng.sample(range(5, 80), 4)), "kktk", strict=True):
+        with started("sweep", LONG, out, share / 100) as process:
+            time.sleep(rng.uniform(0, 0.01))
+            process.kill() if stop == "k" else process.terminate()
+            process.wait()
+        assert_incomplete(out)
+    resumed = evocore.sweep(**LONG, out=out, progress=(recorder := Recorder()))
+    assert recorder.heard("Resuming") and not recorder.heard("damaged")
+    assert resumed.computed <= resumed.experiment.run_count * (100 - share) / 100
+    assert_same(evocore.load(out), evocore.sweep(**LONG))
+    names = {path.name for path in out.iterdir()} - {".lock"}
+    assert names == {
+        *("manifest.json", "experiment.toml", "summary.csv"),
+        *("runs.parquet", "trajectories.parquet"),
+    }
+
+
+def test_one_huge_run_goes_on_from_its_checkpoint(out):
+    for share in (0.3, 0.6):
+        with started("run", HUGE, out, share):
+            assert_incomplete(out)
+    resumed = evocore.run(**HUGE, out=out, threads=1, progress=(recorder := Recorder()))
+    assert recorder.heard("checkpoint") and not recorder.heard("damaged")
+    assert_same(resumed, evocore.run(**HUGE))
+
+
+def test_resuming_from_a_checkpoint_repeats_little(out, monkeypatch):
+    hurry(monkeypatch)
+    interrupt(evocore.run, 0.6, **HUGE, out=out)
+    evocore.run(**HUGE, out=out, progress=(recorder := Recorder()))
+    assert recorder.updates[0] >= 0.6
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="A test cannot press Ctrl-C there.")
+def test_ctrl_c_ends_the_command_with_status_130(out):
+    command = [sys.executable, "-c", "import evocore_cli; evocore_cli.main()", "sweep"]
+    command += ["--mutation-rate", "0.01", "--runs", "1e6", "--threads", "1", "--out", str(out)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            while process.poll() is None and not list(out.glob("pieces/*.rows")):
+                time.sleep(0.05)
+            process.send_signal(signal.SIGINT)
+            _, messages = process.communicate(timeout=60)
+        finally:
+            process.kill()
+    assert process.returncode == 130 and "Traceback" not in messages
+    assert_incomplete(out)
+    few = {"mutation_rate": 0.01, "runs": 10}
+    assert evocore.sweep(**few, out=out).computed == 0
+    assert_same(evocore.load(out), evocore.sweep(**few))
+
+
+def test_a_second_process_is_refused_while_the_first_lives(out):
+    with started("sweep", LONG, out, 0.1), pytest.raises(InputError, match="in use"):
+        evocore.sweep(**LONG, out=out)
+    assert_same(evocore.sweep(**LONG, out=out), evocore.sweep(**LONG))
+
+
+def test_writes_that_really_fail_lose_nothing(out, monkeypatch):
+    """The system refuses files past a size: in turn the manifest, a piece and a final table."""
+    resource = pytest.importorskip("resource")
+    hurry(monkeypatch, 20_000)
+    expected, usual = evocore.sweep(**LONG), resource.getrlimit(resource.RLIMIT_FSIZE)
+    for size, victim in [(100, "manifest.json"), (8000, "pieces"), (40_000, ".parquet")]:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
+        try:
+            with pytest.raises(JobError, match=f"Cannot write .*{victim}.*too large"):
+                evocore.sweep(**LONG, out=out, progress=False)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+        with pytest.raises(InputError):
+            evocore.load(out)
+        assert not list(out.rglob("*.partial"))
+    assert evocore.sweep(**LONG, out=out).computed == 0
+    assert_same(evocore.load(out), expected)
+
+
+def test_raising_runs_is_safe_whichever_write_is_the_last(tmp_path, monkeypatch):
+    hurry(monkeypatch, 2000)
+    old = evocore.run(**SMALL, runs=3, out=tmp_path / "old")
+    new = evocore.run(**SMALL, runs=6)
+    for allowed in itertools.count():
+        out, writes = shutil.copytree(old.folder, tmp_path / str(allowed)), itertools.count()
+
+        def fill_up(_, allowed=allowed, writes=writes):
+            if next(writes) >= allowed:
+                raise OSError(errno.ENOSPC, "No space left on device")
+
+        with monkeypatch.context() as patch, suppress(JobError):
+            patch.setattr(os, "fsync", fill_up)
+            evocore.run(**SMALL, runs=6, out=out)
+            break
+        with suppress(InputError):
+            assert_same(evocore.load(out), old)
+        assert evocore.run(**SMALL, runs=6, out=out).computed <= 3
+        assert_same(evocore.load(out), new)
+    assert allowed > 10
+
+
+def test_any_damage_to_a_piece_is_found_or_harmless(tmp_path, monkeypatch):
+    hurry(monkeypatch)
+    expected, rng = evocore.sweep(**SWEEP), random.Random(0)
+    for seed in (0, 1):
+        interrupt(evocore.sweep, 1, **SWEEP, seed=seed, out=tmp_path / f"seed-{seed}")
+    found = 0
+    for trial in range(8):
+        out = shutil.copytree(tmp_path / "seed-0", tmp_path / str(trial))
+        pieces = sorted(out.glob("pieces/*.rows"))
+        sound = [path.read_bytes() for path in pieces]
+        for path, data in zip(pieces, map(bytearray, sound), strict=True):
+            data[rng.randrange(len(data))] ^= 1 << rng.randrange(8)
+            foreign = (tmp_path / "seed-1" / "pieces" / path.name).read_bytes()
+            harms = [b"", data[:-30], foreign, sound[pieces.index(path) - 1]]
+            path.write_bytes(harms[trial] if trial < len(harms) else data)
+        resumed = evocore.sweep(**SWEEP, out=out, progress=(recorder := Recorder()))
+        assert_same(resumed, expected)
+        found += recorder.heard("damaged")
+        assert resumed.computed == 36 or trial >= 4
+    assert found == 8
+
+
+def test_only_the_damaged_piece_is_computed_again(out, monkeypatch):
+    hurry(monkeypatch, 1)
+    interrupt(evocore.sweep, 1, **SWEEP, out=out)
+    min(out.glob("pieces/*.rows")).write_text("damaged")
+    assert evocore.sweep(**SWEEP, out=out).computed == 1
+
+
+def test_a_damaged_checkpoint_starts_its_run_again(out, monkeypatch):
+    with monkeypatch.context() as patch:
+        hurry(patch)
+        interrupt(evocore.run, 0.2, **HUGE, out=out)
+    (checkpoint,) = out.glob("pieces/*.checkpoint")
+    data = bytearray(checkpoint.read_bytes())
+    data[len(data) // 2] ^= 1
+    checkpoint.write_bytes(data)
+    resumed = evocore.run(**HUGE, out=out, progress=(recorder := Recorder()))
+    assert recorder.heard("damaged")
+    assert_same(resumed, evocore.run(**HUGE))
