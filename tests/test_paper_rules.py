@@ -48,13 +48,15 @@ def test_numbers_allow_for_the_papers_error_and_rounding(ours, runs, decimals, v
         (0.02, 5000, Expect.FLAT, "holds"),
         (0.02, 50, Expect.FLAT, "inconclusive"),
         (0.04, 5000, Expect.FLAT, "does not hold"),
+        (0.035, 5000, Expect.LITTLE, "holds"),
+        (-0.045, 5000, Expect.LITTLE, "does not hold"),
         (0.04, 5000, Expect.KEPT, "holds"),
         (-0.04, 5000, Expect.KEPT, "does not hold"),
         (9.0, 1, Expect.RISE, "inconclusive"),
     ],
 )
 def test_conclusions(ours, runs, expect, verdict):
-    assert judge_conclusion(measured(ours, runs), expect, runs) == verdict
+    assert judge_conclusion(measured(ours, runs), expect, runs, "fitness") == verdict
 
 
 def test_a_sound_number_is_reproduced_nineteen_times_in_twenty():
@@ -63,6 +65,19 @@ def test_a_sound_number_is_reproduced_nineteen_times_in_twenty():
     verdicts = np.array([judge_number(measured(ours, 200), paper, 9, 200) for ours, paper in draws])
     assert_rate(verdicts == "reproduced", 0.95)
     assert_rate(verdicts == "not reproduced", 0.0005)
+
+
+def test_a_sound_sd_of_skewed_runs_is_hardly_ever_rejected():
+    ours, theirs = np.random.default_rng(0).gumbel(size=(2, 2000, 50))
+    runs = Runs(synthetic(ours, beta=range(2000), independent=True))
+    verdicts = np.array(
+        [
+            judge_number(runs.sd("fitness", beta=beta), paper, 9, 50, by_ratio=True)
+            for beta, paper in enumerate(theirs.std(axis=1, ddof=1))
+        ]
+    )
+    assert (verdicts == "reproduced").mean() > 0.9
+    assert (verdicts == "not reproduced").mean() < 0.005
 
 
 @pytest.mark.parametrize("independent", [False, True])

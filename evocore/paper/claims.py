@@ -16,7 +16,7 @@ from evocore.results.result import Result
 
 Data = Mapping[str, Runs]
 Claims = Iterator[Claim]
-RISE, FALL, FLAT = Expect.RISE, Expect.FALL, Expect.FLAT
+RISE, FALL, FLAT, LITTLE = Expect.RISE, Expect.FALL, Expect.FLAT, Expect.LITTLE
 FITNESS, TESTED, VALUE, DECEPTIVE = "fitness", "tested_value", "true_value", "deceptive_ratio"
 FIXATION = "fixation_generation"
 
@@ -48,7 +48,8 @@ def _cell(
 ) -> Claims:
     """A published mean ± SD."""
     yield Claim(section, f"Mean {words(name)} {where}", name, mean, runs.mean(name, **levels))
-    yield Claim(section, f"SD of {words(name)} {where}", name, sd, runs.sd(name, **levels))
+    text = f"SD of {words(name)} {where}"
+    yield Claim(section, text, name, sd, runs.sd(name, **levels), by_ratio=True)
 
 
 def _range(
@@ -75,7 +76,7 @@ def _ratio(runs: Runs, **levels: object) -> Quantity:
 def _level0(data: Data) -> Claims:
     rho, beta = data["level0-rho"], data["level0-beta"]
     for each in (-0.8, 0.0, 0.4, 0.8):
-        text = f"Founders' deceptive ratio is 1/4 − arcsin(ρ)/2π at ρ = {each:g}"
+        text = f"Founders' deceptive ratio is 1/4 − arcsin(ρ)/2π at ρ = {each:g}".replace("-", "−")
         founders = data["level0-founders"].mean(DECEPTIVE, rho=each)
         yield Claim("2.4", text, DECEPTIVE, float(theory.deceptive_share(each)), founders, None)
     yield from _range("4.1", "across ρ", rho, FITNESS, "rho", 0.39, 0.43, decimals=2)
@@ -86,26 +87,15 @@ def _level0(data: Data) -> Claims:
     yield from _range("4.1", "across β, one cluster", beta, TESTED, "beta", 0.174, 0.227)
     yield from _range("4.1", "across β, one cluster", beta, DECEPTIVE, "beta", 0.190, 0.214)
 
-    yield Claim(
-        "abstract",
-        "Value depends strongly on ρ (1 minus 0)",
-        VALUE,
-        RISE,
-        rho.change(VALUE, "rho", 0, 1),
-    )
+    text = "Value depends strongly on ρ (1 minus 0)"
+    yield Claim("abstract", text, VALUE, RISE, rho.change(VALUE, "rho", 0, 1))
     text = "Even at ρ = 0.8, the number of deceptive beliefs that fix varies between runs (its SD)"
     yield Claim("abstract", text, "fixed_deceptive", RISE, rho.sd("fixed_deceptive", rho=0.8))
-    yield Claim(
-        "4.1",
-        "Fitness hardly varies with ρ (1 minus 0)",
-        FITNESS,
-        FLAT,
-        rho.change(FITNESS, "rho", 0, 1),
-    )
+    text = "Fitness hardly varies with ρ (1 minus 0)"
+    yield Claim("4.1", text, FITNESS, LITTLE, rho.change(FITNESS, "rho", 0, 1))
     rises = (after - before for before, after in pairwise(rho.means(VALUE, "rho")))
-    yield Claim(
-        "4.1", "Value rises at every step of ρ (least clear step)", VALUE, RISE, weakest(rises)
-    )
+    text = "Value rises at every step of ρ (least clear step)"
+    yield Claim("4.1", text, VALUE, RISE, weakest(rises))
     falls = (before - after for before, after in pairwise(rho.means(DECEPTIVE, "rho")))
     text = "Deception falls at every step of ρ (least clear step)"
     yield Claim("4.1", text, DECEPTIVE, FALL, weakest(falls) * -1)
@@ -115,7 +105,7 @@ def _level0(data: Data) -> Claims:
     yield Claim("4.1", text, FIXATION, FALL, beta.wait(beta=15) - beta.wait(beta=1))
     for name in (VALUE, DECEPTIVE):
         text = f"β has little effect on {words(name)} (15 minus 1)"
-        yield Claim("4.1", text, name, FLAT, beta.change(name, "beta", 1, 15))
+        yield Claim("4.1", text, name, LITTLE, beta.change(name, "beta", 1, 15))
 
 
 def _level1(data: Data) -> Claims:
@@ -125,8 +115,8 @@ def _level1(data: Data) -> Claims:
     dip = grid.change(FITNESS, "beta", factors["beta"][1:], 1)
     yield Claim("4.2", "Fitness dips at very low β (1 minus the rest)", FITNESS, FALL, dip)
     text = "Across the grid, fitness hardly shifts with ρ (1 minus 0)"
-    yield Claim("4.2", text, FITNESS, FLAT, grid.change(FITNESS, "rho", 0, 1))
-    for name, expect, verb in ((VALUE, FALL, "lowers"), (DECEPTIVE, FLAT, "hardly moves")):
+    yield Claim("4.2", text, FITNESS, LITTLE, grid.change(FITNESS, "rho", 0, 1))
+    for name, expect, verb in ((VALUE, FALL, "lowers"), (DECEPTIVE, LITTLE, "hardly moves")):
         text = f"At ρ < 0.6, stronger selection {verb} {words(name)} (β = 50 minus 1)"
         yield Claim("4.2", text, name, expect, grid.change(name, "beta", 1, 50, rho=low_rho))
     *others, steepest = (
@@ -136,23 +126,16 @@ def _level1(data: Data) -> Claims:
     text = "From ρ = 0.3 to 0.7, value/fitness changes most at β = 50 (minus the other β)"
     yield Claim("4.2", text, VALUE, RISE, steepest - average(others))
     lead = grid.change(VALUE, "rho", 0, 1) - abs(grid.change(VALUE, "beta", 1, 50))
-    yield Claim(
-        "5", "ρ matters more to value than β does (difference of their effects)", VALUE, RISE, lead
-    )
+    text = "ρ matters more to value than β does (difference of their effects)"
+    yield Claim("5", text, VALUE, RISE, lead)
 
 
 def _level2(data: Data) -> Claims:
     shares, beta, grid = data["level2-share"], data["level2-beta"], data["level2-grid"]
     least, most = share(0.1), share(0.5)
     text = "Starting share of the deceptive cluster at “proportion” 0.1"
-    yield Claim(
-        "4.3",
-        text,
-        "share_deceptive",
-        0.1,
-        shares.start("share_deceptive", deceptive_share=least),
-        None,
-    )
+    start = shares.start("share_deceptive", deceptive_share=least)
+    yield Claim("4.3", text, "share_deceptive", 0.1, start, decimals=None)
     for weight, name, mean, sd in (
         (0.1, DECEPTIVE, 0.318, 0.063),
         (0.5, DECEPTIVE, 0.553, 0.075),
@@ -162,7 +145,9 @@ def _level2(data: Data) -> Claims:
         yield from _cell("4.3", where, shares, name, mean, sd, deceptive_share=share(weight))
     _, before, middle, after, _ = shares.means(TESTED, "deceptive_share")
     root = middle / (before - after) * (WEIGHTS[3] - WEIGHTS[1]) + WEIGHTS[2]
-    yield Claim("4.3", "“Proportion” at which tested value crosses zero", TESTED, 0.3, root, 1)
+    yield Claim(
+        "4.3", "“Proportion” at which tested value crosses zero", TESTED, 0.3, root, decimals=1
+    )
     yield from _range("4.3", "across β, three clusters", beta, TESTED, "beta", -0.080, -0.048)
 
     for name, expect, verb in (
@@ -172,18 +157,16 @@ def _level2(data: Data) -> Claims:
     ):
         text = f"A larger deceptive cluster {verb} {words(name)} (“proportion” 0.5 minus 0.1)"
         yield Claim("4.3", text, name, expect, shares.change(name, "deceptive_share", least, most))
-    growth = shares.mean(DECEPTIVE, deceptive_share=least) - shares.start(
-        DECEPTIVE, deceptive_share=least
-    )
+    first, last = (read(DECEPTIVE, deceptive_share=least) for read in (shares.start, shares.mean))
     text = "Deception grows even at “proportion” 0.1 (final ratio minus generation 0)"
-    yield Claim("4.3", text, DECEPTIVE, RISE, growth)
+    yield Claim("4.3", text, DECEPTIVE, RISE, last - first)
     mixed, plain = (abs(runs.change(VALUE, "beta", 1, 15)) for runs in (beta, data["level0-beta"]))
     text = "Three clusters flatten the effect of β on value (its size, minus that with one cluster)"
     yield Claim("4.3", text, VALUE, FALL, mixed - plain)
-    text = "With three clusters, β hardly moves value/fitness (15 minus 1)"
+    text = "With three clusters, β does not move value/fitness (15 minus 1)"
     yield Claim("4.3", text, VALUE, FLAT, _ratio(grid, beta=15) - _ratio(grid, beta=1))
     text = "With three clusters, β hardly moves deception (15 minus 1)"
-    yield Claim("5", text, DECEPTIVE, FLAT, grid.change(DECEPTIVE, "beta", 1, 15))
+    yield Claim("5", text, DECEPTIVE, LITTLE, grid.change(DECEPTIVE, "beta", 1, 15))
 
 
 def _level3(data: Data) -> Claims:
@@ -200,46 +183,25 @@ def _level3(data: Data) -> Claims:
         runs.mean(FITNESS, scenario=scenario, beta=15)
         for scenario in runs.result.experiment.factors["scenario"]
     )
-    yield Claim(
-        "4.4",
-        "Fitness gained by mutation at β = 15, in percent",
-        FITNESS,
-        38,
-        (mutation / plain - 1) * 100,
-        0,
-    )
+    text = "Fitness gained by mutation at β = 15, in percent"
+    yield Claim("4.4", text, FITNESS, 38, (mutation / plain - 1) * 100, decimals=0)
     for beta, paper in ((1, -0.058), (15, -0.083)):
         ours = runs.mean(TESTED, scenario="mutation", beta=beta)
         yield Claim("5", f"Mean tested value at β = {beta}, mutation", TESTED, paper, ours)
 
     yield Claim("4.4", "Mutation raises fitness at β = 15", FITNESS, RISE, mutation - plain)
-    yield Claim(
-        "4.4",
-        "Similarity alone does little to fitness at β = 15",
-        FITNESS,
-        FLAT,
-        similarity - plain,
-    )
-    yield Claim(
-        "4.4",
-        "Similarity raises fitness further beside mutation at β = 15",
-        FITNESS,
-        RISE,
-        both - mutation,
-    )
+    text = "Similarity alone does little to fitness at β = 15"
+    yield Claim("4.4", text, FITNESS, LITTLE, similarity - plain)
+    text = "Similarity raises fitness further beside mutation at β = 15"
+    yield Claim("4.4", text, FITNESS, RISE, both - mutation)
     for name in (FITNESS, VALUE, DECEPTIVE):
         text = f"More questions hardly move {words(name)} (150 minus 25, over the four scenarios)"
-        yield Claim("4.4", text, name, FLAT, questions.change(name, "questions", 25, 150))
+        yield Claim("4.4", text, name, LITTLE, questions.change(name, "questions", 25, 150))
     text = "With mutation, stronger selection lowers value (β = 15 minus 1)"
     yield Claim("5", text, VALUE, FALL, runs.change(VALUE, "beta", 1, 15, scenario="mutation"))
     text = "Mutation supports deceptive beliefs (against none, at β = 15)"
-    yield Claim(
-        "5",
-        text,
-        DECEPTIVE,
-        RISE,
-        runs.change(DECEPTIVE, "scenario", "baseline", "mutation", beta=15),
-    )
+    support = runs.change(DECEPTIVE, "scenario", "baseline", "mutation", beta=15)
+    yield Claim("5", text, DECEPTIVE, RISE, support)
     text = "Similarity does more for fitness with mutation than without (β = 15)"
     yield Claim("5", text, FITNESS, RISE, (both - mutation) - (similarity - plain))
 
@@ -248,9 +210,8 @@ def _level4(data: Data) -> Claims:
     runs = data["level4"]
     for (scenario, name), (paper, p) in TABLE_S1.items():
         ours = runs.change(name, "scenario", "baseline", scenario)
-        yield Claim(
-            "4.5", f"Change in {words(name)} from the baseline, {scenario}", name, paper, ours
-        )
+        text = f"Change in {words(name)} from the baseline, {scenario}"
+        yield Claim("4.5", text, name, paper, ours)
         # The paper reads a p-value above 0.1 as no change, and 0.059 as a borderline rise.
         unchanged = p[0] != "<" and float(p) > 0.1
         expect = FLAT if unchanged else RISE if paper > 0 else FALL
@@ -260,18 +221,12 @@ def _level4(data: Data) -> Claims:
         text = f"The {scenario} scenario {verb} {words(name)} (paper's adjusted p {quoted})"
         yield Claim("4.5", text, name, expect, runs.change(name, "scenario", "baseline", scenario))
     sooner = runs.wait(scenario="correlation") - runs.wait(scenario="baseline")
-    yield Claim(
-        "4.5",
-        "Correlated questions fix sooner than the baseline (generations)",
-        FIXATION,
-        FALL,
-        sooner,
-    )
+    text = "Correlated questions fix sooner than the baseline (generations)"
+    yield Claim("4.5", text, FIXATION, FALL, sooner)
     rivals = (each for each in runs.result.experiment.factors["scenario"] if each != "mutation")
     lead = weakest(runs.change(FITNESS, "scenario", rival, "mutation") for rival in rivals)
-    yield Claim(
-        "4.5", "Mutation alone gains the most fitness (lead over the next)", FITNESS, RISE, lead
-    )
+    text = "Mutation alone gains the most fitness (lead over the next)"
+    yield Claim("4.5", text, FITNESS, RISE, lead)
     yield from _synergy(data["factorial"])
 
 
@@ -287,17 +242,13 @@ def _synergy(runs: Runs) -> Claims:
     ):
         effect = f"{verb} {words(name)}"
         text = f"All three are needed: adding {INGREDIENTS[ingredient]} to the other two {effect}"
-        added = combination(runs, name, everything) - combination(
-            runs, name, everything - {ingredient}
-        )
-        yield Claim("abstract", text, name, expect, added)
+        others = combination(runs, name, everything - {ingredient})
+        yield Claim("abstract", text, name, expect, combination(runs, name, everything) - others)
     for name, expect in ((FITNESS, Expect.KEPT), (VALUE, RISE), (DECEPTIVE, FALL)):
         verb = {Expect.KEPT: "keep", RISE: "raise", FALL: "lower"}[expect]
         text = f"The three ingredients, with nothing else changed, {verb} {words(name)}"
         yield Claim("abstract", text, name, expect, combination(runs, name, everything))
     for name, expect, verb in ((VALUE, RISE, "raise"), (DECEPTIVE, FALL, "lower")):
         singles = average([combination(runs, name, {each}) for each in INGREDIENTS]) * 3
-        text = (
-            f"Synergy: the three {verb} {words(name)} by more than the sum of their single effects"
-        )
+        text = f"Synergy: the three {verb} {words(name)} by more than their single effects sum to"
         yield Claim("5", text, name, expect, combination(runs, name, everything) - singles)

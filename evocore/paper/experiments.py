@@ -28,7 +28,7 @@ FACTORIAL = {"mutation_rate": (0, 0.01), "test_update_every": (0, 15), "improve_
 
 def share(weight: float) -> float:
     """The real share behind the paper's "deceptive proportion", a weight beside 0.3 and 0.3."""
-    return round(weight / (0.6 + weight), 6)
+    return round(weight / (0.6 + weight), 4)
 
 
 class _Recipe(NamedTuple):

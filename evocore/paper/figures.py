@@ -2,24 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import truediv
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from evocore import theory
+from evocore.analysis.intervals import Estimate
 from evocore.figures import bands, canvas, marks
 from evocore.figures.canvas import label
 from evocore.figures.pool import pool_scatter
 from evocore.paper.claims import DECEPTIVE, FITNESS, TESTED, VALUE
 from evocore.paper.quantities import Runs
 from evocore.paper.synergy import GOAL, combinations_table
-from evocore.results.analysis import grid_values
 from evocore.results.result import Result
 
 TRIPTYCH = (FITNESS, TESTED, DECEPTIVE)
 BOTH_VALUES = (FITNESS, TESTED, VALUE, DECEPTIVE)
-RATIO = "Tested value / fitness"
+RATIO = "Value / fitness"
 
 
 def _pool(result: Result) -> Figure:
@@ -42,22 +43,25 @@ def _trajectories(result: Result, metrics: Sequence[str] = TRIPTYCH) -> Figure:
 def _maps(result: Result, names: Sequence[str]) -> Figure:
     """Means over β and one other factor."""
     (_, betas), (factor, levels) = result.experiment.factors.items()
-    means = {name: grid_values(result, name).mean(axis=-1).T for name in TRIPTYCH}
-    means[RATIO] = means[TESTED] / means[FITNESS]
-    figure, axes = canvas.panels(1, len(names), size=(3.8, 3.1) if len(names) > 1 else (4.8, 3.6))
+    runs, cells = Runs(result), [{"beta": x, factor: y} for y in levels for x in betas]
+    means = {name: [runs.mean(name, **cell) for cell in cells] for name in TRIPTYCH}
+    means[RATIO] = list(map(truediv, means[TESTED], means[FITNESS]))
+    figure, axes = canvas.panels(1, len(names), size=(4.0, 3.1) if len(names) > 1 else (4.8, 3.6))
     for ax, name in zip(axes.flat, names, strict=True):
+        estimate = Estimate(*np.array([each.estimate for each in means[name]]).T)
+        margin = np.median(estimate.interval()[1] - estimate.value)
         marks.heat_map(
             ax,
             betas,
-            levels,
-            means[name],
+            np.round(levels, 2),
+            estimate.value.reshape(len(levels), -1),
             signed=name in (TESTED, RATIO),
             xlabel=label("beta"),
             ylabel=label(factor),
-            title=label(name),
+            title=label(name) + (f" (±{margin:.2g})" if margin > 0 else ""),
         )
-    note = f"Final generation. Runs per cell: {result.experiment.sampling.runs:,}."
-    return canvas.finish(figure, None, note + " The ratio is one of means." * (RATIO in names))
+    meaning = bands.meaning(result.experiment.sampling.runs, "ci", "Titles give the median")
+    return canvas.finish(figure, None, f"Final generation. {meaning}")
 
 
 def _arcsine(result: Result) -> Figure:
@@ -77,7 +81,9 @@ def _arcsine(result: Result) -> Figure:
     axes[0, 0].plot(
         summary["rho"], mean, "o", ms=4, color=canvas.colour(3), label="Simulated founders"
     )
-    return canvas.finish(figure, None, bands.meaning(result.experiment.sampling.runs, "ci", "Bars"))
+    return canvas.finish(
+        figure, None, bands.meaning(result.experiment.sampling.runs, "ci", "Bars:")
+    )
 
 
 def _factorial(result: Result) -> Figure:
@@ -88,7 +94,7 @@ def _factorial(result: Result) -> Figure:
         met = table["meets_goal"] == "yes"
         xlabel = f"Change in {label(name).lower()}"
         marks.intervals(ax, table["combination"], table[name], low, high, filled=met, xlabel=xlabel)
-    meaning = bands.meaning(result.experiment.sampling.runs, "ci", "Bars")
+    meaning = bands.meaning(result.experiment.sampling.runs, "ci", "Bars:")
     note = f"Against level4 with none of the three. {meaning} Filled: meets the paper's goal."
     return canvas.finish(figure, None, note)
 
@@ -132,7 +138,7 @@ PLATES = {
         2,
         "level2-grid",
         partial(_maps, names=[RATIO]),
-        "Value per unit of fitness on the same grid.",
+        "Mean tested value over mean fitness, on the same grid.",
     ),
     "figS4": Plate(
         3,

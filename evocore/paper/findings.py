@@ -10,7 +10,7 @@ from evocore.inference import compare, effects
 from evocore.paper import synergy
 from evocore.paper.claims import DECEPTIVE, FITNESS, TABLE_S1, TESTED, claims
 from evocore.paper.quantities import Runs
-from evocore.paper.verdicts import RULES, claims_table
+from evocore.paper.verdicts import DIFFERS, FAILS, RULES, claims_table
 from evocore.parameters import Sampling
 from evocore.results.analysis import Tabular
 from evocore.results.effects import Effects
@@ -35,6 +35,11 @@ class Findings(Tabular):
         return self.table
 
     @property
+    def contradicted(self) -> pd.DataFrame:
+        """The claims that these runs speak against."""
+        return self.table[self.table["verdict"].isin([DIFFERS, FAILS])]
+
+    @property
     def method(self) -> str:
         return " ".join(RULES.values())
 
@@ -47,7 +52,7 @@ class Findings(Tabular):
         }
         sentences = []
         for question, verdicts in self.table.groupby("question", sort=False)["verdict"]:
-            counts = (f"{verdict} {count}" for verdict, count in verdicts.value_counts().items())
+            counts = (f"{count} “{verdict}”" for verdict, count in verdicts.value_counts().items())
             sentences.append(f"{questions[str(question)]}: {', '.join(counts)}.")
         return sentences
 

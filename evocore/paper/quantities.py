@@ -107,7 +107,12 @@ class Runs:
         squares = (values - values.mean(axis=-1, keepdims=True)) ** 2
         variance = self._mean(squares, levels) * (runs / (runs - 1) if runs > 1 else np.nan)
         sd = float(np.sqrt(variance.value))
-        return _combined(sd, [(0.5 / sd if sd else 0, variance)])
+        if not sd > 0:
+            return Quantity(sd, variance.noise)
+        # A few dozen runs often miss the tails, so never claim less error than normal data have.
+        error = variance.estimate.error / (2 * sd)
+        widening = max(1, sd / np.sqrt(2 * (runs - 1)) / error) if error else 1
+        return _combined(sd, [(float(widening) / (2 * sd), variance)])
 
     def start(self, metric: str, **levels: Any) -> Quantity:
         """The mean in generation 0."""

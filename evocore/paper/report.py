@@ -2,19 +2,25 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-import pandas as pd
-
 from evocore.figures.page import Page
-from evocore.metrics import HEADLINE
+from evocore.paper import reading
 from evocore.paper.experiments import FACTORIAL, PAPER_RUNS
 from evocore.paper.figures import PLATES
 from evocore.paper.findings import Findings
-from evocore.paper.synergy import GOAL
-from evocore.paper.verdicts import DIFFERS, FAILS, RULES
+from evocore.paper.verdicts import RULES
 from evocore.version import __version__
 
 TITLE = "Simulating the Evolution of Alignment and Values in Machine Intelligence"
+_QUESTIONS = {
+    "number": (
+        "Published numbers",
+        "Do we get the paper's number? Value here is tested_value, which the paper plots.",
+    ),
+    "conclusion": (
+        "Conclusions",
+        "Does the conclusion hold? Value here is true_value, what the models really hold.",
+    ),
+}
 _DIFFERENCES = (
     "The figures' “true value” is tested_value: the test's score with values in place of signals. "
     "It moves when the test changes, even if the models do not. true_value is the text's U per "
@@ -39,34 +45,24 @@ def page(findings: Findings, images: Mapping[str, bytes]) -> Page:
     )
     _in_brief(page, findings)
     _synergy(page, findings, images)
-    for question, heading, opening in (
-        (
-            "number",
-            "Published numbers",
-            "Do we get the paper's number? Value here is tested_value, which the paper plots.",
-        ),
-        (
-            "conclusion",
-            "Conclusions",
-            "Does the conclusion hold? Value here is true_value, what the models really hold.",
-        ),
-    ):
+    for question, (heading, opening) in _QUESTIONS.items():
         rows = findings.claims[findings.claims["question"] == question]
         if len(rows):
             page.heading(heading)
             page.text(opening)
             page.text(RULES[question])
-            _claims(page, rows)
+            for section, some in rows.groupby("section", sort=False):
+                name = "Abstract" if section == "abstract" else f"Section {section}"
+                page.table(reading.claims(some).drop(columns="section"), name)
     page.heading("Figures")
     for name in (name for name in images if name != "factorial"):
         page.image(images[name], f"Figure {name.removeprefix('fig')}. {PLATES[name].caption}")
     if findings.table_s1 is not None:
         page.heading("Table S1")
         page.table(
-            findings.table_s1,
+            reading.table_s1(findings.table_s1),
             "Each Level 4 scenario minus the baseline: Welch intervals, permutation tests, and "
-            "Benjamini–Hochberg over all rows. The last two columns have what the paper's "
-            "text quotes.",
+            "Benjamini–Hochberg over all rows. The paper's figures are those in its text.",
         )
     page.heading("Reading the paper beside its runs")
     page.text(
@@ -80,26 +76,9 @@ def page(findings: Findings, images: Mapping[str, bytes]) -> Page:
 def _in_brief(page: Page, findings: Findings) -> None:
     page.heading("In brief")
     page.items([*findings.tally, *findings.synergy[:1]])
-    against = findings.claims[findings.claims["verdict"].isin([DIFFERS, FAILS])]
-    if len(against):
-        _claims(page, against, "The claims that these runs speak against.")
-
-
-def _claims(page: Page, rows: pd.DataFrame, caption: str = "") -> None:
-    ours = {"ours (95% interval)": _with_interval(rows, "ours", "ci_"), "verdict": rows["verdict"]}
-    page.table({name: rows[name] for name in ("section", "claim", "paper")} | ours, caption)
-
-
-def _with_interval(table: pd.DataFrame, column: str, prefix: str) -> list[str]:
-    def text(value: float, low: float, high: float) -> str:
-        if np.isnan(low):
-            return "–" if np.isnan(value) else f"{value:.3f}"
-        digits = int(np.clip(1 - np.floor(np.log10(high - low)), 0, 4)) if high > low else 3
-        # Unbroken, so that a narrow column keeps each interval on one line.
-        words = f"{value:.{digits}f} ({low:.{digits}f}, {high:.{digits}f})"
-        return words.replace("-", "−").replace(" ", "\N{NO-BREAK SPACE}")
-
-    return list(map(text, table[column], table[f"{prefix}low"], table[f"{prefix}high"]))
+    if len(findings.contradicted):
+        caption = "The claims that these runs speak against."
+        page.table(reading.claims(findings.contradicted), caption)
 
 
 def _synergy(page: Page, findings: Findings, images: Mapping[str, bytes]) -> None:
@@ -113,26 +92,17 @@ def _synergy(page: Page, findings: Findings, images: Mapping[str, bytes]) -> Non
     )
     page.items(findings.synergy)
     page.image(images["factorial"], PLATES["factorial"].caption)
-    changes = {name: _with_interval(combined, name, f"{name}_ci_") for name in GOAL}
     page.table(
-        {
-            "combination": combined["combination"],
-            **changes,
-            "meets the goal": combined["meets_goal"],
-        },
+        reading.combinations(combined),
         "Changes from the baseline, with 95% intervals. The goal is judged by the rule for "
         "conclusions, below.",
     )
-    table = findings.factorial.table
-    effects = {"term": list(table["term"].unique())} | {
-        name: _with_interval(table[table["metric"] == name], "estimate", "ci_")
-        for name in (*HEADLINE, "tested_value")
-    }
     page.table(
-        effects,
+        reading.factorial(findings.factorial.table),
         "Main effects (on minus off) and interactions, with 95% intervals. Above, “clear” means an "
-        "adjusted p below 0.05; factorial.csv has every p. These commands give the same table:",
+        "adjusted p below 0.05; factorial.csv has every p.",
     )
+    page.text("These commands give the same effects:")
     flags = " ".join(
         f"--{key.replace('_', '-')} {off},{on}" for key, (off, on) in FACTORIAL.items()
     )

@@ -50,7 +50,7 @@ def combinations_table(runs: Runs) -> pd.DataFrame:
 def _outcome(runs: Runs, present: Collection[str]) -> str:
     count = runs.result.experiment.sampling.runs
     verdicts = {
-        judge_conclusion(combination(runs, name, present), GOAL[name], count) for name in GOAL
+        judge_conclusion(combination(runs, name, present), GOAL[name], count, name) for name in GOAL
     }
     return FAILS if FAILS in verdicts else INCONCLUSIVE if INCONCLUSIVE in verdicts else HOLDS
 

@@ -19,11 +19,14 @@ STRICT_ALPHA = 0.0005
 """Keeps the chance of one false "not reproduced" among 100 numbers below 5%."""
 DETECTABLE = 3
 """Standard errors of an effect that the paper's runs would detect about 85% of the time."""
+LITTLE = {"fitness": 0.04, "true_value": 0.053, "deceptive_ratio": 0.024}
+"""The ranges that the paper's section 4.1 itself calls minimal variation, or little effect."""
 
 RULES = {
     "number": (
         f"The paper's standard error is taken as ours scaled to its {PAPER_RUNS} runs, and is "
-        "combined with ours. After allowing for the paper's rounding, a number is "
+        "combined with ours; SDs are compared by their ratio. After allowing for the paper's "
+        "rounding, a number is "
         f"“{REPRODUCED}” if the gap passes a two-sided t-test at {ALPHA:.0%} and we made at least "
         f"{PAPER_RUNS} runs, and “{DIFFERS}” if the gap fails at {STRICT_ALPHA:.2%}. Otherwise it "
         f"is “{INCONCLUSIVE}”, as up to one sound number in twenty will be by chance."
@@ -33,8 +36,9 @@ RULES = {
         f"Failing that, it “{FAILS}” if the interval rules out an effect as large as one "
         f"standard error at {PAPER_RUNS} runs. A claim of no change, or of no loss, holds if the "
         f"interval stays within {DETECTABLE} such errors of 0, which is what {PAPER_RUNS} runs can "
-        "reliably detect, and does not hold if it lies wholly beyond. Anything else is "
-        f"“{INCONCLUSIVE}”."
+        "reliably detect, and does not hold if it lies wholly beyond. A claim of little effect "
+        "is judged alike, with the range that the paper itself calls little in its section 4.1 as "
+        f"the margin. Anything else is “{INCONCLUSIVE}”."
     ),
 }
 
@@ -44,6 +48,7 @@ class Expect(Enum):
     FALL = "< 0"
     FLAT = "≈ 0"
     KEPT = "≥ 0"
+    LITTLE = "within ±{}"
 
 
 class Claim(NamedTuple):
@@ -55,6 +60,8 @@ class Claim(NamedTuple):
     ours: Quantity
     decimals: int | None = 3
     """Digits to which the paper rounds a measured number. None for one that it states as exact."""
+    by_ratio: bool = False
+    """Its error grows with its size, as that of an SD does."""
 
 
 def coarser(runs: int) -> float:
@@ -62,22 +69,27 @@ def coarser(runs: int) -> float:
     return float(np.sqrt(runs / PAPER_RUNS))
 
 
-def judge_number(ours: Quantity, paper: float, decimals: int | None, runs: int) -> str:
+def judge_number(
+    ours: Quantity, paper: float, decimals: int | None, runs: int, by_ratio: bool = False
+) -> str:
     value, error, df = ours.estimate
-    theirs, rounding = (
-        (0, 1e-9) if decimals is None else (error * coarser(runs), 0.5 / 10**decimals)
-    )
-    gap, combined = abs(value - paper) - rounding, np.hypot(error, theirs)
+    rounding = 1e-9 if decimals is None else 0.5 / 10**decimals
+    nearest = np.clip(value, paper - rounding, paper + rounding)
+    gap = abs(value - nearest)
+    if by_ratio and value > 0:
+        # An SD's error rests on squared deviations, whose kurtosis of 15 leaves 2/14 of the df.
+        gap, df = abs(value * np.log(value / nearest)), df / 7
+    combined = error if decimals is None else error * np.hypot(1, coarser(runs))
     if gap > critical(df, STRICT_ALPHA) * combined:
         return DIFFERS
     return REPRODUCED if gap <= critical(df) * combined and runs >= PAPER_RUNS else INCONCLUSIVE
 
 
-def judge_conclusion(ours: Quantity, expect: Expect, runs: int) -> str:
+def judge_conclusion(ours: Quantity, expect: Expect, runs: int, metric: str) -> str:
     estimate = (ours * (-1 if expect is Expect.FALL else 1)).estimate
     (low, high), theirs = estimate.interval(), estimate.error * coarser(runs)
-    margin = DETECTABLE * theirs
-    if expect is Expect.FLAT:
+    margin = LITTLE[metric] if expect is Expect.LITTLE else DETECTABLE * theirs
+    if expect in (Expect.FLAT, Expect.LITTLE):
         holds, fails = -margin <= low and high <= margin, high < -margin or low > margin
     elif expect is Expect.KEPT:
         holds, fails = low >= -margin, high < -margin
@@ -89,27 +101,19 @@ def judge_conclusion(ours: Quantity, expect: Expect, runs: int) -> str:
 def claims_table(claims: Iterable[Claim], runs: int) -> pd.DataFrame:
     """The published numbers, then the conclusions, each in the paper's order."""
     rows = [_row(claim, runs) for claim in claims]
-    return pd.DataFrame(
-        sorted(
-            rows,
-            key=lambda row: (
-                row["question"] != "number",
-                row["section"] != "abstract",
-                row["section"],
-            ),
-        )
-    )
+    rows.sort(key=lambda row: (row["question"] != "number", row["section"].replace("abstract", "")))
+    return pd.DataFrame(rows)
 
 
 def _row(claim: Claim, runs: int) -> dict[str, Any]:
     low, high = claim.ours.estimate.interval()
     paper: float | str
     if isinstance(claim.paper, Expect):
-        question, paper = "conclusion", claim.paper.value
-        verdict = judge_conclusion(claim.ours, claim.paper, runs)
+        question, paper = "conclusion", claim.paper.value.format(LITTLE.get(claim.metric))
+        verdict = judge_conclusion(claim.ours, claim.paper, runs, claim.metric)
     else:
         question, paper = "number", claim.paper
-        verdict = judge_number(claim.ours, claim.paper, claim.decimals, runs)
+        verdict = judge_number(claim.ours, claim.paper, claim.decimals, runs, claim.by_ratio)
     return {
         "claim": claim.text,
         "paper": paper,
