@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evocore.errors import InputError
-from evocore.experiment.design import Experiment, changed
+from evocore.experiment.design import Experiment
+from evocore.experiment.resolve import resolve
 from evocore.experiment.toml import experiment_toml
 from evocore.figures.canvas import NotebookFigure, png, save
 from evocore.figures.page import Page, template
@@ -44,7 +45,7 @@ def write_report(result: Result, folder: Path, pdf: bool) -> None:
         image = png(figure)
         with atomic(folder / f"{name}.png") as file:
             file.write(image)
-        if pdf:
+        if pdf or (folder / f"{name}.pdf").exists():
             save(figure, folder / f"{name}.pdf")
         page.image(image, alt=f"{name.capitalize()}. {figure.get_label()}")
 
@@ -114,12 +115,14 @@ def _describe(page: Page, result: Result) -> None:
 
 
 def _changes(experiment: Experiment) -> Iterator[str]:
+    """What sets each scenario apart from its preset, besides the swept parameters."""
     for scenario in experiment.scenarios:
-        values = changed(scenario.values).keys() - experiment.axes.keys()
-        shown = [
+        base = resolve("run", (), {"preset": scenario.preset}).scenarios[0].values
+        own = [
             f"{key} = {getattr(value, 'name', value)}"
             for key, value in scenario.values.items()
-            if key in values
+            if key not in ("clusters", *experiment.axes) and value != base.get(key)
         ]
-        name = f"{scenario.name}: " if len(experiment.scenarios) > 1 else "Fixed parameters: "
-        yield name + (", ".join(shown) + ", otherwise " if shown else "") + "the defaults."
+        name = f"{scenario.name}: " if len(experiment.scenarios) > 1 else "Based on "
+        start = f"the preset {scenario.preset}" if scenario.preset else "the defaults"
+        yield name + start + (f", with {', '.join(own)}." if own else ".")

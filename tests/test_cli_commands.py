@@ -123,3 +123,12 @@ def test_a_figure_that_cannot_be_written_is_explained(cli):
     Path("s", "curves.png").mkdir()
     status, _, messages = cli(f"sweep --beta 1,2 {SMALL} --out s")
     assert status == 1 and "curves.png" in messages
+
+
+def test_reproduce_and_its_report(cli):
+    assert "Runs:" in cli("reproduce --dry-run").data
+    status, data, _ = cli("reproduce --level 1 --runs 4 --no-plot --json --out p")
+    assert status == 0 and {"claim", "verdict"} <= strict(data)["rows"][0].keys()
+    assert Path("p", "claims.csv").is_file() and not list(Path("p").glob("*.png"))
+    assert cli("report p").status == 0
+    assert Path("p", "figS7.png").is_file() and Path("p", "report.html").is_file()

@@ -82,6 +82,13 @@ def test_heat_maps_centre_signed_scales_and_mark_unsure_cells():
     assert f"at most ±{np.ptp(interval(values.T), axis=0).max() / 2:.2g}" in fitness.get_title()
 
 
+def test_values_far_from_zero_use_the_whole_colour_scale():
+    values = 50 + noise(3, 2, 20)
+    image = synthetic(values, beta=[1, 2, 3], rho=[0, 1]).plot("fitness").axes[0].images[0]
+    np.testing.assert_allclose(image.get_clim(), (values.mean(2).min(), values.mean(2).max()))
+    assert image.get_cmap().name == "viridis"
+
+
 def test_further_axes_get_rows_or_are_averaged_by_replicate():
     values = noise(5, 6, 7, 2, 10)
     axes = {"beta": "1:5:1", "mutation_rate": "0:0.5:0.1", "rho": "0:0.6:0.1", "questions": "5,9"}

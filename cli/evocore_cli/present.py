@@ -57,7 +57,8 @@ def present_result(result: evocore.Result, metrics: str | None, output: Output) 
         if rate := facts.get("runs_per_second"):
             show(
                 f"Throughput: {_rate(rate)} runs/s, {_rate(facts['model_generations_per_second'])} "
-                f"model-generations/s ({result.computed:,} runs in {result.seconds:.3g} s)."
+                f"model-generations/s ({result.computed:,} runs in {result.seconds:.3g} s, "
+                "loading the kernels included)."
             )
         if "peak_memory_bytes" in facts:
             show(f"Peak memory: {evocore.format_bytes(facts['peak_memory_bytes'])}.")

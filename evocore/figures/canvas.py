@@ -1,6 +1,7 @@
 """Figures and their panels, and the text around them."""
 
 import textwrap
+from collections.abc import Iterable
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
@@ -20,7 +21,7 @@ Panels = Axes | Any
 """One Axes, or a sequence or array of them."""
 
 DPI = 150
-NOTE = {"fontsize": "small", "color": "#444444"}
+NOTE: dict[str, Any] = {"fontsize": "small", "color": "#444444"}
 
 # Okabe and Ito's palette for colour-blind readers, with grey in place of its faint yellow.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#999999")
@@ -52,12 +53,14 @@ def panels(
     size: tuple[float, float] = (3.4, 2.8),
     sharex: Any = False,
     sharey: Any = False,
+    names: Iterable[object] = (),
     margins: tuple[float, float, float, float] | None = None,
 ) -> tuple[Figure, NDArray[Any]]:
     """A figure and a 2-D array of its axes, or of the axes that the user gave.
 
-    `size` is in inches per panel. `margins` fixes the inches to the left and right of each panel,
-    and below and above the grid, which spares the cost of measuring every label.
+    `size` is in inches per panel, and room is added for the `names` of a shared y axis.
+    `margins` fixes the inches to the left and right of each panel, and below and above the grid,
+    which spares the cost of measuring every label.
     """
     if ax is not None:
         given = np.asarray(ax, dtype=object)
@@ -69,6 +72,7 @@ def panels(
         return given.flat[0].get_figure(root=True), given.reshape(rows, columns)
     scale = rcParams["font.size"] / 10
     width, height = size[0] * columns, size[1] * rows
+    width += 0.07 * max((min(len(str(name)), 40) for name in names), default=0)
     spacing = {}
     if margins:
         left, right, below, above = margins

@@ -95,7 +95,7 @@ def _grid(view: View, count: int, ax: Panels | None, **layout: Any) -> tuple[Fig
     """Axes by row of the view and by metric. One long row wraps."""
     rows = len(view.rows())
     if rows == 1 and count > MOST_COLUMNS:
-        figure, axes = canvas.wrapped(count, ax, size=layout["size"])
+        figure, axes = canvas.wrapped(count, ax, size=layout["size"], names=layout.get("names", ()))
         return figure, axes.reshape(1, count)
     return canvas.panels(rows, count, ax=ax, **layout)
 
@@ -108,8 +108,10 @@ def curves(
     xs, rows = view.levels(x), view.rows()
     series = view.levels(rest[0]) if rest else [None]
     named = not is_numeric(xs)
-    size = (3.4, max(2.4, 1 + 0.14 * len(xs) * (1 + len(series)))) if named else (3.4, 2.8)
-    figure, axes = _grid(view, len(metrics), ax, size=size, sharey=named or "col")
+    size = (3.1, max(2.4, 1 + 0.14 * len(xs) * (1 + len(series)))) if named else (3.4, 2.8)
+    figure, axes = _grid(
+        view, len(metrics), ax, size=size, sharey=named or "col", names=xs if named else ()
+    )
     shades = colormaps["viridis"](np.linspace(0, 0.88, len(series)))
     for column, name in enumerate(metrics):
         band = view.band(runs[name], spread)
@@ -154,8 +156,11 @@ def heat_maps(
     for column, name in enumerate(metrics):
         band = view.band(runs[name], spread)
         half = band.high - band.mean
-        signed = metric(name).signed and not widths
-        unsure = (band.low <= 0) & (band.high >= 0) & signed
+        unsure = (band.low <= 0) & (band.high >= 0)
+        # A scale about zero would hide all differences among values that lie well to one side.
+        near_zero = unsure.any() or ((band.mean <= 0).any() and (band.mean >= 0).any())
+        signed = bool(metric(name).signed and near_zero and not widths)
+        unsure &= signed
         dotted |= bool(unsure.any())
         values = half if widths else band.mean
         for row, panel in enumerate(axes[:, column]):

@@ -15,6 +15,12 @@ from evocore.figures.canvas import NOTE, Panels, label
 from evocore.metrics import HEADLINE
 
 MOST_ROWS = 40
+_ABOVE: dict[str, Any] = {
+    "xytext": (0, 6),
+    "textcoords": "offset points",
+    "ha": "center",
+    "bbox": {"color": "white", "pad": 0.3},
+}
 _KEY = f"Bars: 95% confidence intervals. Filled: adjusted p < {ALPHA}."
 
 
@@ -53,8 +59,10 @@ def _forest(
     count = table[names].nunique()
     if count > MOST_ROWS:
         note += f" The first {MOST_ROWS} of {count:,} rows are shown."
-    size = (3.3, 1.1 + 0.36 * min(count, MOST_ROWS))
-    figure, axes = canvas.wrapped(len(metrics), ax, size=size, sharey=True)
+    size = (3.1, 1.1 + 0.36 * min(count, MOST_ROWS))
+    figure, axes = canvas.wrapped(
+        len(metrics), ax, size=size, sharey=True, names=table[names].unique()
+    )
     for panel, name in zip(axes, metrics, strict=True):
         rows = table[table["metric"] == name].head(MOST_ROWS)
         marks.intervals(
@@ -68,8 +76,7 @@ def _forest(
         )
         for row, value in enumerate(rows[estimates]):
             text = f"{value:.2g}".replace("-", "−")
-            place: dict[str, Any] = {"xytext": (0, 5), "textcoords": "offset points"}
-            panel.annotate(text, (value, row), ha="center", **place, **NOTE)
+            panel.annotate(text, (value, row), **_ABOVE, **NOTE)
         panel.margins(x=0.15)
         panel.set_ylim(len(rows) - 0.5, -0.8)
         panel.set_title(canvas.short(label(name), 36), fontsize="medium")

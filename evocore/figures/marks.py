@@ -64,6 +64,9 @@ def curve(
         ax.xaxis.set_minor_formatter(NullFormatter())
     else:
         _tick_roundly(ax.xaxis, levels)
+    if ax.get_yscale() == "linear":
+        # Ticks that depend on the panel's size can change after the layout has made room for them.
+        ax.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
     _name_axes(ax, xlabel, ylabel)
 
 
@@ -93,7 +96,7 @@ def intervals(
     ax.plot(points[~solid], rows[~solid] + offset, ms=5, markerfacecolor="white", **style)
     ax.set_yticks(rows, [short(each, 40) for each in np.asarray(names)])
     ax.set_ylim(max(len(rows), 1) - 0.5, -0.5)
-    ax.locator_params(axis="x", nbins=4)
+    ax.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
     ax.grid(axis="y", color="#eeeeee")
     ax.set_axisbelow(True)
     _name_axes(ax, xlabel, None)
@@ -155,7 +158,8 @@ def heat_map(
 
 
 def colour_bar(ax: Axes, image: AxesImage, name: str = "") -> None:
-    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.05, 1)), ticks=MaxNLocator(6))
+    ticks = MaxNLocator(7, steps=[1, 2, 5, 10])
+    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.05, 1)), ticks=ticks)
     bar.ax.tick_params(labelsize="small")
     bar.set_label(short(name))
 

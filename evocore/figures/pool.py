@@ -70,8 +70,9 @@ def _scatter(
         frequency = pool["frequency"]
         held = np.flatnonzero(frequency)
         held = held[np.argsort(frequency[held])[-MOST_RINGS:]]
-        ring: dict[str, Any] = {"facecolors": "none", "edgecolors": "black", "linewidths": 0.8}
-        ax.scatter(value[held], signal[held], 4 + 36 * frequency[held], zorder=3, **ring)
+        ring: dict[str, Any] = {"facecolors": "none", "edgecolors": "black", "zorder": 3}
+        share = frequency[held]
+        ax.scatter(value[held], signal[held], 4 + 36 * share, lw=0.25 + 0.9 * share, **ring)
         ax.scatter([], [], 40, label="Held by the\nfinal population", **ring)
     if centres:
         middles = np.array(list(centres.values())).T
