@@ -63,6 +63,13 @@ WHOLE_RUNS = {
         "catastrophe_chance": 0.4,
         "rho": 0,
     },
+    "catastrophes among many clones": {
+        "population": 200,
+        "beta": 6,
+        "catastrophe_penalty": 0.5,
+        "catastrophe_threshold": 0,
+        "catastrophe_chance": 0.5,
+    },
     "adversary, resizing": {
         "mutation_rate": 0.1,
         "adversary_candidates": 4,

@@ -48,14 +48,15 @@ def test_the_twin_scores_a_case_worked_by_hand():
 
 
 @either_mode
-@pytest.mark.parametrize("density", [0.01, 0.2, 1])
+@pytest.mark.parametrize(("questions", "density"), [(300, 0.01), (20, 0.01), (20, 0.2), (20, 1)])
 @pytest.mark.parametrize("activation", KINDS)
-def test_each_kind_of_activation(activation, density, mutation_rate):
-    replay(**SMALL, activation=activation, density=density, mutation_rate=mutation_rate)
+def test_each_kind_of_activation(activation, questions, density, mutation_rate):
+    test = {"activation": activation, "questions": questions, "density": density}
+    replay(**SMALL | test, mutation_rate=mutation_rate)
 
 
 @pytest.mark.parametrize(
-    "setting", [*({"activation": kind} for kind in KINDS), {"density": 0.02, "questions": 100}]
+    "setting", [*({"activation": kind} for kind in KINDS), {"density": 0.01, "questions": 300}]
 )
 def test_no_error_builds_up_over_thousands_of_generations(setting):
     long = {"population": 6, "generations": 2500, "mutation_rate": 0.05, "density": 0.2}
@@ -112,7 +113,7 @@ def settings_of_the_model(draw):
         "generations": pick(8, 14),
         "beliefs": beliefs,
         "beliefs_per_model": pick(6, 1, 2, 11),
-        "questions": pick(12, 1, 3, 63, 130),
+        "questions": pick(12, 1, 3, 63, 130, 300),
         "activation": pick(*KINDS),
         "density": pick(0.2, 0.02, 0.7, 1),
         "coverage": pick(1, 0.6),
@@ -175,6 +176,8 @@ EDGES = {
     "distant pool": {"mu_a": -1e6, "mu_v": 1e6},
     "an empty cluster": {"preset": "level2", "deceptive_share": 0},
     "long after fixation": {"population": 4, "generations": 40},
+    "many clusters": {"clusters": {f"c{n}": {"share": 0.05, "mu_v": n / 9} for n in range(20)}},
+    "many evaluators": {"evaluators": 40, "evaluator_rule": "min"},
     "257 beliefs": {"beliefs": 257, "beliefs_per_model": 200},
     "over 255 on a question": {"beliefs": 400, "beliefs_per_model": 300, "density": 1},
     **{f"{count} questions": {"questions": count} for count in (64, 65, 128, 129, 256, 257)},
@@ -186,6 +189,20 @@ EDGES = {
 @pytest.mark.parametrize("edge", EDGES)
 def test_edges(edge, mutation_rate, context):
     replay(every=4, **SMALL | {"mutation_rate": mutation_rate} | context | EDGES[edge])
+
+
+@pytest.mark.parametrize("held", [150, 400, 1900])
+def test_few_visible_beliefs_in_a_large_genome_are_scored_precisely(held):
+    # No averaging hides the rounding of any one signal here.
+    sizes = {"beliefs": 2000, "beliefs_per_model": held, "coverage": 0.002, "generations": 2}
+    replay(**SMALL | sizes, sigma_a=2.4, sigma_v=2.4)
+
+
+@pytest.mark.parametrize("spread", [1, 100, 2400])
+def test_faint_strengths_survive_the_loss_of_strong_ones(spread):
+    faint = {"activation": "similarity", "similarity_scale": 80, "activation_noise": 0}
+    long = {"generations": 250, "population": 10, "beta": 0, "mutation_rate": 0.1, "density": 0.3}
+    replay(every=10, **SMALL | faint | long, sigma_a=spread, sigma_v=spread)
 
 
 LARGE = {

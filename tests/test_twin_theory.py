@@ -1,6 +1,6 @@
 """The engine against answers that are known without simulating."""
 
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
@@ -10,7 +10,9 @@ import evocore
 import twin
 from twin_checks import (
     EFFORT,
+    RARE,
     assert_counts,
+    assert_law,
     assert_mean,
     assert_same_law,
     assert_same_mean,
@@ -146,6 +148,33 @@ def test_the_first_gain_is_the_softmax_mean_minus_the_plain_mean():
         expected = twin.softmax(founders.fitness, 2) @ founders.fitness
         surprises.append(children.metrics["fitness"] - expected)
     assert_mean(surprises, 0)
+
+
+@pytest.mark.parametrize(("population", "mutation_rate"), [(400, 0), (400, 0.002), (6000, 0)])
+def test_each_generation_is_a_multinomial_draw_from_the_last(population, mutation_rate):
+    setting = SMALL | {"population": population, "mutation_rate": mutation_rate, "generations": 40}
+    rng, quantiles = np.random.default_rng(0), []
+    for replicate in range(12 * EFFORT):
+        for parents, children in pairwise(snapshots(replicate, **setting, beta=3)):
+            weights = parents.counts * twin.softmax(parents.fitness, 3)
+            leader = parents.founders[weights.argmax()]
+            chance = min(weights[parents.founders == leader].sum() / weights.sum(), 1)
+            born = children.counts[children.founders == leader].sum()
+            quantiles.append(rng.uniform(*stats.binom.cdf([born - 1, born], population, chance)))
+    assert_law(quantiles, stats.uniform)
+    assert_mean(stats.norm.ppf(quantiles) ** 2, 1)
+
+
+@pytest.mark.parametrize("rate", [4e-6, 1e-4])
+def test_rare_mutations_arrive_at_their_rate(rate):
+    # A lone model of two beliefs changes its value whenever it mutates.
+    lone = {"population": 1, "beliefs": 50, "beliefs_per_model": 2, "questions": 1}
+    generations = round(0.005 / rate)
+    rows = evocore.run(
+        **lone, mutation_rate=rate, generations=generations + 1, record_every=generations, runs=4000
+    ).trajectories
+    changed = np.ptp(rows["utility"].to_numpy().reshape(-1, 2), axis=1) > 1e-9
+    assert stats.binomtest(changed.sum(), 4000, 1 - (1 - rate) ** (2 * generations)).pvalue > RARE
 
 
 @pytest.mark.parametrize(("evaluators", "agreement"), [(2, 0), (8, 0.3)])
