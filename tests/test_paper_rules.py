@@ -6,7 +6,7 @@ from scipy import stats
 
 import evocore
 from evocore.paper.experiments import FACTORIAL, chosen_levels, plans
-from evocore.paper.quantities import Quantity, Runs, extreme
+from evocore.paper.quantities import Quantity, Runs, Source, extreme
 from evocore.paper.synergy import statement
 from evocore.paper.verdicts import Expect, judge_conclusion, judge_number
 from synthetic import assert_rate, synthetic
@@ -16,7 +16,9 @@ PAPER_ERROR = 0.01
 
 def measured(value, runs):
     """A mean whose standard error would be `PAPER_ERROR` at 50 runs."""
-    return Quantity(value, {"cell": np.resize([1, -1], runs) * PAPER_ERROR * np.sqrt(50) / runs})
+    return Quantity(
+        value, {Source(0, 0): np.resize([1, -1], runs) * PAPER_ERROR * np.sqrt(50) / runs}
+    )
 
 
 @pytest.mark.parametrize(
@@ -43,6 +45,7 @@ def test_numbers_allow_for_the_papers_error_and_rounding(ours, runs, decimals, v
         (0.005, 5000, Expect.RISE, "holds"),
         (-0.005, 5000, Expect.FALL, "holds"),
         (0.0, 5000, Expect.RISE, "does not hold"),
+        (0.003, 2000, Expect.RISE, "inconclusive"),
         (0.0, 50, Expect.RISE, "inconclusive"),
         (0.03, 50, Expect.FALL, "does not hold"),
         (0.02, 5000, Expect.FLAT, "holds"),
@@ -112,7 +115,7 @@ def test_a_range_is_seen_at_the_papers_precision():
     assert extreme(means, -1, 10).value == pytest.approx(-PAPER_ERROR / np.sqrt(np.pi), rel=0.05)
 
 
-def synergy(fitness, gain, runs=200):
+def synergy(fitness, gain, runs=2000):
     """The statement for a world in which value rises, and deception falls, by `gain`."""
     switches = np.indices((2, 2, 2))
     wobble = np.random.default_rng(0).normal(0, 0.05, (2, 2, 2, runs))
@@ -134,6 +137,7 @@ def test_the_statement_names_what_the_data_need():
     three = synergy(lambda m, d, i: 0 * m, lambda m, d, i: 0.2 * m * d * i)
     assert "It needs mutation, the dynamic test and the improving evaluator." in three
     assert "all three (true value +0.2, deceptive ratio −0.2)" in three
+    assert "depends on the dynamic test: +0 without it, and +0.1 with it" in three
     assert "no combination gives" in synergy(lambda m, d, i: 0 * m, lambda m, d, i: 0 * m)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import evocore
 from evocore.analysis.crossings import crossings
 from evocore.analysis.differences import differences
 from evocore.analysis.regression import Regression
@@ -100,3 +101,15 @@ def test_summary_intervals(generator):
         {"cell": cell, "replicate": replicate, "x": generator.normal(size=len(cell))}
     )
     assert_rate((summary["x_ci_low"] <= 0) & (summary["x_ci_high"] >= 0), 0.95)
+
+
+@designs
+def test_real_runs_in_which_nothing_differs(paired):
+    """Signals have one distribution at every rho, and so has fitness."""
+    small = {"population": 10, "generations": 5, "beliefs": 60, "beliefs_per_model": 5}
+    result = evocore.sweep(rho=[0, 0.6], runs=30_000, questions=10, independent=not paired, **small)
+    values = result.output.runs["fitness"].reshape(2, -1, 30)
+    estimate, p = differences(values, paired, seed=0)
+    low, high = estimate.interval()
+    assert_rate(p <= 0.05, 0.05)
+    assert_rate((low <= 0) & (high >= 0), 0.95)

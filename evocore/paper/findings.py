@@ -10,11 +10,13 @@ from evocore.inference import compare, effects
 from evocore.paper import synergy
 from evocore.paper.claims import DECEPTIVE, FITNESS, TABLE_S1, TESTED, claims
 from evocore.paper.quantities import Runs
-from evocore.paper.verdicts import DIFFERS, FAILS, RULES, claims_table
+from evocore.paper.verdicts import DIFFERS, FAILS, HOLDS, RULES, claims_table
 from evocore.parameters import Sampling
 from evocore.results.analysis import Tabular
 from evocore.results.effects import Effects
 from evocore.results.result import Result
+
+_PLURALS: dict[object, str] = {HOLDS: "hold", FAILS: "do not hold"}
 
 
 @dataclass(eq=False, repr=False)
@@ -52,7 +54,10 @@ class Findings(Tabular):
         }
         sentences = []
         for question, verdicts in self.table.groupby("question", sort=False)["verdict"]:
-            counts = (f"{count} “{verdict}”" for verdict, count in verdicts.value_counts().items())
+            counts = (
+                f"{count} {_PLURALS.get(verdict, verdict) if count > 1 else verdict}"
+                for verdict, count in verdicts.value_counts().items()
+            )
             sentences.append(f"{questions[str(question)]}: {', '.join(counts)}.")
         return sentences
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,23 +12,36 @@ from evocore.results.analysis import grid_values
 from evocore.results.result import Result
 
 
+class Source(NamedTuple):
+    block: Hashable
+    """Cells of one block share their random numbers."""
+    cell: int
+
+
 @dataclass(frozen=True)
 class Quantity:
     """A value, and each run's part in its standard error (the delta method)."""
 
     value: float
-    noise: dict[Hashable, Floats]
-    """By independent set of replicates: a cell, or the whole of a paired sweep."""
+    noise: dict[Source, Floats]
 
     @property
     def estimate(self) -> Estimate:
-        variances = np.array([each @ each for each in self.noise.values()])
-        spare = np.array([len(each) - 1 for each in self.noise.values()])
+        blocks: dict[Hashable, Floats] = {}
+        for source, parts in self.noise.items():
+            blocks[source.block] = blocks.get(source.block, 0) + parts
+        variances = np.array([each @ each for each in blocks.values()])
+        spare = np.array([len(each) - 1 for each in blocks.values()])
         if not spare.all():
             return Estimate(*np.array([self.value, np.nan, np.nan]))
         total = variances.sum()
         df = total**2 / (variances**2 / spare).sum() if total else spare.sum()
         return Estimate(*np.array([self.value, np.sqrt(total), df]))
+
+    @property
+    def unpaired_error(self) -> float:
+        """The standard error under the paper's design, in which all cells are independent."""
+        return float(np.sqrt(sum(each @ each for each in self.noise.values())))
 
     def __add__(self, other: "Quantity | float") -> "Quantity":
         if isinstance(other, Quantity):
@@ -51,7 +64,7 @@ class Quantity:
 
 
 def _combined(value: float, slopes: Iterable[tuple[float, Quantity]]) -> Quantity:
-    noise: dict[Hashable, Floats] = {}
+    noise: dict[Source, Floats] = {}
     for slope, quantity in slopes:
         for source, parts in quantity.noise.items():
             noise[source] = noise.get(source, 0) + slope * parts
@@ -137,7 +150,9 @@ class Runs:
         found = CellMeans(values.reshape(-1, values.shape[-1])[cells.ravel()], paired)
         return average(
             [
-                Quantity(mean, {(experiment.digest, None if paired else cell): noise})
-                for cell, mean, noise in zip(cells.flat, found.means, found.noise, strict=True)
+                Quantity(mean, {Source((experiment.digest, None if paired else cell), cell): noise})
+                for cell, mean, noise in zip(
+                    cells.ravel().tolist(), found.means, found.noise, strict=True
+                )
             ]
         )

@@ -62,7 +62,8 @@ def statement(effects: Effects) -> list[str]:
     table = effects.table.set_index(["term", "metric"])
     clear = table["estimate"][table["p_adjusted"] < ALPHA].to_dict()
     mains = (_main_effect(key, clear) for key in INGREDIENTS)
-    return [_needs(Runs(effects.result)), *mains, _interactions(clear), *_relabelling(table)]
+    needs, dependence = _needs(Runs(effects.result)), _dependence(table, clear)
+    return [needs, *dependence, *mains, _interactions(clear), *_relabelling(table)]
 
 
 def _needs(runs: Runs) -> str:
@@ -89,6 +90,17 @@ def _needs(runs: Runs) -> str:
     return " ".join(sentences)
 
 
+def _dependence(table: pd.DataFrame, clear: Mapping[Hashable, float]) -> Iterator[str]:
+    """Each clear interaction of two ingredients on true value, spelt out."""
+    for first, second in combinations(INGREDIENTS, 2):
+        if size := clear.get((f"{first}:{second}", "true_value")):
+            main = table["estimate"][first, "true_value"]
+            yield (
+                f"What {INGREDIENTS[first]} does to true value depends on {INGREDIENTS[second]}: "
+                f"{_signed(main - size / 2)} without it, and {_signed(main + size / 2)} with it."
+            )
+
+
 def _main_effect(key: str, clear: Mapping[Hashable, float]) -> str:
     names = (*HEADLINE, "tested_value") if key == DYNAMIC else HEADLINE
     moves = [
@@ -106,7 +118,7 @@ def _interactions(clear: Mapping[Hashable, float]) -> str:
     found = []
     for present in (each for each in COMBINATIONS if len(each) > 1):
         sizes = [
-            f"{words(name)} {size:+.2g}".replace("-", "−")
+            f"{words(name)} {_signed(size)}"
             for name in HEADLINE
             if (size := clear.get((":".join(present), name)))
         ]
@@ -132,6 +144,10 @@ def _relabelling(table: pd.DataFrame) -> Iterator[str]:
 
 def words(name: str) -> str:
     return metric(name).label.lower()
+
+
+def _signed(size: float) -> str:
+    return f"{round(size, 9) + 0.0:+.2g}".replace("-", "−")
 
 
 def _listed(names: Iterable[str], last: str = "and") -> str:

@@ -33,9 +33,9 @@ RULES = {
     ),
     "conclusion": (
         f"A rise or fall “{HOLDS}” if our 95% interval lies wholly on the claimed side of 0. "
-        f"Failing that, it “{FAILS}” if the interval rules out an effect as large as one "
-        f"standard error at {PAPER_RUNS} runs. A claim of no change, or of no loss, holds if the "
-        f"interval stays within {DETECTABLE} such errors of 0, which is what {PAPER_RUNS} runs can "
+        f"Failing that, it “{FAILS}” if the interval rules out an effect of even half the "
+        f"standard error of {PAPER_RUNS} independent runs. A claim of no change, or of no loss, "
+        f"holds if the interval stays within {DETECTABLE} such errors of 0, which those runs can "
         "reliably detect, and does not hold if it lies wholly beyond. A claim of little effect "
         "is judged alike, with the range that the paper itself calls little in its section 4.1 as "
         f"the margin. Anything else is “{INCONCLUSIVE}”."
@@ -87,14 +87,14 @@ def judge_number(
 
 def judge_conclusion(ours: Quantity, expect: Expect, runs: int, metric: str) -> str:
     estimate = (ours * (-1 if expect is Expect.FALL else 1)).estimate
-    (low, high), theirs = estimate.interval(), estimate.error * coarser(runs)
+    (low, high), theirs = estimate.interval(), ours.unpaired_error * coarser(runs)
     margin = LITTLE[metric] if expect is Expect.LITTLE else DETECTABLE * theirs
     if expect in (Expect.FLAT, Expect.LITTLE):
         holds, fails = -margin <= low and high <= margin, high < -margin or low > margin
     elif expect is Expect.KEPT:
         holds, fails = low >= -margin, high < -margin
     else:
-        holds, fails = low > 0, high <= theirs
+        holds, fails = low > 0, high <= theirs / 2
     return HOLDS if holds else FAILS if fails else INCONCLUSIVE
 
 
