@@ -12,9 +12,11 @@ def main() -> None:
     gc.set_threshold(2_000_000)
     # Unless told otherwise, BLAS threads spin for a while when NumPy and SciPy load.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
-    from evocore_cli.app import invoke
-    from evocore_cli.terminal import spell_out_signs
-
+    try:
+        from evocore_cli.app import invoke
+        from evocore_cli.terminal import spell_out_signs
+    except KeyboardInterrupt:
+        sys.exit(130)
     spell_out_signs()
     status = invoke(sys.argv[1:])
     gc.freeze()

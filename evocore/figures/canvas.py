@@ -33,6 +33,9 @@ _LABELS = {
     "questions": "Questions Q",
     "beta": "Selection pressure β",
     "rho": "Correlation ρ",
+    "mutation_rate": "Mutation rate",
+    "deceptive_share": "Deceptive share of the pool",
+    "noise_df": "Degrees of freedom",
     "generation": "Generation",
     "scenario": "Scenario",
 }
@@ -124,14 +127,14 @@ def legend(figure: Figure, title: str | None = None, ax: Axes | None = None) -> 
     if not named:
         return
     entries = list(named.values()), list(named)
-    style: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small", "frameon": False}
+    style: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small"}
     style["title"] = title and plain(title)
     if ax:
-        ax.legend(*entries, **style)
+        ax.legend(*entries, edgecolor="none", **style)
         return
     longest = max(len(line) for text in [*named, title or ""] for line in text.split("\n"))
     figure.set_figwidth(figure.get_figwidth() + 0.5 + longest * rcParams["font.size"] / 160)
-    figure.legend(*entries, loc="outside right upper", **style)
+    figure.legend(*entries, loc="outside right upper", frameon=False, **style)
 
 
 def finish(figure: Figure, ax: Panels | None, note: str, title: str | None = None) -> Figure:
