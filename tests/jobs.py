@@ -73,6 +73,7 @@ class _Announcer(Recorder):
 
 
 if __name__ == "__main__":
-    command, keywords, batch_bytes = map(json.loads, sys.argv[1:])
-    hurry(pytest.MonkeyPatch(), batch_bytes)
+    command, keywords, checkpoint_seconds = map(json.loads, sys.argv[1:])
+    hurry(pytest.MonkeyPatch(), 6000)
+    local.CHECKPOINT_SECONDS = checkpoint_seconds
     getattr(evocore, command)(progress=_Announcer(), **keywords)

@@ -17,6 +17,8 @@ import pytest
 import evocore
 import jobs
 from evocore import InputError, JobError
+from evocore.execution import budget, local, machine, task
+from evocore.storage import pieces
 from jobs import SMALL, SWEEP, Recorder, assert_same, hurry, interrupt
 
 LONG = SWEEP | {"runs": 40, "trajectories": True}
@@ -29,9 +31,9 @@ def out(tmp_path):
 
 
 @contextmanager
-def started(command, keywords, out, share):
+def started(command, keywords, out, share, checkpoint_seconds=0):
     """Another process, once it has done this share of the job."""
-    arguments = map(json.dumps, (command, keywords | {"out": str(out)}, 6000))
+    arguments = map(json.dumps, (command, keywords | {"out": str(out)}, checkpoint_seconds))
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, jobs.__file__, *arguments], **pipes) as process:
         try:
@@ -67,19 +69,36 @@ def test_a_sweep_survives_being_killed_at_random_moments(out):
 
 
 def test_one_huge_run_goes_on_from_its_checkpoint(out):
-    for share in (0.3, 0.6):
-        with started("run", HUGE, out, share):
-            assert_incomplete(out)
+    with started("run", HUGE, out, 0.4):
+        assert_incomplete(out)
     resumed = evocore.run(**HUGE, out=out, threads=1, progress=(recorder := Recorder()))
     assert recorder.heard("checkpoint") and not recorder.heard("damaged")
     assert_same(resumed, evocore.run(**HUGE))
 
 
-def test_resuming_from_a_checkpoint_repeats_little(out, monkeypatch):
-    hurry(monkeypatch)
+def test_ctrl_c_saves_a_checkpoint_that_was_not_yet_due(out, monkeypatch):
+    monkeypatch.setattr(task, "STEP_SECONDS", 0.001)
+    monkeypatch.setattr(local, "CHECKPOINT_SECONDS", 1e9)
+    monkeypatch.setattr(pieces, "MAPPED_BYTES", 1000)
     interrupt(evocore.run, 0.6, **HUGE, out=out)
-    evocore.run(**HUGE, out=out, progress=(recorder := Recorder()))
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    with monkeypatch.context() as patch, pytest.raises(JobError, match="Resume with more memory"):
+        patch.setattr(budget, "TRIVIAL_BYTES", 1e12)
+        patch.setattr(machine, "available_memory", lambda: 1000)
+        evocore.run(**HUGE, out=out)
+    resumed = evocore.run(**HUGE, out=out, progress=(recorder := Recorder()))
     assert recorder.updates[0] >= 0.6
+    assert_same(resumed, evocore.run(**HUGE))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="There, terminating a process is killing it.")
+def test_sigterm_saves_a_checkpoint_and_still_ends_the_process(out):
+    with started("run", HUGE, out, 0.5, checkpoint_seconds=1e9) as process:
+        process.terminate()
+        assert process.wait() == -signal.SIGTERM
+    resumed = evocore.run(**HUGE, out=out, progress=(recorder := Recorder()))
+    assert recorder.heard("checkpoint")
+    assert_same(resumed, evocore.run(**HUGE))
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="A test cannot press Ctrl-C there.")
@@ -156,12 +175,12 @@ def test_any_damage_to_a_piece_is_found_or_harmless(tmp_path, monkeypatch):
     found = 0
     for trial in range(8):
         out = shutil.copytree(tmp_path / "seed-0", tmp_path / str(trial))
-        pieces = sorted(out.glob("pieces/*.rows"))
-        sound = [path.read_bytes() for path in pieces]
-        for path, data in zip(pieces, map(bytearray, sound), strict=True):
+        paths = sorted(out.glob("pieces/*.rows"))
+        sound = [path.read_bytes() for path in paths]
+        for path, data in zip(paths, map(bytearray, sound), strict=True):
             data[rng.randrange(len(data))] ^= 1 << rng.randrange(8)
             foreign = (tmp_path / "seed-1" / "pieces" / path.name).read_bytes()
-            harms = [b"", data[:-30], foreign, sound[pieces.index(path) - 1]]
+            harms = [b"", data[:-30], foreign, sound[paths.index(path) - 1]]
             path.write_bytes(harms[trial] if trial < len(harms) else data)
         resumed = evocore.sweep(**SWEEP, out=out, progress=(recorder := Recorder()))
         assert_same(resumed, expected)

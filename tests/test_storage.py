@@ -12,6 +12,7 @@ import pytest
 
 import evocore
 from evocore import InputError
+from evocore.analysis.export import render
 from evocore.results import stored
 from evocore.storage import tables
 from evocore.storage.collection import collection
@@ -22,6 +23,7 @@ CLUSTERS = {"=1+1": {"share": 0.5}, "<b>x/\n$a_{": {"share": 0.5, "mu_v": -1}}
 CASES = {
     "sweep": ("sweep", SWEEP | {"activation": "sparse,similarity", "noise_df": [3, "inf"]}),
     "ragged": ("sweep", SWEEP | {"generations": [1, 5], "trajectories": True, "record_every": 3}),
+    "gaps": ("sweep", SWEEP | {"questions": [1, 10], "diagnostics": True, "runs": 20}),
     "run": ("run", SMALL | {"runs": 3, "diagnostics": True}),
     "clusters": ("run", SMALL | {"runs": 1, "clusters": CLUSTERS}),
 }
@@ -46,7 +48,7 @@ def out(tmp_path):
 @pytest.mark.parametrize(("command", "keywords"), CASES.values(), ids=CASES)
 def test_a_result_comes_back_whole(command, keywords, out, monkeypatch):
     monkeypatch.setattr(tables, "ROWS_AT_ONCE", 50)
-    monkeypatch.setattr(stored, "CELLS_AT_ONCE", 20)
+    monkeypatch.setattr(stored, "ROWS_AT_ONCE", 20)
     result = getattr(evocore, command)(**keywords)
     assert result.save(out) == out
     loaded = evocore.load(out)
@@ -58,9 +60,7 @@ def test_a_result_comes_back_whole(command, keywords, out, monkeypatch):
             assert not (out / f"{name}.parquet").exists()
         else:
             pd.testing.assert_frame_equal(pd.read_parquet(out / f"{name}.parquet"), table)
-    summary = pd.read_csv(out / "summary.csv", converters={"fitness_mean": float})
-    assert list(summary) == list(result.summary())
-    assert list(summary["fitness_mean"]) == list(result.summary()["fitness_mean"])
+    assert (out / "summary.csv").read_bytes() == render(result.summary()).encode()
     json.loads((out / "manifest.json").read_text(), parse_constant=pytest.fail)
     assert not (out / "pieces").exists()
 
@@ -228,7 +228,7 @@ def test_a_damaged_table_is_refused_and_then_recomputed(harm, out):
 def test_storing_and_opening_load_no_more_than_they_need(out):
     code = f"""
 import sys, evocore
-evocore.load({str(FIXTURES / "format-1" / "run")!r}).save({str(out)!r})
+evocore.load({str(FIXTURES / "format-1" / "sweep")!r}).save({str(out)!r})
 assert not {{"numba", "pandas", "matplotlib", "distributed"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)

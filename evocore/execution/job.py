@@ -3,12 +3,15 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING
 
 from evocore.engine.output import Output
 from evocore.errors import JobError
+from evocore.execution import machine
 from evocore.execution.assembly import Assembly
+from evocore.execution.machine import format_bytes
 from evocore.execution.progress import Progress
 from evocore.execution.schedule import Schedule
 from evocore.execution.task import Task
@@ -46,6 +49,7 @@ class Job:
         self.left = self._schedule.size
         for batch in pieces.checkpointed():
             if self._schedule.covers(batch) and (state := pieces.checkpoint(batch)) is not None:
+                _check_room(pieces.file(batch, "checkpoint"))
                 self._schedule.remove(batch)
                 self.started.append(Task(batch, state))
         total = self.experiment.run_count
@@ -122,3 +126,14 @@ class Job:
             if isinstance(error, MemoryError):
                 raise JobError("The machine ran out of memory during the job.") from error
             raise
+
+
+def _check_room(checkpoint: Path) -> None:
+    """A larger machine may have left more runs in flight than this one can hold."""
+    size, available = checkpoint.stat().st_size, machine.available_memory()
+    if size > available:
+        raise JobError(
+            f"The checkpoint {checkpoint} needs {format_bytes(size)} of memory, and "
+            f"{format_bytes(available)} is available. Resume with more memory, or delete that "
+            "file to start its runs again."
+        )

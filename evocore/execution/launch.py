@@ -1,7 +1,9 @@
 """Checks a job's options and resources, and hands it to this machine or to a cluster."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING
@@ -47,7 +49,33 @@ class Launch:
         """All the rows, of which only those that are not among the `pieces` are simulated."""
         job = Job(self.experiment, self.progress, pieces)
         start = perf_counter()
-        with job.running():
+        with _orderly_termination() if pieces else nullcontext(), job.running():
             self._executor(job)
         self.computed, self.seconds = job.missing, perf_counter() - start
         return job.output
+
+
+class _Terminated(SystemExit):
+    pass
+
+
+@contextmanager
+def _orderly_termination() -> Iterator[None]:
+    """Let SIGTERM end the process as usual, but only once the block has saved its work."""
+
+    def unwind(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        raise _Terminated(128 + number)
+
+    main = threading.current_thread() is threading.main_thread()
+    if not main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, unwind)
+    try:
+        yield
+    except _Terminated:
+        signal.raise_signal(signal.SIGTERM)
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

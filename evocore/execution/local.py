@@ -1,12 +1,16 @@
 """Runs a job on this machine."""
 
 import sys
+from contextlib import suppress
 from time import monotonic
 from typing import TYPE_CHECKING
 
+from evocore.errors import JobError
 from evocore.execution.budget import Budget
 from evocore.execution.job import BATCH_SECONDS, Job
-from evocore.execution.task import WORK_PER_PAUSE, Alarm, Task, simulate
+from evocore.execution.machine import format_bytes
+from evocore.execution.task import WORK_PER_PAUSE, Alarm, Task, simulate, state_bytes
+from evocore.experiment.design import Batch
 from evocore.kernels.cache import is_compiled
 
 if TYPE_CHECKING:
@@ -31,18 +35,40 @@ def _will_compile() -> bool:
 
 
 def _perform(job: Job, task: Task, budget: Budget) -> None:
-    start, alarm = monotonic(), Alarm(CHECKPOINT_SECONDS, DISK_SPEED)
-
-    def carry_on(simulation: "Simulation") -> bool:
-        nonlocal alarm
-        job.advanced(task.batch, simulation.done)
-        if job.pieces and alarm.rings(simulation):
-            before = monotonic()
-            job.checkpoint(task.batch, simulation.state())
-            spacing = WORK_PER_PAUSE * (monotonic() - before)
-            alarm = Alarm(max(CHECKPOINT_SECONDS, spacing), DISK_SPEED)
-        return True
-
-    simulation, _ = simulate(job.experiment, task, budget.threads, budget.workspaces, carry_on)
+    start, watch = monotonic(), _Watch(job, task.batch)
+    try:
+        simulation, _ = simulate(job.experiment, task, budget.threads, budget.workspaces, watch)
+    except (KeyboardInterrupt, SystemExit):
+        # Python hears signals only between kernel calls, when every run is between generations.
+        with suppress(JobError):
+            watch.last_checkpoint()
+        raise
     job.timed(task, task.batch.size, monotonic() - start)
     job.finish(task.batch, simulation.output())
+
+
+class _Watch:
+    """Reports on a batch whenever it pauses, and checkpoints it now and then."""
+
+    def __init__(self, job: Job, batch: Batch) -> None:
+        self._job, self._batch = job, batch
+        self._alarm = Alarm(CHECKPOINT_SECONDS, DISK_SPEED)
+        self._simulation: Simulation | None = None
+
+    def __call__(self, simulation: "Simulation") -> bool:
+        self._simulation = simulation
+        self._job.advanced(self._batch, simulation.done)
+        if self._job.pieces and self._alarm.rings(simulation):
+            start = monotonic()
+            self._job.checkpoint(self._batch, simulation.state())
+            spacing = WORK_PER_PAUSE * (monotonic() - start)
+            self._alarm = Alarm(max(CHECKPOINT_SECONDS, spacing), DISK_SPEED)
+        return True
+
+    def last_checkpoint(self) -> None:
+        if self._job.pieces and self._simulation:
+            if (size := state_bytes(self._simulation)) > DISK_SPEED / 2:
+                self._job.progress.say(
+                    f"Stopping after a checkpoint of {format_bytes(size)}. Ctrl-C skips it."
+                )
+            self._job.checkpoint(self._batch, self._simulation.state())

@@ -10,6 +10,7 @@ from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any, NamedTuple
 
+import numpy as np
 from distributed import KilledWorker
 
 from evocore.errors import InputError, JobError
@@ -117,8 +118,8 @@ class Dispatcher:
         most = max(1, min(self.budget.batch, fitting, self.job.missing * threads // parts))
         if not (task := self.job.take(most, threads, seconds)):
             return False
-        if task.state is not None:
-            task = Task(task.batch, dict(task.state))
+        if task.state is not None and not isinstance(task.state, dict):  # It is still on the disk.
+            task = Task(task.batch, {name: np.array(each) for name, each in task.state.items()})
         room = max(self.needs.workspace, memory - task.batch.size * self.needs.run)
         if self.experiment is None or self.experiment.cancelled():
             # Sent once, as it may hold users' data. Unlike scattered data, it outlives a worker.

@@ -43,6 +43,10 @@ def simulate(
     return simulation, True
 
 
+def state_bytes(simulation: "Simulation") -> int:
+    return sum(array.nbytes for array in simulation.state().values())
+
+
 class Alarm:
     """Rings after `seconds`, or later if a checkpoint at `speed` bytes a second is too dear."""
 
@@ -52,6 +56,5 @@ class Alarm:
     def rings(self, simulation: "Simulation") -> bool:
         elapsed = monotonic() - self._start
         if elapsed >= self._seconds:
-            size = sum(array.nbytes for array in simulation.state().values())
-            self._seconds = WORK_PER_PAUSE * size / self._speed
+            self._seconds = WORK_PER_PAUSE * state_bytes(simulation) / self._speed
         return elapsed >= self._seconds

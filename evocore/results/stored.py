@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from evocore.analysis.export import render
-from evocore.engine.output import Output
+from evocore.engine.output import Columns, Output
 from evocore.experiment.design import Experiment
 from evocore.results.result import Result
 from evocore.storage.claim import folder_path
@@ -14,7 +14,7 @@ from evocore.storage.files import atomic
 from evocore.storage.folder import Keeper, Stored, read_folder
 from evocore.storage.pieces import Pieces
 
-CELLS_AT_ONCE = 20_000
+ROWS_AT_ONCE = 50_000
 
 
 def read(folder: str | PathLike[str]) -> Result:
@@ -50,10 +50,17 @@ def _keeper(experiment: Experiment, say: Callable[[str], None]) -> Keeper:
 
 def _write_summary(experiment: Experiment, output: Output, path: Path) -> None:
     """A few cells at a time, because a large grid's summary is larger than its runs."""
-    step = experiment.sampling.runs * max(1, CELLS_AT_ONCE // experiment.sampling.runs)
+
+    def summary(rows: Columns) -> Columns:
+        return Result(experiment, Output(rows, {}, {})).summary_columns()
+
+    # A metric with gaps anywhere gets its own count of runs, and then its minimum is a gap too.
+    layout = summary({name: column.min(keepdims=True) for name, column in output.runs.items()})
+    header = render({name: column[:0] for name, column in layout.items()})
+    step = experiment.sampling.runs * max(1, ROWS_AT_ONCE // experiment.sampling.runs)
     with atomic(path) as file:
+        file.write(header.encode())
         for start in range(0, experiment.run_count, step):
-            rows = {name: column[start : start + step] for name, column in output.runs.items()}
-            table = Result(experiment, Output(rows, {}, {})).summary_columns()
-            header = render({name: each[:0] for name, each in table.items()}) if start else ""
-            file.write(render(table).removeprefix(header).encode())
+            part = summary({name: each[start : start + step] for name, each in output.runs.items()})
+            text = render({name: part.get(name, part["runs"]) for name in layout})
+            file.write(text.removeprefix(header).encode())

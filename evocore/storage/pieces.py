@@ -1,14 +1,17 @@
 """Work on its way to a result: the rows of finished batches, and checkpoints of others."""
 
 import json
+import os
 import re
+import struct
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
-from numpy.lib.format import read_array, write_array
+import numpy as np
+from numpy.lib.format import read_array, read_array_header_1_0, read_magic, write_array
 from numpy.typing import NDArray
 
 from evocore.engine import NUMBERS
@@ -19,6 +22,8 @@ from evocore.storage import Arrays
 from evocore.storage.files import PARTIAL, atomic, writing
 from evocore.version import __version__
 
+MAPPED_BYTES = 2**26
+"""From this size, a checkpoint's array is copied into its run straight from the file."""
 _NAME = re.compile(r"cells-(\d+)-(\d+)\.replicates-(\d+)-(\d+)\.(rows|checkpoint)")
 # What zipfile raises depends on which bytes of an archive were hit.
 _DAMAGE = (BadZipFile, EOFError, KeyError, NotImplementedError, OSError, RuntimeError, ValueError)
@@ -33,7 +38,7 @@ class Pieces:
     def put_rows(self, batch: Batch, output: Output) -> None:
         self._write(batch, "rows", output)
         with suppress(OSError):
-            self._path(batch, "checkpoint").unlink()
+            self.file(batch, "checkpoint").unlink()
 
     def put_checkpoint(self, batch: Batch, state: Arrays) -> None:
         self._write(batch, "checkpoint", (state,))
@@ -58,7 +63,7 @@ class Pieces:
             for kind in ("rows", "checkpoint"):
                 for batch in self._batches(kind):
                     if batch.replicates.stop <= self._experiment.sampling.runs:
-                        self._path(batch, kind).unlink()
+                        self.file(batch, kind).unlink()
             self.clear_partial()
             self.path.rmdir()
 
@@ -71,20 +76,20 @@ class Pieces:
         bounds = sorted([int(name[group]) for group in (3, 4, 1, 2)] for name in names)
         return [Batch(range(*each[2:]), range(*each[:2])) for each in bounds]
 
-    def _path(self, batch: Batch, kind: str) -> Path:
+    def file(self, batch: Batch, kind: str) -> Path:
         cells, replicates = (f"{side.start}-{side.stop}" for side in batch)
         return self.path / f"cells-{cells}.replicates-{replicates}.{kind}"
 
     def _label(self, batch: Batch, kind: str) -> str:
         """Ties a piece to its name and experiment, and a checkpoint to the engine's layout too."""
         layout = f"{__version__} {fingerprint()}" if kind == "checkpoint" else ""
-        return f"{self._path(batch, kind).name} {self._experiment.digest} {NUMBERS} {layout}"
+        return f"{self.file(batch, kind).name} {self._experiment.digest} {NUMBERS} {layout}"
 
     def _write(self, batch: Batch, kind: str, tables: tuple[Arrays, ...]) -> None:
         with writing(self.path):
             self.path.mkdir(exist_ok=True)
         contents = {"label": self._label(batch, kind), "tables": [list(each) for each in tables]}
-        with atomic(self._path(batch, kind)) as file, ZipFile(file, "w") as archive:
+        with atomic(self.file(batch, kind)) as file, ZipFile(file, "w") as archive:
             archive.writestr("contents.json", json.dumps(contents))
             for table, arrays in enumerate(tables):
                 for number, array in enumerate(arrays.values()):
@@ -92,7 +97,7 @@ class Pieces:
                         write_array(member, array, allow_pickle=False)
 
     def _read(self, batch: Batch, kind: str) -> list[Arrays] | None:
-        path = self._path(batch, kind)
+        path = self.file(batch, kind)
         with suppress(*_DAMAGE), ZipFile(path) as archive:
             contents = json.loads(archive.read("contents.json"))
             members = [
@@ -113,6 +118,16 @@ def _member(table: int, number: int) -> str:
     return f"{table}/{number}.npy"
 
 
+def _mapped(path: Path, offset: int) -> NDArray[Any]:
+    with path.open("rb") as file:
+        # A member's header ends with the lengths of the two fields that precede its bytes.
+        file.seek(offset + 26)
+        file.seek(sum(struct.unpack("<HH", file.read(4))), os.SEEK_CUR)
+        read_magic(file)
+        shape, fortran, dtype = read_array_header_1_0(file)
+        return np.memmap(path, dtype, "r", file.tell(), shape, "F" if fortran else "C")
+
+
 class _Archived(Arrays):
     """Arrays that are read one at a time, so that resuming needs no room for a second copy."""
 
@@ -121,6 +136,9 @@ class _Archived(Arrays):
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         with ZipFile(self._path) as archive, archive.open(self._members[name]) as member:
+            entry = archive.getinfo(self._members[name])
+            if self._path.suffix == ".checkpoint" and entry.file_size >= MAPPED_BYTES:
+                return _mapped(self._path, entry.header_offset)
             return read_array(member, allow_pickle=False)
 
     def __iter__(self) -> Iterator[str]:

@@ -75,7 +75,8 @@ def _parameters(values: Mapping[str, Any], folder: Path | None) -> Parameters:
     parts: dict[str, Any] = {key: _data(key, values[key], folder) for key in FILES if values[key]}
     clusters = {name: Cluster.model_construct(**own) for name, own in values["clusters"].items()}
     plain = {key: _from_json(value) for key, value in values.items()}
-    return Parameters.model_construct(**plain | parts | {"clusters": clusters})
+    plain["clusters"] = clusters
+    return Parameters.model_construct(**plain | parts)
 
 
 def _data(key: str, entry: Mapping[str, str], folder: Path | None) -> Data | str:
