@@ -139,7 +139,7 @@ result = evocore.sweep(out={str(tmp_path / "out")!r}, beta="1:1000:1", runs=1000
 print(evocore.peak_memory() - before, sum(each.nbytes for each in result.output.runs.values()))
 """
     grown, table = map(int, python(code).stdout.split())
-    assert table / 2 < grown < table + 3 * budget.BATCH_BYTES
+    assert table / 2 < grown < table + 100e6
 
 
 @pytest.mark.parametrize(

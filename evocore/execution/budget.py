@@ -9,9 +9,9 @@ from evocore.execution import machine
 from evocore.execution.machine import format_bytes
 from evocore.experiment.design import Experiment
 
-BATCH_BYTES = 2**25
+BATCH_BYTES = 2**24
 """The most output of one batch, so that memory stays flat beside the final table."""
-TRIVIAL_BYTES = 2**24
+TRIVIAL_BYTES = 2**26
 """A job this small is not worth the time that it takes to probe the machine."""
 COPIES = 3
 """Of a batch's output at once: the engine's, its columns, and those waiting to be saved."""

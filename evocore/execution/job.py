@@ -11,6 +11,7 @@ from evocore.engine.output import Output
 from evocore.errors import JobError
 from evocore.execution import machine
 from evocore.execution.assembly import Assembly
+from evocore.execution.budget import BATCH_BYTES
 from evocore.execution.machine import format_bytes
 from evocore.execution.progress import Progress
 from evocore.execution.schedule import Schedule
@@ -104,8 +105,10 @@ class Job:
 
     def tick(self) -> None:
         """Save what has waited long enough, and report."""
-        if self._unsaved and monotonic() - self._saved >= UNSAVED_SECONDS:
-            self._save()
+        if self._unsaved:
+            size = sum(_bytes(output) for _, output in self._unsaved)
+            if size > BATCH_BYTES / 2 or monotonic() - self._saved >= UNSAVED_SECONDS:
+                self._save()
         total = self.experiment.run_count
         self.progress.update(total - self.left + sum(self._fractions.values()), total)
 
@@ -126,6 +129,10 @@ class Job:
             if isinstance(error, MemoryError):
                 raise JobError("The machine ran out of memory during the job.") from error
             raise
+
+
+def _bytes(output: Output) -> int:
+    return sum(column.nbytes for table in output for column in table.values())
 
 
 def _check_room(checkpoint: Path) -> None:
