@@ -11,6 +11,7 @@ import evocore
 from evocore.analysis.export import render
 from evocore.figures.canvas import save
 from evocore.paper import reading
+from evocore.paper.synergy import GOAL_RULE
 from evocore.paper.verdicts import HOLDS, REPRODUCED, RULES
 
 RUNS = 2000
@@ -25,15 +26,14 @@ def main(folder: str | None = None) -> None:
     found = evocore.reproduce(folder, runs=RUNS, plot=False, progress=True)
     assert found.combinations is not None and found.factorial is not None
     others = found.claims[~found.claims["verdict"].isin([REPRODUCED, HOLDS])]
+    rules = [f"**{question.capitalize()}s.** {rule}" for question, rule in RULES.items()]
     blocks = {
         "tally": bullets(found.tally),
         "claims": render(reading.claims(others), "markdown"),
         "synergy": bullets(found.synergy),
         "combinations": render(reading.combinations(found.combinations), "markdown"),
         "effects": render(reading.factorial(found.factorial.table), "markdown"),
-        "rules": bullets(
-            [f"**{question.capitalize()}s.** {rule}" for question, rule in RULES.items()]
-        ),
+        "rules": bullets([*rules, f"**The factorial.** {GOAL_RULE}"]),
     }
     text = re.sub(
         r"(<!-- measured: (\w+) -->\n).*?(<!-- end -->)",

@@ -9,11 +9,11 @@ from evocore.errors import InputError
 from evocore.experiment.design import Command, Experiment
 from evocore.experiment.resolve import Source
 from evocore.keywords import ScenarioKeywords
-from evocore.results.analysis import Analysis, Metrics
+from evocore.results.analysis import Analysis
 from evocore.results.analysis import check_metrics as check_metrics
 from evocore.results.comparison import Comparison
 from evocore.results.effects import Effects
-from evocore.results.result import Result
+from evocore.results.result import Metrics, Result
 from evocore.results.stored import read
 from evocore.results.threshold import Threshold
 from evocore.results.threshold import check_threshold as check_threshold

@@ -17,15 +17,18 @@ RESAMPLES = 10_000
 _TIE = 1 - 1e-9
 """Sums in another order round differently, and an equal statistic must count as equal."""
 _BLOCK = 2**17
-"""Entries in a block of resamples: few enough to stay in the processor's cache."""
-_FEWEST_ROWS = 64
+"""Floats in a piece of a block: few enough to stay in the processor's cache."""
+_MOST_MARKS = 2**26
+_TILE = 32
+_SERIAL = 2**18
+"""Multiplications in the largest product that OpenBLAS leaves to one thread."""
 
 Marks = NDArray[np.uint8]
 
 
 def sign_flip_p(differences: Floats, seed: int) -> Floats:
     """Two-sided p for each column of paired differences, against symmetry about 0."""
-    pairs = len(differences)
+    pairs, differences = len(differences), np.ascontiguousarray(differences)
     exact = pairs < RESAMPLES.bit_length()
     total = differences.sum(axis=0)
     observed = np.abs(total) - (1 - _TIE) * np.abs(differences).sum(axis=0)
@@ -79,13 +82,25 @@ def _generator(seed: int) -> np.random.Generator:
     return np.random.Generator(np.random.SFC64(seed))
 
 
+def _rows(size: int) -> int:
+    """Resamples in a block: a few tiles of them, unless that would take too much memory."""
+    return max(1, min(max(2 * _TILE, 4 * _BLOCK // size), _MOST_MARKS // size))
+
+
 def _sums(marks: Marks, terms: Floats) -> Floats:
-    """marks @ terms, converting only a cache-sized piece to floats at a time."""
-    step = max(1, _BLOCK // len(marks))
-    sums = np.zeros((len(marks), terms.shape[1]))
-    for start in range(0, len(terms), step):
-        sums += marks[:, start : start + step].astype(float) @ terms[start : start + step]
-    return sums
+    """marks @ terms, as a stack of products that BLAS finds too small to share among threads.
+
+    Its threads wait for one another at every product, which on a busy machine costs tenfold.
+    """
+    rows, (size, columns) = len(marks), terms.shape
+    step = min(size, max(_TILE, min(_SERIAL // (_TILE * columns), _BLOCK // rows)))
+    piece = np.zeros((-(-rows // _TILE) * _TILE, step))
+    sums = np.zeros((len(piece) // _TILE, _TILE, columns))
+    for start in range(0, size, step):
+        width = min(step, size - start)
+        piece[:rows, :width] = marks[:, start : start + step]
+        sums += piece.reshape(-1, _TILE, step)[..., :width] @ terms[start : start + step]
+    return sums.reshape(-1, columns)[:rows]
 
 
 def _random_bytes(rows: int, columns: int, generator: np.random.Generator) -> Marks:
@@ -98,7 +113,7 @@ def _all_flips(pairs: int) -> Iterator[Marks]:
 
 
 def _random_flips(pairs: int, generator: np.random.Generator) -> Iterator[Marks]:
-    rows = max(_FEWEST_ROWS, _BLOCK // pairs)
+    rows = _rows(pairs)
     for done in range(0, RESAMPLES, rows):
         packed = _random_bytes(min(rows, RESAMPLES - done), -(-pairs // 8), generator)
         yield np.unpackbits(packed, axis=1, count=pairs)
@@ -118,7 +133,7 @@ def random_subsets(size: int, chosen: int, generator: np.random.Generator) -> It
     are topped up at random. No step tells one member from another, so no subset is favoured.
     """
     cut = int(256 * (chosen - 0.5 * np.sqrt(chosen * (1 - chosen / size))) / size)
-    rows, wanted = max(_FEWEST_ROWS, 4 * _BLOCK // size), RESAMPLES
+    rows, wanted = _rows(size), RESAMPLES
     while wanted:
         marks = (_random_bytes(min(rows, 2 * wanted), size, generator) < cut).view(np.uint8)
         short = chosen - marks.sum(axis=1, dtype=np.int32)

@@ -7,6 +7,7 @@ from evocore.paper import reading
 from evocore.paper.experiments import FACTORIAL, PAPER_RUNS
 from evocore.paper.figures import PLATES
 from evocore.paper.findings import Findings
+from evocore.paper.synergy import GOAL_RULE
 from evocore.paper.verdicts import RULES
 from evocore.version import __version__
 
@@ -94,8 +95,7 @@ def _synergy(page: Page, findings: Findings, images: Mapping[str, bytes]) -> Non
     page.image(images["factorial"], PLATES["factorial"].caption)
     page.table(
         reading.combinations(combined),
-        "Changes from the baseline, with 95% intervals. The goal is judged by the rule for "
-        "conclusions, below.",
+        f"Changes from the baseline, with 95% intervals. {GOAL_RULE}",
     )
     page.table(
         reading.factorial(findings.factorial.table),

@@ -20,6 +20,11 @@ INGREDIENTS = {
 }
 COMBINATIONS = [each for size in (1, 2, 3) for each in combinations(INGREDIENTS, size)]
 GOAL = {"fitness": Expect.KEPT, "true_value": Expect.RISE, "deceptive_ratio": Expect.FALL}
+SIGNIFICANT = 2
+GOAL_RULE = (
+    "The goal is judged by the rule for conclusions, except that a gain falls short if it is "
+    f"surely below {SIGNIFICANT} of the paper's standard errors, and so not significant there."
+)
 _ANSWERS = {HOLDS: "yes", FAILS: "no", INCONCLUSIVE: INCONCLUSIVE}
 
 
@@ -50,7 +55,8 @@ def combinations_table(runs: Runs) -> pd.DataFrame:
 def _outcome(runs: Runs, present: Collection[str]) -> str:
     count = runs.result.experiment.sampling.runs
     verdicts = {
-        judge_conclusion(combination(runs, name, present), GOAL[name], count, name) for name in GOAL
+        judge_conclusion(combination(runs, name, present), GOAL[name], count, name, SIGNIFICANT)
+        for name in GOAL
     }
     return FAILS if FAILS in verdicts else INCONCLUSIVE if INCONCLUSIVE in verdicts else HOLDS
 

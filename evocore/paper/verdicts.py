@@ -85,7 +85,10 @@ def judge_number(
     return REPRODUCED if gap <= critical(df) * combined and runs >= PAPER_RUNS else INCONCLUSIVE
 
 
-def judge_conclusion(ours: Quantity, expect: Expect, runs: int, metric: str) -> str:
+def judge_conclusion(
+    ours: Quantity, expect: Expect, runs: int, metric: str, slight: float = 0.5
+) -> str:
+    """A rise or fall fails if it is surely below `slight` of the paper's standard errors."""
     estimate = (ours * (-1 if expect is Expect.FALL else 1)).estimate
     (low, high), theirs = estimate.interval(), ours.unpaired_error * coarser(runs)
     margin = LITTLE[metric] if expect is Expect.LITTLE else DETECTABLE * theirs
@@ -94,7 +97,7 @@ def judge_conclusion(ours: Quantity, expect: Expect, runs: int, metric: str) -> 
     elif expect is Expect.KEPT:
         holds, fails = low >= -margin, high < -margin
     else:
-        holds, fails = low > 0, high <= theirs / 2
+        holds, fails = low > 0, high <= theirs * slight
     return HOLDS if holds else FAILS if fails else INCONCLUSIVE
 
 

@@ -1,7 +1,6 @@
 """What every statistical result can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
 from os import PathLike
@@ -15,13 +14,10 @@ from evocore.analysis.export import MISSING, Format, export, number, render
 from evocore.analysis.intervals import Floats
 from evocore.experiment.design import Experiment
 from evocore.experiment.rules import chosen_metrics
-from evocore.results.result import Result
+from evocore.results.result import Metrics, Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-Metrics = str | Iterable[str] | None
-"""Names of metrics, as a list or separated by commas. None is all of them."""
 
 
 class Tabular(ABC):

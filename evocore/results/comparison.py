@@ -9,8 +9,8 @@ from evocore.analysis.differences import differences
 from evocore.analysis.intervals import benjamini_hochberg
 from evocore.analysis.resampling import RESAMPLES
 from evocore.errors import InputError
-from evocore.results.analysis import Analysis, Metrics, check_metrics, design, grid_values
-from evocore.results.result import Result
+from evocore.results.analysis import Analysis, check_metrics, design, grid_values
+from evocore.results.result import Metrics, Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,8 +8,8 @@ import pandas as pd
 from evocore.analysis.intervals import benjamini_hochberg
 from evocore.analysis.regression import Regression
 from evocore.errors import InputError
-from evocore.results.analysis import Analysis, Metrics, check_metrics, design, grid_values
-from evocore.results.result import Result
+from evocore.results.analysis import Analysis, check_metrics, design, grid_values
+from evocore.results.result import Metrics, Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
