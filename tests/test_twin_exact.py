@@ -9,7 +9,7 @@ from scipy import sparse
 
 import evocore
 import twin
-from twin_checks import EFFORT, held_matrix, replay
+from twin_checks import EFFORT, assert_close, first, held_matrix, replay
 
 SMALL = {
     "population": 24,
@@ -151,6 +151,16 @@ def test_users_own_data(spread, strengths, mutation_rate):
     assert result.pool["cluster"].tolist() == list(pool["cluster"])
     changes = {"test_target": "harmful", "test_correction": 0.5, "coverage": 0.5}
     replay(**SMALL | data | CHANGING | changes, mutation_rate=mutation_rate)
+
+
+def test_users_data_reaches_the_engine_unchanged_beside_drawn_parts():
+    rng = np.random.default_rng(0)
+    pool, test = rng.normal(size=(90, 2)), rng.random((90, 20)) * (rng.random((90, 20)) < 0.3)
+    for replicate in (0, 1):
+        assert_close(first(replicate, beliefs_file=pool).signals[0], pool[:, 1], "signals")
+        assert_close(first(replicate, activation_file=test).activation.toarray(), test, "the test")
+    replay(**SMALL | CHANGING, beliefs_file=pool, activation="similarity", mutation_rate=0.05)
+    replay(**SMALL | CHANGING, activation_file=test, preset="level3-mutation", evaluators=2)
 
 
 EDGES = {
