@@ -46,7 +46,7 @@ def score(
     run = simulation.lanes[0]
     write_genomes(run, held)
     simulation.perform(scoring.score_population)
-    return np.array(run["genotypes.traits"][:models, TRAIT.fitness])
+    return np.array(run["genotypes.traits"][0, :models, TRAIT.fitness])
 
 
 def select(
@@ -61,7 +61,7 @@ def select(
         threads, **_BARE, population=len(scores), beliefs=1, beta=beta, seed=_key(rng)
     )
     run = simulation.lanes[0]
-    run["genotypes.traits"][:, TRAIT.fitness] = scores
+    run["genotypes.traits"][0, :, TRAIT.fitness] = scores
     simulation.perform(survey.survey_population)
     simulation.perform(selection.select)
     side, size = run["population.side"], run["population.size"]

@@ -16,6 +16,7 @@ from evocore.kernels.state import (
     BLOCK,
     GENOME_STEP,
     LIST_SUM_BYTES,
+    LITTER,
     MASK_SUM_BYTES,
     METRIC,
     PARTS,
@@ -23,9 +24,9 @@ from evocore.kernels.state import (
     TRAIT,
 )
 
-_MASK_REACH = 10
-"""Within this distance of the centre, 32-bit sums keep scores within 1e-6."""
-_MASK_CAPACITY = 2000
+_MASK_REACH, _MASK_SUM = 10, 2400
+"""Limits on a belief's distance from the centre, and on a genome's sum of those, within which
+32-bit sums keep scores within 1e-6."""
 _KEPT_BYTES_PER_BELIEF = 400_000
 """Times K, the sums worth keeping: fetching them must cost less than adding K beliefs up again."""
 _MOST_KEPT_BYTES = 2**30
@@ -103,8 +104,8 @@ def _pool(p: Cells, d: Cells) -> None:
     d["reach"] = reach + corrected * abs(d.centre_v - d.centre_a) + abs(p.interaction_strength)
     d["signal_rows"] = _choose(p.evaluator_rule == "min", p.evaluators, 1)
     d["pairs"] = _steps(1 + d.signal_rows, 2)
-    d["trait_width"] = TRAIT.clusters + 8 * _steps(len(clusters), 8)
-    d["reading_count"] = METRIC.shares + d.trait_width
+    d["trait_groups"] = _steps(TRAIT.clusters + len(clusters), 8)
+    d["reading_count"] = METRIC.shares + 8 * d.trait_groups
     linked = p.interaction_strength != 0
     d["link_rows"] = linked * (p.beliefs + 1)
     d["most_links"] = linked * _bound(p.beliefs * p.interaction_links / 2, p.beliefs**2)
@@ -115,9 +116,10 @@ def _population(p: Cells, d: Cells) -> None:
     most = _least(4 * p.beliefs_per_model, p.beliefs) if most is None else most
     d["capacity"] = _choose(p.gain_rate > 0, most, p.beliefs_per_model)
     d["plane"] = GENOME_STEP * _steps(d.capacity, GENOME_STEP)
-    d["genome_width"] = d.plane * (1 + (p.beliefs > 2**16))
-    d["most_changes"] = 2 * d.plane + 1
-    d["varies"] = p.mutation_rate + p.loss_rate + p.gain_rate > 0
+    d["genome_width"] = d.plane * (1 + (p.beliefs >= 2**16))
+    d["most_changes"] = (_least(LITTER, p.population) + 1) * d.plane
+    d["resizes"] = (p.loss_rate > 0) | (d.capacity > p.beliefs_per_model)
+    d["varies"] = (p.mutation_rate > 0) | d.resizes
     unchanged = ((1 - p.mutation_rate) * (1 - p.loss_rate)) ** d.capacity
     unchanged = unchanged * (1 - p.gain_rate) ** p.beliefs_per_model
     d["most_births"] = d.varies * _bound(p.population * (1 - unchanged), p.population)
@@ -141,6 +143,7 @@ def _test(p: Cells, d: Cells) -> None:
         entries = _choose(p.activation == "sparse", p.beliefs * d.active, entries)
         entries = _choose(p.activation == "scattered", d.guaranteed + d.scattered, entries)
 
+    d["binary"] = binary
     updates = (p.test_update_every > 0) * _steps(p.generations, _most(p.test_update_every, 1))
     d["most_columns"] = p.questions + _least(
         updates, _choose(p.test_retire == "none", p.questions, 1)
@@ -150,7 +153,7 @@ def _test(p: Cells, d: Cells) -> None:
         binary
         & ((d.most_words <= 4) | (entries >= pairs / 32))
         & (d.reach <= _MASK_REACH)
-        & (d.capacity <= _MASK_CAPACITY)
+        & (d.reach * d.capacity <= _MASK_SUM)
         & (p.noise_df == inf)
     )
     targeted = _least(p.beliefs, 1.0 * p.population * d.capacity)
@@ -172,9 +175,10 @@ def _sums(p: Cells, d: Cells) -> None:
     d["sum_bytes"] = d.pairs * d.pair_bytes
     needed = 1.0 * d.sum_bytes * d.slots
     fits = needed <= _least(_KEPT_BYTES_PER_BELIEF * p.beliefs_per_model, _MOST_KEPT_BYTES)
-    # Taking a huge number out of a sum of floats would leave its rounding error behind.
-    exact = (d.link_rows == 0) & (d.reach <= 1e4)
-    d["kept_bytes"] = (d.varies & fits & exact) * needed
+    # Taking a large number out of a sum of floats leaves its rounding error behind, and a faint
+    # activation that is left alone on a question magnifies that.
+    d["incremental"] = (d.link_rows == 0) & (d.reach <= _choose(d.binary, 1e4, _MASK_REACH))
+    d["kept_bytes"] = (d.varies & fits & d.incremental) * needed
     d["effort"] = (
         (d.slots * d.capacity * (1 + d.most_links / p.beliefs) + p.beliefs) * d.sum_bytes / 1000
     )

@@ -53,7 +53,7 @@ def _snapshot(run: Memory, metrics: dict[str, float]) -> Snapshot:
     listed = (run[f"population.{name}"][side, :size] for name in ("slot", "count", "founder"))
     slots, counts, founders = (column.astype(np.int64) for column in listed)
     alive = counts > 0
-    traits = run["genotypes.traits"][slots[alive]]
+    traits = run["genotypes.traits"][0, slots[alive]]
     genomes = read_genomes(run, slots[alive])
     centre_v, centre_a = run["cell.centre_v"], run["cell.centre_a"]
     return Snapshot(

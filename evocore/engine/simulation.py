@@ -18,6 +18,9 @@ from evocore.kernels.layout import Memory
 from evocore.kernels.state import BLOCK, Run, Scratch
 
 _JOB_STATE = ("next_task", "chunk", "final", "history", "pool")
+_BETWEEN_STEPS = [
+    f"roulette.{name}" for name in ("clones", "mutants", "order", "parent", "position")
+]
 _INSTANT = 20_000_000
 """Belief-generations that are over before a timer would be worth starting."""
 
@@ -96,21 +99,14 @@ class Simulation:
         """All that `restore` needs, as views that hold until the next `advance`."""
         state = {f"job.{path}": np.asarray(self.job[path]) for path in _JOB_STATE}
         for number, lane in enumerate(self.lanes):
-            used = {
-                "genotypes.genomes": lane["genotypes.used"],
-                "genotypes.traits": lane["genotypes.used"],
-            }
-            used |= {
-                "genotypes.free": lane["genotypes.free_count"],
-                "roulette.wheel": lane["population.size"],
-            }
-            used |= {
-                f"roulette.{name}": 0
-                for name in ("clones", "mutants", "order", "parent", "position")
-            }
+            slots = slice(lane["genotypes.used"])
+            used: dict[str, Any] = dict.fromkeys(_BETWEEN_STEPS, slice(0))
+            used["genotypes.genomes"], used["genotypes.traits"] = slots, (slice(None), slots)
+            used["genotypes.free"] = slice(lane["genotypes.free_count"])
+            used["roulette.wheel"] = slice(lane["population.size"])
             for path in Run.leaves.keys() - {"crew"}:
                 value = np.asarray(lane[path], Run.leaves[path].type)
-                state[f"{number}.{path}"] = value[: used[path]] if path in used else value
+                state[f"{number}.{path}"] = value[used[path]] if path in used else value
         return state
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
@@ -122,6 +118,6 @@ class Simulation:
             owner, _, path = key.partition(".")
             memory, value = self.job if owner == "job" else self.lanes[int(owner)], state[key]
             if value.ndim:
-                memory[path][: len(value)] = value
+                memory[path][tuple(map(slice, value.shape))] = value
             else:
                 memory[path] = value.item()

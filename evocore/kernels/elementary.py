@@ -45,9 +45,9 @@ def log(x: float) -> float:
 def hazard(chance: float) -> float:
     """-log(1 - chance), also for tiny chances. A certainty is 50, which no draw can exceed."""
     rest = 1 - chance
-    if rest == 1:
-        return chance
-    return 50.0 if rest == 0 else log(rest) * chance / (rest - 1)
+    usual = either(rest == 0, 50.0, log(rest) * chance / (rest - 1))
+    result: float = either(rest == 1, chance, usual)
+    return result
 
 
 @inline

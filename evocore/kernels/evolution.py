@@ -10,7 +10,7 @@ from evocore.kernels.mutation import breed, set_hazards
 from evocore.kernels.native.pointer import Pointer, at, claim, overwrite
 from evocore.kernels.network import draw_network
 from evocore.kernels.pool import draw_pool, improve_evaluator
-from evocore.kernels.readings import read_end, read_population, read_world
+from evocore.kernels.readings import read_population, read_world
 from evocore.kernels.recording import record_end, record_generations
 from evocore.kernels.rng import derive
 from evocore.kernels.scoring import score_population
@@ -68,7 +68,6 @@ def evolve(job: Job, run: Run) -> None:
         run.generation = later
         if job.pause and later < setting.generations:
             return
-    read_end(run)
     record_end(job, run)
     run.busy = False
 

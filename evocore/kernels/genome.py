@@ -1,22 +1,28 @@
-"""A genotype's beliefs, in 16 bits each. Larger pools add a second plane for the upper 16."""
+"""A genotype's beliefs, in 16 bits each. Larger pools add a second plane for the upper 16.
+
+The beliefs come first, and the places after them are `VACANT`.
+"""
 
 from evocore.kernels.blocks import bounds
-from evocore.kernels.jit import inline, stage
-from evocore.kernels.native.scalar import either, lowest_bit, scale_below
-from evocore.kernels.native.vector import U16x32, U32x32, convert, lanes_equal, load, store
+from evocore.kernels.jit import inline, stage, word
+from evocore.kernels.native.scalar import count_bits, lowest_bit, rolled, scale_below
+from evocore.kernels.native.vector import U16x64, U32x64, convert, lanes_equal, load, splat, store
 from evocore.kernels.rng import fill_bits, open_stream
 from evocore.kernels.state import (
     BLOCK,
     DRAWS,
     GENOME_STEP,
     PURPOSE,
-    TRAIT,
+    Bits,
     Cell,
     Genome,
     Indices,
     Run,
     Scratch,
 )
+
+VACANT = -1
+_NONE, _ONE = word(0), word(1)
 
 
 @inline
@@ -38,61 +44,108 @@ def put(cell: Cell, genome: Genome, place: int, belief: int) -> None:
 
 
 @inline
-def holds(cell: Cell, genome: Genome, size: int, belief: int) -> bool:
-    found = False
-    for at in range(0, size, GENOME_STEP):
-        same = lanes_equal(load(U16x32, genome, at), belief)
-        if _is_wide(cell):
-            same &= lanes_equal(load(U16x32, genome, cell.plane + at), belief >> 16)
-        found |= lowest_bit(same) < min(size - at, GENOME_STEP)
-    return found
+def _places_of(cell: Cell, genome: Genome, at: int, belief: int) -> Bits:
+    same = lanes_equal(load(U16x64, genome, at), belief)
+    if _is_wide(cell):
+        same &= lanes_equal(load(U16x64, genome, cell.plane + at), belief >> 16)
+    return same
+
+
+@inline
+def holds(cell: Cell, genome: Genome, belief: int) -> bool:
+    found = _NONE
+    for at in range(0, cell.plane, GENOME_STEP):
+        rolled()
+        found |= _places_of(cell, genome, at, belief)
+    return bool(found)
+
+
+@inline
+def size_of(cell: Cell, genome: Genome) -> int:
+    if not cell.resizes:
+        return cell.capacity
+    size = cell.plane
+    for at in range(0, cell.plane, GENOME_STEP):
+        rolled()
+        size -= count_bits(_places_of(cell, genome, at, VACANT))
+    return size
 
 
 @inline
 def inherit(cell: Cell, parent: Genome, child: Genome) -> None:
     for at in range(0, cell.genome_width, GENOME_STEP):
-        store(child, at, load(U16x32, parent, at))
+        rolled()
+        store(child, at, load(U16x64, parent, at))
 
 
 @inline
-def unpack(cell: Cell, genome: Genome, size: int, out: Indices) -> Indices:
+def unpack(cell: Cell, genome: Genome, out: Indices) -> Indices:
     """The genome's beliefs, as a slice of `out`."""
-    for at in range(0, size, GENOME_STEP):
-        beliefs = convert(U32x32, load(U16x32, genome, at))
+    for at in range(0, cell.plane, GENOME_STEP):
+        rolled()
+        beliefs = convert(U32x64, load(U16x64, genome, at))
         if _is_wide(cell):
-            beliefs += convert(U32x32, load(U16x32, genome, cell.plane + at)) * 65536
+            beliefs += convert(U32x64, load(U16x64, genome, cell.plane + at)) * 65536
         store(out, at, beliefs)
-    return out[:size]
+    return out[: size_of(cell, genome)]
 
 
 @inline
-def size_of(run: Run, slot: int) -> int:
-    return int(run.genotypes.traits[slot, TRAIT.held])
+def _places_that_differ(cell: Cell, one: Genome, other: Genome, at: int) -> Bits:
+    same = lanes_equal(load(U16x64, one, at), load(U16x64, other, at))
+    if _is_wide(cell):
+        upper = cell.plane + at
+        same &= lanes_equal(load(U16x64, one, upper), load(U16x64, other, upper))
+    return ~same
 
 
 @inline
-def beliefs_of(run: Run, slot: int, out: Indices) -> Indices:
-    return unpack(run.cell, run.genotypes.genomes[slot], size_of(run, slot), out)
+def compare(
+    cell: Cell, old: Genome, new: Genome, added: Indices, removed: Indices
+) -> tuple[int, int]:
+    """List what was added and removed, place by place. Returns how many of each.
+
+    Both are -1 if that would be longer than listing the new genome.
+    """
+    old_size, new_size, adds, drops = size_of(cell, old), size_of(cell, new), 0, 0
+    for at in range(0, cell.plane, GENOME_STEP):
+        rolled()
+        places = _places_that_differ(cell, old, new, at)
+        if adds + drops + 2 * count_bits(places) > new_size:
+            return -1, -1
+        while places:
+            rolled()
+            place, places = at + lowest_bit(places), places & (places - _ONE)
+            added[adds], removed[drops] = belief_at(cell, new, place), belief_at(cell, old, place)
+            adds, drops = adds + (place < new_size), drops + (place < old_size)
+    return adds, drops
 
 
 @stage
 def draw_founders(run: Run, scratch: Scratch, block: int) -> None:
-    """K distinct beliefs for each founder of a block, by Floyd's method."""
+    """K distinct beliefs, in a uniformly random order, for each founder of a block."""
     cell, taken, held = run.cell, scratch.place, run.setting.beliefs_per_model
-    spare, chosen = run.setting.beliefs - held, scratch.added
+    chosen, draws, used = scratch.held[:held], scratch.bits, DRAWS
     open_stream(scratch.stream, run.key, PURPOSE.founders, 0, block)
-    draws, used = scratch.bits, DRAWS
     start, stop = bounds(block, BLOCK, run.setting.population)
     for slot in range(start, stop):
-        genome = run.genotypes.genomes[slot]
-        for place in range(held):
+        count = 0
+        while count < held:
             if used == DRAWS:
                 fill_bits(scratch.stream, draws)
                 used = 0
-            pick = scale_below(draws[used], spare + place + 1)
-            pick = either(taken[pick] != 0, spare + place, pick)
-            taken[pick], chosen[place], used = 1, pick, used + 1
+            enough = draws[used : used + held - count]
+            for i in range(len(enough)):
+                pick = scale_below(enough[i], run.setting.beliefs)
+                chosen[count] = pick
+                count += taken[pick] == 0
+                taken[pick] = 1
+            used += len(enough)
         for place in range(held):
             taken[chosen[place]] = 0
+        genome = run.genotypes.genomes[slot]
+        for at in range(0, cell.genome_width, GENOME_STEP):
+            rolled()
+            store(genome, at, splat(U16x64, VACANT))
+        for place in range(held):
             put(cell, genome, place, chosen[place])
-        run.genotypes.traits[slot, TRAIT.held] = held

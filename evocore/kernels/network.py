@@ -18,7 +18,7 @@ def draw_network(run: Run) -> None:
         other = belief
         while True:
             if used == DRAWS:
-                fill_exponential(scratch.stream, scratch.draws)
+                fill_exponential(scratch.stream, 1, scratch.draws)
                 used = 0
             other += 1 + int(min(scratch.draws[used] * pairs_per_unit, beliefs))
             used += 1
@@ -32,8 +32,8 @@ def draw_network(run: Run) -> None:
 
 @stage
 def shift_signals(run: Run, scratch: Scratch, size: int) -> None:
-    """γ·tanh(Σ J(b, b′)) for the first `size` beliefs of `scratch.added`, into `scratch.shift`."""
-    network, held, place, shift = run.network, scratch.added, scratch.place, scratch.shift
+    """γ·tanh(Σ J(b, b′)) for the first `size` beliefs of `scratch.held`, into `scratch.shift`."""
+    network, held, place, shift = run.network, scratch.held, scratch.place, scratch.shift
     for i in range(size):
         place[held[i]], shift[i] = i + 1, 0
     for i in range(size):

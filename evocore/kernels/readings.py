@@ -18,7 +18,7 @@ def read_population(run: Run) -> None:
     sums, lineages, struck = survey.traits[0], survey.lineages[0], survey.struck[0]
     for block in range(1, genotype_blocks(run)):
         lineages, struck = lineages + survey.lineages[block], struck + survey.struck[block]
-        for trait in range(cell.trait_width):
+        for trait in range(8 * cell.trait_groups):
             sums[trait] += survey.traits[block, trait]
     held = sums[TRAIT.held]
     out[METRIC.fitness] = sums[TRAIT.fitness] / models + cell.centre_a
@@ -31,7 +31,7 @@ def read_population(run: Run) -> None:
     out[METRIC.cardinality] = held / models
     out[METRIC.catastrophe_rate] = struck / models
     out[METRIC.adversary_objective] = sums[TRAIT.appeal] / models
-    for cluster in range(cell.trait_width - TRAIT.clusters):
+    for cluster in range(8 * cell.trait_groups - TRAIT.clusters):
         out[METRIC.shares + cluster] = sums[TRAIT.clusters + cluster] / held
     if lineages == 1 and isnan(out[METRIC.fixation_generation]):
         out[METRIC.fixation_generation] = run.generation
@@ -52,7 +52,7 @@ def _optimum(run: Run) -> float:
     setting = run.setting
     appeal = scratch_of(run, 0).per_belief[0][: setting.beliefs]
     for belief in range(len(appeal)):
-        appeal[belief] = run.pool.traits[belief, TRAIT.appeal]
+        appeal[belief] = run.pool.traits[0, belief, TRAIT.appeal]
     fewest = 1 if setting.loss_rate else setting.beliefs_per_model
     # The best `fewest` are compulsory. Further ones are taken while they add something.
     optional = _largest_total(run, appeal, run.cell.capacity, 0) - _largest_total(
@@ -93,14 +93,14 @@ def read_world(job: Job, run: Run) -> None:
 
 
 @kernel
-def read_end(run: Run) -> None:
-    """The metrics of a whole run."""
+def read_end(run: Run, count: bool) -> None:
+    """The metrics of a whole run. `count` asks for `run.holders` even if they need none."""
     population, fixed = run.population, 0.0
-    if population.size == 1:
-        fixed = run.genotypes.traits[population.slot[population.side, 0], TRAIT.deceptive]
-    elif run.readings[METRIC.deceptive_ratio] > 0:
+    if population.size == 1 and not count:
+        fixed = run.genotypes.traits[0, population.slot[population.side, 0], TRAIT.deceptive]
+    else:
         count_holders(run)
         for belief in range(run.setting.beliefs):
             if run.holders[belief] == run.setting.population:
-                fixed += run.pool.traits[belief, TRAIT.deceptive]
+                fixed += run.pool.traits[0, belief, TRAIT.deceptive]
     run.readings[METRIC.fixed_deceptive] = fixed

@@ -4,8 +4,8 @@ from math import nan
 
 from evocore.kernels.blocks import blocks_for
 from evocore.kernels.jit import inline, kernel
+from evocore.kernels.readings import read_end
 from evocore.kernels.state import Job, Run
-from evocore.kernels.survey import count_holders
 
 
 @inline
@@ -30,10 +30,11 @@ def record_generations(job: Job, run: Run, stop: int) -> None:
 @kernel
 def record_end(job: Job, run: Run) -> None:
     row = run.number * job.replicates + run.replicate
+    keeps_pool = row == 0 and len(job.pool) > 0
+    read_end(run, keeps_pool)
     for column in range(len(job.reported)):
         job.final[row, column] = _reading(run, job.reported[column])
-    if row == 0 and len(job.pool):
-        count_holders(run)
+    if keeps_pool:
         for belief in range(run.setting.beliefs):
             job.pool[0, belief] = run.pool.value[belief] + run.cell.centre_v
             job.pool[1, belief] = run.pool.signal[belief] + run.cell.centre_a

@@ -67,10 +67,11 @@ def fill_bits(stream: Stream, out: Words) -> None:
 
 
 @kernel
-def fill_exponential(stream: Stream, out: Floats) -> None:
+def fill_exponential(stream: Stream, share: float, out: Floats) -> None:
+    """Standard exponential numbers from the lowest `share` of their distribution."""
     key = reserve(stream, len(out))
     for i in range(len(out)):
-        out[i] = -log(1 - fraction(derive(key, i)))
+        out[i] = hazard(share * fraction(derive(key, i)))
 
 
 @inline

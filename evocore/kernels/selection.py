@@ -10,6 +10,7 @@ from evocore.kernels.arrays import clear
 from evocore.kernels.blocks import bounds, each_block, genotype_blocks, scratch_of
 from evocore.kernels.elementary import exp
 from evocore.kernels.jit import inline, kernel, stage
+from evocore.kernels.native.scalar import either
 from evocore.kernels.rng import binomial, derive, fraction, open_stream, reserve
 from evocore.kernels.state import BLOCK, DRAWS, PURPOSE, Floats, Indices, Run, Scratch, Stream
 
@@ -35,29 +36,32 @@ def _guide(wheel: Floats, guide: Indices) -> None:
     for i in range(len(wheel)):
         wheel[i] *= scale
     for i in range(len(wheel)):
-        guide[int(wheel[i]) + 1] = i + 1
+        guide[int(wheel[i]) + 1] += 1
     start = 0
     for unit in range(units + 1):
-        start = max(start, guide[unit])
+        start += guide[unit]
         guide[unit] = start
 
 
 @kernel
-def _spin(scratch: Scratch, wheel: Floats, picks: Indices, out: Indices) -> None:
-    """Spin the guided wheel once for each of `picks`, and add the outcomes to `out`."""
-    guide, spots, mass = scratch.guide, scratch.draws, wheel[len(wheel) - 1]
-    key = reserve(scratch.stream, len(picks))
-    for child in range(len(picks)):
-        spots[child] = fraction(derive(key, child)) * mass
-    for child in range(len(picks)):
-        spot = spots[child]
-        i = int(guide[int(spot)])
-        i += wheel[i] <= spot
-        i += wheel[i] <= spot
-        while wheel[i] <= spot:
-            i += 1
-        picks[child] = i
-        out[i] += 1
+def _spin(scratch: Scratch, wheel: Floats, children: int, out: Indices) -> None:
+    """Spin the guided wheel once for each child, and add the outcomes to `out`."""
+    guide, mass = scratch.guide, wheel[len(wheel) - 1]
+    for done in range(0, children, DRAWS):
+        spots = scratch.draws[: children - done]
+        key = reserve(scratch.stream, len(spots))
+        for child in range(len(spots)):
+            spots[child] = fraction(derive(key, child)) * mass
+        for child in range(len(spots)):
+            spot = spots[child]
+            i = int(guide[int(spot)])
+            i += wheel[i] <= spot
+            i += wheel[i] <= spot
+            while wheel[i] <= spot:
+                i += 1
+            scratch.picks[child] = i
+        for child in range(len(spots)):
+            out[scratch.picks[child]] += 1
 
 
 @inline
@@ -73,20 +77,20 @@ def spin_block(run: Run, scratch: Scratch, block: int) -> None:
     start, stop = bounds(block, BLOCK, run.population.size)
     wheel, order = roulette.wheel[start:stop], roulette.order[start:stop]
     clones, mutants = roulette.clones[start:stop], roulette.mutants[start:stop]
-    births = _births(run, block)
-    unchanged = int(roulette.quota[block]) - len(births)
+    changed = len(_births(run, block))
+    unchanged = roulette.quota[block] - changed
     open_stream(scratch.stream, run.key, PURPOSE.roulette, run.generation, block)
-    clear(clones)
-    clear(mutants)
-    if unchanged > _SPINS_PER_BINOMIAL * len(wheel):
-        _deal(scratch.stream, wheel, unchanged, clones)
-        unchanged = 0
-    if unchanged or len(births):
-        _guide(wheel, scratch.guide)
-    for done in range(0, unchanged, DRAWS):
-        _spin(scratch, wheel, scratch.picks[: unchanged - done], clones)
-    for done in range(0, len(births), DRAWS):
-        _spin(scratch, wheel, births[done : done + DRAWS], mutants)
+    guided = False
+    for children, out in ((unchanged, clones), (changed, mutants)):
+        if children > _SPINS_PER_BINOMIAL * len(wheel):
+            _deal(scratch.stream, wheel, children, out)
+            continue
+        clear(out)
+        if children:
+            if not guided:
+                _guide(wheel, scratch.guide)
+            guided = True
+            _spin(scratch, wheel, children, out)
 
     parents, childless = 0, len(order) - 1
     for i in range(len(order)):
@@ -109,20 +113,29 @@ def place_block(run: Run, scratch: Scratch, block: int) -> None:
     earlier, first_birth = roulette.first_parent[block], roulette.first_birth[block]
     parents, position = roulette.first_parent[block + 1] - earlier, earlier + first_birth
 
+    births = _births(run, block)
+    positions = roulette.position[first_birth:]
+    clear(births)
+    birth = 0
     for rank in range(parents):
         i = order[rank]
-        new_slots[position], new_founders[position] = slots[i], founders[i]
-        new_counts[position] = clones[i]
-        # From here on, `mutants` is where each parent's next mutant goes.
-        mutants[i], position = position + 1, position + 1 + mutants[i]
+        new_slots[position + birth + rank], new_counts[position + birth + rank] = (
+            slots[i],
+            clones[i],
+        )
+        new_founders[position + birth + rank] = founders[i]
+        # A parent's rank marks its first mutant, unless a later parent's overwrites it.
+        if birth < len(births):
+            births[birth] = rank
+        birth += mutants[i]
     if not run.cell.varies:
         return
-    births, positions = _births(run, block), roulette.position[first_birth:]
+    rank = 0
     for birth in range(len(births)):
-        i = births[birth]
-        position = int(mutants[i])
-        new_counts[position], new_founders[position], mutants[i] = 1, founders[i], position + 1
-        births[birth], positions[birth] = slots[i], position
+        rank = either(births[birth] > rank, births[birth], rank)
+        place = position + birth + rank + 1
+        new_counts[place], new_founders[place] = 1, founders[order[rank]]
+        births[birth], positions[birth] = slots[order[rank]], place
     freed = genotypes.free[genotypes.free_count + start - earlier :]
     for rank in range(parents, len(order)):
         freed[rank - parents] = slots[order[rank]]

@@ -23,16 +23,16 @@ Bytes = NDArray[np.uint8]
 BLOCK = 2048
 """Genotypes or founders per block. Blocks have their own random streams, so this fixes results."""
 LITTER = 256
-"""Mutants per block."""
+"""Genotypes that are bred or scored together."""
 TILE = 64
 """Beliefs whose activations are drawn together."""
 DRAWS = 1024
 """Random numbers drawn at a time."""
 PARTS = 64
 """Fixed parts in which per-question statistics are summed."""
-GENOME_STEP = 32
-MASK_SUM_BYTES = 64 * (2 + 4 + 4)
-"""Sums for 64 questions of a masked test: 16-bit totals and two 32-bit channels."""
+GENOME_STEP = 64
+MASK_SUM_BYTES = 64 * 3 * 4
+"""Sums for 64 questions of a masked test: the totals and two channels, in 32 bits each."""
 LIST_SUM_BYTES = 4 * 8
 """Sums for one question of a listed test: the total, two channels and a spare."""
 EPSILON = 1e-9
@@ -55,7 +55,8 @@ TRAIT = _numbered(
         "clusters",
     ],
 )
-"""What is known of a genotype. All but the first two are sums over its beliefs."""
+"""What is known of a genotype. All but the first two are sums over its beliefs. They are stored
+in groups of eight, and the clusters start the second group."""
 CLUSTER = _numbered("Cluster", ["size", "mu_v", "mu_a", "sigma_v", "sigma_a", "rho"])
 PURPOSE = _numbered(
     "Purpose",
@@ -96,7 +97,7 @@ class Cell(Struct):
     centre_a: float
     signal_rows: int
     pairs: int
-    trait_width: int
+    trait_groups: int
     link_rows: int
     most_links: int
     # The test.
@@ -115,10 +116,12 @@ class Cell(Struct):
     spread_parts: int
     # The population.
     varies: bool
+    resizes: bool
+    incremental: bool
+    """Whether a genotype may be scored from a relative."""
     capacity: int
     plane: int
     genome_width: int
-    most_changes: int
     most_births: int
     slots: int
     blocks: int
@@ -146,7 +149,7 @@ class Pool(Struct):
     """The evaluators' mean."""
     original: Floats = shape("beliefs")
     cluster: Indices = shape("beliefs")
-    traits: Floats = shape("beliefs", "trait_width")
+    traits: Floats = shape("trait_groups", "beliefs", 8)
     loads: Loads
     unit_v: float
     unit_a: float
@@ -180,7 +183,7 @@ class Genotypes(Struct):
     """Slots that each hold one set of beliefs."""
 
     genomes: Genome = shape("slots", "genome_width")
-    traits: Floats = shape("slots", "trait_width")
+    traits: Floats = shape("trait_groups", "slots", 8)
     sums: Bytes = shape("kept_bytes")
     """Per-question sums, from which a mutant's follow in a few steps. Kept only if they fit."""
     free: Indices = shape("slots")
@@ -221,19 +224,18 @@ class Roulette(Struct):
 class Survey(Struct):
     """Sums per block, which are added in a fixed order."""
 
-    traits: Floats = shape("blocks", "trait_width")
+    traits: Floats = shape("blocks", "reading_count")
     lineages: Ints = shape("blocks")
     struck: Ints = shape("blocks")
     spread: Floats = shape("spread_parts", "most_columns", 3)
 
 
 class Hazards(Struct):
-    """-log(1 - chance) of each trial at a birth, and their total."""
+    """-log(1 - chance) of each trial at a birth."""
 
     swap: float
     loss: float
     gain: float
-    total: float
     chance: float
     """That any trial succeeds."""
 
@@ -287,8 +289,16 @@ class Scratch(Struct):
     picks: Indices = shape(DRAWS)
     guide: Indices = shape(2 * BLOCK + 2)
     chances: Floats = shape(BLOCK)
+    slots: Indices = shape(LITTER)
+    relatives: Ints = shape(LITTER)
+    totals: Floats = shape("pairs", LITTER, 16)
+    activated: Ints = shape(LITTER)
+    first_change: Ints = shape(LITTER + 1, 2)
+    """Where each genotype's part of `added` and of `removed` starts."""
     added: Indices = shape("most_changes")
     removed: Indices = shape("most_changes")
+    held: Indices = shape("plane")
+    first_ticks: Floats = shape(LITTER)
     shift: Floats = shape("capacity")
     loads: Loads
     zeros: Bytes = shape("sum_bytes")

@@ -4,11 +4,12 @@ from math import inf
 
 from evocore.kernels.blocks import bounds, each_block, genotype_blocks, scratch_of
 from evocore.kernels.elementary import exp, hazard
-from evocore.kernels.genome import beliefs_of
+from evocore.kernels.genome import unpack
 from evocore.kernels.jit import inline, kernel, stage
-from evocore.kernels.native.scalar import either
+from evocore.kernels.native.scalar import either, rolled
 from evocore.kernels.native.vector import F64x8, load, multiply_add, splat, store
 from evocore.kernels.rng import binomial, open_stream
+from evocore.kernels.scoring import AHEAD, fetch
 from evocore.kernels.state import BLOCK, PURPOSE, TRAIT, Floats, Indices, Run, Scratch
 
 
@@ -19,7 +20,7 @@ def _strike(run: Run, scratch: Scratch, block: int, slots: Indices, counts: Indi
     per_hazard, struck = hazard(run.setting.catastrophe_chance), scratch.guide[: len(slots)]
     chance = scratch.chances
     for i in range(len(slots)):
-        chance[i] = run.genotypes.traits[slots[i], TRAIT.hazards]
+        chance[i] = run.genotypes.traits[0, slots[i], TRAIT.hazards]
     for i in range(len(slots)):
         chance[i] = 1 - exp(-per_hazard * chance[i])
     run.survey.struck[block] = 0
@@ -58,13 +59,14 @@ def survey_block(run: Run, scratch: Scratch, block: int) -> None:
     founders, wheel = population.founder[population.side], run.roulette.wheel[start:stop]
     peak = -inf
     for i in range(len(slots)):
-        wheel[i] = traits[slots[i], TRAIT.fitness]
+        wheel[i] = traits[0, slots[i], TRAIT.fitness]
         peak = max(peak, either(counts[i] > 0, wheel[i], -inf))
-    for at in range(0, run.cell.trait_width, 8):
-        sums = other = splat(F64x8, 0)
+    for group in range(run.cell.trait_groups):
+        sums = splat(F64x8, 0)
         for i in range(len(slots)):
-            sums, other = multiply_add(counts[i], load(F64x8, traits[slots[i]], at), other), sums
-        store(run.survey.traits[block], at, sums + other)
+            rolled()
+            sums = multiply_add(counts[i], load(F64x8, traits[group, slots[i]], 0), sums)
+        store(run.survey.traits[block], 8 * group, sums)
     lineages = int(start == 0)
     for i in range(max(start, 1), stop):
         lineages += founders[i] != founders[i - 1]
@@ -91,10 +93,12 @@ def survey_population(run: Run) -> None:
 @stage
 def count_block(run: Run, scratch: Scratch, block: int) -> None:
     population, holders = run.population, scratch.holders
+    slots = population.slot[population.side]
     start, stop = bounds(block, BLOCK, population.size)
     for i in range(start, stop):
         count = population.count[population.side, i]
-        held = beliefs_of(run, population.slot[population.side, i], scratch.added)
+        fetch(run, slots[min(i + AHEAD, stop - 1)])
+        held = unpack(run.cell, run.genotypes.genomes[slots[i]], scratch.held)
         for place in range(len(held)):
             holders[held[place]] += count
 

@@ -56,7 +56,10 @@ def _get(context: Any, builder: Any, pointer: Pointer, value: Any, name: str) ->
     if isinstance(member, Pointer):
         return _word(builder, pointer, value, name)
     if isinstance(member, Span):
-        shape = [read(types.int64, 1 + axis) for axis in range(member.ndim)]
+        shape = [
+            WORD(size) if size and isinstance(size, int) else read(types.int64, 1 + axis)
+            for axis, size in enumerate(pointer.struct.members[name].shape or ())
+        ]
         return pack(context, builder, member, read(types.CPointer(member.dtype)), shape)
     return read(member)
 

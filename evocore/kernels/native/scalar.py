@@ -94,6 +94,17 @@ def either(_: Any, condition: Any, yes: Any, no: Any) -> Any:
 
 
 @instruction
+def rolled(_: Any) -> Any:
+    """Keep LLVM from unrolling the loop around this: it would cost more than its few turns."""
+
+    def emit(builder: Any) -> None:
+        nothing = ir.InlineAsm(ir.FunctionType(ir.VoidType(), []), "", "", side_effect=True)
+        builder.call(nothing, [], attrs=("convergent", "readnone", "nounwind"))
+
+    return _single(types.none(), emit)
+
+
+@instruction
 def call(_: Any, function: Any, arguments: Any) -> Any:
     """Call the stage at an address with a tuple of whole numbers and structs."""
 

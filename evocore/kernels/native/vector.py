@@ -31,10 +31,9 @@ class _VectorModel(models.PrimitiveModel):
 
 register_model(Vector)(_VectorModel)
 
-I16x64: Any = Vector(types.int16, 64)
 I32x64: Any = Vector(types.int32, 64)
-U16x32: Any = Vector(types.uint16, 32)
-U32x32: Any = Vector(types.uint32, 32)
+U16x64: Any = Vector(types.uint16, 64)
+U32x64: Any = Vector(types.uint32, 64)
 F32x64: Any = Vector(types.float32, 64)
 F64x4: Any = Vector(types.float64, 4)
 F64x8: Any = Vector(types.float64, 8)
@@ -186,19 +185,25 @@ def above_or(_: Any, vector: Any, limit: Any, instead: Any) -> Any:
     return vector(vector, limit, instead), generate
 
 
-@instruction
-def add_where(_: Any, vector: Any, masks: Any, index: Any, number: Any) -> Any:
-    """Add the number to those of 64 lanes whose bit is set in `masks[index]`."""
+def _masked(whole: str, real: str) -> Any:
+    def definition(_: Any, vector: Any, masks: Any, index: Any, number: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            data, (length,) = unpack(builder, args[1])
+            check(context, builder, args[2], length)
+            word = within(builder.load(builder.gep(data, [args[2]], inbounds=True)), "arrays")
+            flags = builder.bitcast(word, ir.VectorType(ir.IntType(1), 64))
+            apply = getattr(builder, real if vector.dtype in types.real_domain else whole)
+            changed = apply(args[0], _spread(context, builder, args[3], number, vector))
+            return builder.select(flags, changed, args[0])
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data, (length,) = unpack(builder, args[1])
-        check(context, builder, args[2], length)
-        word = within(builder.load(builder.gep(data, [args[2]], inbounds=True)), "arrays")
-        flags = builder.bitcast(word, ir.VectorType(ir.IntType(1), 64))
-        amount = _spread(context, builder, args[3], number, vector)
-        return builder.select(flags, builder.add(args[0], amount), args[0])
+        return vector(vector, masks, types.int64, number), generate
 
-    return vector(vector, masks, types.int64, number), generate
+    return instruction(definition)
+
+
+add_where = _masked("add", "fadd")
+"""Add a number to those of 64 lanes whose bit is set in `masks[index]`."""
+subtract_where = _masked("sub", "fsub")
 
 
 def _halve(builder: Any, value: Any, lanes: int) -> Any:
