@@ -93,6 +93,9 @@ def _sums(marks: Marks, terms: Floats) -> Floats:
     Its threads wait for one another at every product, which on a busy machine costs tenfold.
     """
     rows, (size, columns) = len(marks), terms.shape
+    if columns > (widest := _SERIAL // _TILE**2):
+        parts = np.split(terms, range(widest, columns, widest), axis=1)
+        return np.hstack([_sums(marks, part) for part in parts])
     step = min(size, max(_TILE, min(_SERIAL // (_TILE * columns), _BLOCK // rows)))
     piece = np.zeros((-(-rows // _TILE) * _TILE, step))
     sums = np.zeros((len(piece) // _TILE, _TILE, columns))
