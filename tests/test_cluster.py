@@ -97,6 +97,29 @@ def test_compare_and_users_data_need_no_shared_disk(cluster):
     assert cluster.client.status == "running"
 
 
+def test_a_long_task_reports_progress_and_ends_when_abandoned(cluster, sent, monkeypatch):
+    def running():
+        from evocore.execution import worker
+
+        worker.ABANDONED_SECONDS = 0
+        return len(worker._running)
+
+    monkeypatch.setattr(remote, "BATCH_SECONDS", 1e9)
+    monkeypatch.setattr(remote, "LONG_SECONDS", 0)
+    endless = HUGE | {"generations": 10**8, "trajectories": False}
+    interrupt(evocore.run, 1e-12, **endless, client=cluster.client)
+    assert len(sent) == 1
+    for _ in range(600):
+        if not any(cluster.client.run(running).values()):
+            break
+        time.sleep(0.05)
+    else:
+        pytest.fail("The task is still running.")
+    cluster.client.run(
+        exec, "from evocore.execution import worker; worker.ABANDONED_SECONDS = 20", {}
+    )
+
+
 def test_a_huge_run_goes_in_short_tasks_and_resumes_anywhere(cluster, sent, monkeypatch, tmp_path):
     def impatient():
         from evocore.execution import task

@@ -1,7 +1,7 @@
 """A Dask cluster: reaching it, and knowing which of its workers may be used."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple
 
 from evocore.errors import InputError, JobError
@@ -16,6 +16,7 @@ except ModuleNotFoundError:
         'A cluster needs Dask. In a clone of evocore, run: pip install ".[dask]"'
     ) from None
 
+ASKING_SECONDS = 1
 CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 20
 
@@ -35,23 +36,39 @@ class Cluster:
         self._address = client.scheduler.address
 
     def refresh(self) -> None:
-        try:
-            if self.client.status != "running":
-                raise OSError
+        with self._contact():
             threads = self.client.nthreads(callback_timeout=patience())
-            self.workers = {key: each for key, each in self.workers.items() if key in threads}
-            new = [address for address in threads if address not in self.workers]
-            options = {"workers": new, "on_error": "return", "callback_timeout": patience()}
-            answers = self.client.run(worker.introduce, **options) if new else {}
-        except OSError as error:
-            raise JobError(f"Lost contact with the Dask scheduler at {self._address}.") from error
-        for address, answer in answers.items():
+        self.workers = {key: each for key, each in self.workers.items() if key in threads}
+        new = [address for address in threads if address not in self.workers]
+        for address, answer in self._run(new, patience(), worker.introduce).items():
             # A worker that cannot be reached is leaving, or will be asked again.
             if not isinstance(answer, OSError):
                 self._check(address, answer)
                 self.workers[address] = Worker(
                     threads[address], answer["memory"], answer["compiled"]
                 )
+
+    def progress(self, addresses: set[str], tickets: set[str]) -> dict[str, float]:
+        """The runs done so far by running tasks."""
+        answers = self._run(list(addresses), ASKING_SECONDS, worker.ask, tickets).values()
+        return {key: done for it in answers if isinstance(it, dict) for key, done in it.items()}
+
+    def _run(self, addresses: list[str], seconds: float, *call: Any) -> dict[str, Any]:
+        options = {"workers": addresses, "on_error": "return", "callback_timeout": seconds}
+        # One silent worker must not end the job. Dask drops it in time, and its tasks are redone.
+        with self._contact(), suppress(TimeoutError):
+            return dict(self.client.run(*call, **options)) if addresses else {}
+        return {}
+
+    @contextmanager
+    def _contact(self) -> Iterator[None]:
+        lost = JobError(f"Lost contact with the Dask scheduler at {self._address}.")
+        if self.client.status != "running":
+            raise lost
+        try:
+            yield
+        except OSError as error:
+            raise lost from error
 
     def _check(self, address: str, answer: Any) -> None:
         if isinstance(answer, Exception):

@@ -35,9 +35,10 @@ class Launch:
         self.computed = 0
         self.seconds: float | None = None
         threads = check_threads(threads)
-        budget = allot(experiment, usable_threads(threads), here=client is None)
+        self._here = client is None
+        budget = allot(experiment, usable_threads(threads), self._here)
         self._executor: Callable[[Job], None] = partial(local.compute, budget=budget)
-        if client is not None:
+        if not self._here:
             from evocore.execution import cluster, remote
 
             workers = stack.enter_context(
@@ -48,10 +49,13 @@ class Launch:
     def compute(self, pieces: "Pieces | None" = None) -> Output:
         """All the rows, of which only those that are not among the `pieces` are simulated."""
         job = Job(self.experiment, self.progress, pieces)
+        if self._here and job.left:
+            local.load_kernels(self.progress)
         start = perf_counter()
         with _orderly_termination() if pieces else nullcontext(), job.running():
             self._executor(job)
-        self.computed, self.seconds = job.missing, perf_counter() - start
+        if job.missing:
+            self.computed, self.seconds = job.missing, perf_counter() - start
         return job.output
 
 

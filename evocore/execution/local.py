@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from importlib import import_module
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from evocore.errors import JobError
 from evocore.execution.budget import Budget
 from evocore.execution.job import BATCH_SECONDS, Job
 from evocore.execution.machine import format_bytes
+from evocore.execution.progress import Progress
 from evocore.execution.task import WORK_PER_PAUSE, Alarm, Task, simulate, state_bytes
 from evocore.experiment.design import Batch
 from evocore.kernels.cache import is_compiled
@@ -16,22 +18,27 @@ from evocore.kernels.cache import is_compiled
 if TYPE_CHECKING:
     from evocore.engine.simulation import Simulation
 
+_ENGINE = "evocore.engine.simulation"
 CHECKPOINT_SECONDS = 3.0
 DISK_SPEED = 500e6
 """Bytes a second, until a checkpoint has shown the disk to be slower."""
 
 
+def load_kernels(progress: Progress) -> None:
+    if _will_compile():
+        progress.say("Compiling the kernels. This takes about half a minute, and happens once.")
+    import_module(_ENGINE)
+
+
+def _will_compile() -> bool:
+    return _ENGINE not in sys.modules and not is_compiled()
+
+
 def compute(job: Job, budget: Budget) -> None:
-    if job.left and _will_compile():
-        job.progress.say("Compiling the kernels. This takes about half a minute, and happens once.")
     # Without a folder nothing is gained by stopping, so batches are as large as memory allows.
     seconds = BATCH_SECONDS if job.pieces else None
     while task := job.take(budget.batch, budget.threads, seconds):
         _perform(job, task, budget)
-
-
-def _will_compile() -> bool:
-    return "evocore.engine.simulation" not in sys.modules and not is_compiled()
 
 
 def _perform(job: Job, task: Task, budget: Budget) -> None:

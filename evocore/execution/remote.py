@@ -9,6 +9,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import numpy as np
 from distributed import KilledWorker
@@ -22,6 +23,7 @@ from evocore.execution.worker import Outcome, work
 from evocore.experiment.design import Batch
 
 ROLL_CALL_SECONDS = 1.0
+LONG_SECONDS = 4.0
 TASKS_PER_SECOND = 20
 """What the client takes in with ease. On a large cluster, tasks lengthen to keep to it."""
 BATCHES_PER_THREAD = 4
@@ -33,6 +35,8 @@ class Flight(NamedTuple):
     future: Any
     address: str
     places: int
+    ticket: str
+    sent: float
 
 
 def need(needs: Needs) -> int:
@@ -61,6 +65,8 @@ class Dispatcher:
             while self.job.left:
                 if monotonic() - self.called >= ROLL_CALL_SECONDS:
                     self._roll_call()
+                    self._follow()
+                    self.called = monotonic()
                 self._fill()
                 with suppress(Empty):
                     self._land(self.landed.get(timeout=STEP_SECONDS))
@@ -77,20 +83,25 @@ class Dispatcher:
             self.cluster.refresh()
         except InputError as error:
             raise JobError(str(error)) from None
-        self.called = monotonic()
         for fetch, flight in list(self.flights.items()):
             if flight.address not in self.cluster.workers and not fetch.done():
                 self._retry(self._forget(fetch))
         if self.cluster.workers:
             self.deserted = None
         elif self.deserted is None:
-            self.deserted = self.called
+            self.deserted = monotonic()
             self.job.progress.say(f"The cluster has no workers. Waiting {patience():g} s for one.")
-        elif self.called - self.deserted >= patience():
-            kept = " Finished runs are stored, and the same command resumes." * bool(
-                self.job.pieces
-            )
+        elif monotonic() - self.deserted >= patience():
+            kept = " The same command resumes the job." if self.job.pieces else ""
             raise JobError(f"The Dask cluster has had no workers for {patience():g} s.{kept}")
+
+    def _follow(self) -> None:
+        """Ask how the long tasks are getting on, which also keeps them going."""
+        old = [each for each in self.flights.values() if monotonic() - each.sent >= LONG_SECONDS]
+        done = self.cluster.progress({it.address for it in old}, {it.ticket for it in old})
+        for flight in old:
+            if done.get(flight.ticket):
+                self.job.advanced(flight.task.batch, done[flight.ticket])
 
     def _fill(self) -> None:
         workers = self.cluster.workers
@@ -124,12 +135,13 @@ class Dispatcher:
         if self.experiment is None or self.experiment.cancelled():
             # Sent once, as it may hold users' data. Unlike scattered data, it outlives a worker.
             self.experiment = self._submit(pickle.loads, pickle.dumps(self.job.experiment))
-        arguments = (self.experiment, task, threads, room, 3 * seconds)
+        ticket = uuid4().hex
+        arguments = (self.experiment, task, threads, room, 3 * seconds, ticket)
         future = self._submit(work, *arguments, workers=[address])
         # Fetching in the background, since a result that died with its worker would never come.
         fetch = asyncio.run_coroutine_threadsafe(_fetch(future), future.client.loop.asyncio_loop)
         places = worker.threads + 1 if whole else 1
-        self.flights[fetch] = Flight(task, future, address, places)
+        self.flights[fetch] = Flight(task, future, address, places, ticket, monotonic())
         self.load[address] += places
         fetch.add_done_callback(self.landed.put)
         return True

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from importlib.metadata import version
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from evocore.engine import NUMBERS
 from evocore.engine.output import Output
@@ -15,6 +15,11 @@ from evocore.kernels.cache import fingerprint, is_compiled
 from evocore.storage import Arrays
 from evocore.version import __version__
 
+if TYPE_CHECKING:
+    from evocore.engine.simulation import Simulation
+
+ABANDONED_SECONDS = 20.0
+"""Dask cannot stop a running task, so one that nobody has asked about for this long ends itself."""
 NETWORK_SPEED = 100e6
 """Bytes a second for a checkpoint's journey to the client and back."""
 BELOW_SPILLING = 0.7
@@ -29,6 +34,15 @@ class Outcome:
     state: Arrays | None
     done: float
     seconds: float
+
+
+@dataclass
+class _Status:
+    done: float
+    asked: float
+
+
+_running: dict[str, _Status] = {}
 
 
 def versions() -> dict[str, str]:
@@ -53,12 +67,29 @@ def introduce(dask_worker: Any) -> dict[str, Any]:
     }
 
 
-def work(experiment: Experiment, task: Task, threads: int, memory: int, seconds: float) -> Outcome:
-    """Simulate for about `seconds`. Short tasks lose little, and end soon when abandoned."""
+def ask(tickets: set[str]) -> dict[str, float]:
+    """The runs done by those of these tasks that are running here, which are still wanted."""
+    asked = {ticket: status for ticket in tickets if (status := _running.get(ticket))}
+    for status in asked.values():
+        status.asked = monotonic()
+    return {ticket: status.done for ticket, status in asked.items()}
+
+
+def work(
+    experiment: Experiment, task: Task, threads: int, memory: int, seconds: float, ticket: str
+) -> Outcome:
+    """Simulate for about `seconds`, so that a lost worker costs little."""
     start, alarm = monotonic(), Alarm(seconds, NETWORK_SPEED)
-    simulation, finished = simulate(
-        experiment, task, usable_threads(threads), memory, lambda it: not alarm.rings(it)
-    )
+    _running[ticket] = status = _Status(0.0, start)
+
+    def carry_on(simulation: "Simulation") -> bool:
+        status.done = simulation.done
+        return monotonic() - status.asked < ABANDONED_SECONDS and not alarm.rings(simulation)
+
+    try:
+        simulation, finished = simulate(experiment, task, usable_threads(threads), memory, carry_on)
+    finally:
+        _running.pop(ticket, None)
     if finished:
         return Outcome(simulation.output(), None, task.batch.size, monotonic() - start)
     return Outcome(None, simulation.state(), simulation.done, monotonic() - start)
