@@ -59,7 +59,9 @@ def test_a_sweep_survives_being_killed_at_random_moments(out):
         assert_incomplete(out)
     resumed = evocore.sweep(**LONG, out=out, progress=(recorder := Recorder()))
     assert recorder.heard("Resuming") and not recorder.heard("damaged")
-    assert resumed.computed <= resumed.experiment.run_count * (100 - share) / 100
+    # A kill can cost the batch in progress and the one that is being written.
+    batch = 6000 // budget.Needs.of(resumed.experiment).run
+    assert resumed.computed <= resumed.experiment.run_count * (100 - share) / 100 + 2 * batch
     assert_same(evocore.load(out), evocore.sweep(**LONG))
     names = {path.name for path in out.iterdir()} - {".lock"}
     assert names == {

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from time import monotonic
@@ -35,7 +36,9 @@ class Job:
         self._schedule, self._assembly = Schedule(experiment), Assembly(experiment)
         self._fractions: dict[Batch, float] = {}
         self._rates: dict[int, float] = {}
-        self._unsaved: deque[tuple[Batch, Output]] = deque()
+        self._unsaved: list[tuple[Batch, Output]] = []
+        self._writer: ThreadPoolExecutor | None = None
+        self._writing: Future[None] | None = None
         self.left = experiment.run_count
         if pieces:
             self._resume(pieces)
@@ -113,22 +116,39 @@ class Job:
         self.progress.update(total - self.left + sum(self._fractions.values()), total)
 
     def _save(self) -> None:
-        while self.pieces and self._unsaved:
-            self.pieces.put_rows(*self._unsaved[0])
-            self._unsaved.popleft()
+        """In the background, so that no core waits for the disk, but one write at a time."""
+        self._wait()
+        if self.pieces and self._unsaved:
+            self._writer = self._writer or ThreadPoolExecutor(1)
+            self._writing = self._writer.submit(_put, self.pieces, self._unsaved)
+            self._unsaved = []
         self._saved = monotonic()
+
+    def _wait(self) -> None:
+        if self._writing:
+            self._writing.result()
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """Whatever stops the job, first save the batches that are finished."""
         try:
             yield
+            self._wait()
         except BaseException as error:
             with suppress(JobError):
                 self._save()
+                self._wait()
             if isinstance(error, MemoryError):
                 raise JobError("The machine ran out of memory during the job.") from error
             raise
+        finally:
+            if self._writer:
+                self._writer.shutdown()
+
+
+def _put(pieces: "Pieces", finished: list[tuple[Batch, Output]]) -> None:
+    for batch, output in finished:
+        pieces.put_rows(batch, output)
 
 
 def _bytes(output: Output) -> int:
