@@ -20,6 +20,7 @@ from evocore.kernels.state import (
     MASK_SUM_BYTES,
     METRIC,
     PARTS,
+    SLACK,
     TILE,
     TRAIT,
 )
@@ -160,11 +161,15 @@ def _test(p: Cells, d: Cells) -> None:
     targeted = _choose(p.test_target == "deceptive", targeted, p.beliefs_per_model)
     d["mask_rows"] = d.masked * p.beliefs
     d["list_rows"] = (1 - d.masked) * (p.beliefs + 1)
-    d["most_entries"] = (1 - d.masked) * (entries + _least(updates, p.questions + 1) * targeted)
+    d["most_entries"] = (1 - d.masked) * (
+        SLACK + entries + _least(updates, p.questions + 1) * targeted
+    )
+    d["padded_columns"] = d.most_columns + SLACK
     d["tile_words"] = TILE * d.most_words
     embedded = (p.activation == "similarity") & (matrix is None)
     d["embedding_width"] = embedded * 8 * _steps(p.embedding_dim, 8)
     d["embedded_questions"] = embedded * p.questions
+    d["tile_entries"] = TILE * d.embedded_questions + 1
     d["tile_embeddings"] = TILE * d.embedding_width
     d["spread_parts"] = (p.test_retire == "uninformative") * _least(PARTS, _steps(d.slots, 512))
 

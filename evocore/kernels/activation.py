@@ -12,7 +12,7 @@ from evocore.kernels.arrays import clear, copy
 from evocore.kernels.blocks import blocks_for, bounds, scratch_of
 from evocore.kernels.elementary import sigmoid
 from evocore.kernels.jit import inline, kernel, stage, word
-from evocore.kernels.native.scalar import either, scale_below
+from evocore.kernels.native.scalar import either, rolled, scale_below
 from evocore.kernels.native.vector import F64x8, load, multiply_add, splat, total
 from evocore.kernels.questions import bit, list_bits
 from evocore.kernels.rng import (
@@ -142,13 +142,19 @@ def _similarities(run: Run, scratch: Scratch, first: int, stop: int) -> None:
     open_stream(scratch.stream, run.key, PURPOSE.strengths, 0, first)
     embeddings = scratch.belief_embeddings[: (stop - first) * width]
     fill_normal(scratch.stream, embeddings)
+    origin = test.starts[first]
+    columns, dots = test.column[origin : test.starts[stop]], test.strength[origin:]
+    row_ends, own = scratch.row_ends[: len(columns) + 1], 0
+    clear(row_ends)
     for belief in range(first, stop):
-        own = embeddings[(belief - first) * width :]
-        for entry in range(test.starts[belief], test.starts[belief + 1]):
-            other, dot = scratch.question_embeddings[test.column[entry]], splat(F64x8, 0)
-            for at in range(0, width, 8):
-                dot = multiply_add(load(F64x8, own, at), load(F64x8, other, at), dot)
-            test.strength[entry] = total(dot)
+        row_ends[test.starts[belief + 1] - origin] += width
+    for entry in range(len(columns)):
+        own += row_ends[entry]
+        other, dot = scratch.question_embeddings[columns[entry]], splat(F64x8, 0)
+        for at in range(0, width, 8):
+            rolled()
+            dot = multiply_add(load(F64x8, embeddings, own + at), load(F64x8, other, at), dot)
+        dots[entry] = total(dot)
     # The embeddings were drawn with variance 1, not 1/d.
     scale, spread = setting.similarity_scale / setting.embedding_dim, setting.activation_noise
     for start in range(test.starts[first], test.starts[stop], DRAWS):

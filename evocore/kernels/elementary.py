@@ -3,7 +3,7 @@
 The system's versions do not vectorise, and their last bits differ between machines.
 """
 
-from math import factorial, sqrt
+from math import factorial
 
 from evocore.kernels.jit import inline, word
 from evocore.kernels.native.scalar import bits_of, either, fma, from_bits, polynomial
@@ -17,6 +17,7 @@ _ONE = word(0x3FF0000000000000)
 _EXP = tuple(1 / factorial(n) for n in range(14))
 _ATANH = tuple(2 / (2 * n + 1) for n in range(11))
 _SINE = tuple((-1) ** n / factorial(2 * n + 1) for n in range(8))
+_COSINE = tuple((-1) ** n / factorial(2 * n) for n in range(9))
 
 
 @inline
@@ -58,5 +59,4 @@ def sigmoid(x: float) -> float:
 @inline
 def sine_cosine(angle: float) -> tuple[float, float]:
     """For an angle between -π/4 and π/4."""
-    sine = angle * polynomial(angle * angle, _SINE)
-    return sine, sqrt(fma(-sine, sine, 1.0))
+    return angle * polynomial(angle * angle, _SINE), polynomial(angle * angle, _COSINE)

@@ -22,7 +22,7 @@ from evocore.kernels.state import (
 )
 
 VACANT = -1
-_NONE, _ONE = word(0), word(1)
+_ONE = word(1)
 
 
 @inline
@@ -53,11 +53,12 @@ def _places_of(cell: Cell, genome: Genome, at: int, belief: int) -> Bits:
 
 @inline
 def holds(cell: Cell, genome: Genome, belief: int) -> bool:
-    found = _NONE
     for at in range(0, cell.plane, GENOME_STEP):
         rolled()
-        found |= _places_of(cell, genome, at, belief)
-    return bool(found)
+        low = lanes_equal(load(U16x64, genome, at), belief)
+        if low and _places_of(cell, genome, at, belief):
+            return True
+    return False
 
 
 @inline

@@ -6,7 +6,6 @@ the cost is per success, not per trial. A mutant's first tick is drawn given tha
 the row.
 """
 
-
 from evocore.kernels.blocks import blocks_for, bounds, each_block
 from evocore.kernels.elementary import exp, hazard
 from evocore.kernels.genome import VACANT, belief_at, holds, inherit, put, size_of

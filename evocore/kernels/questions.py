@@ -5,7 +5,7 @@ from math import inf
 from evocore.kernels.arrays import copy
 from evocore.kernels.blocks import blocks_for
 from evocore.kernels.jit import inline, kernel, word
-from evocore.kernels.native.scalar import count_bits, lowest_bit
+from evocore.kernels.native.scalar import count_bits, lowest_bit, rolled
 from evocore.kernels.state import Bits, Floats, Indices, Run, Scratch, Words
 
 _ONE, _63 = word(1), word(63)
@@ -22,11 +22,17 @@ def list_bits(mask: Words, out: Indices) -> int:
     """Write the positions of a mask's set bits, and return how many there are."""
     count = 0
     for at in range(len(mask)):
-        bits = mask[at]
-        while bits:
-            out[count] = 64 * at + lowest_bit(bits)
-            bits &= bits - _ONE
-            count += 1
+        bits, place = mask[at], count
+        count += count_bits(bits)
+        # Eight at a time, whatever is left: writing a few too many is cheaper than asking.
+        while True:
+            rolled()
+            for i in range(8):
+                out[place + i] = 64 * at + lowest_bit(bits)
+                bits &= bits - _ONE
+            place += 8
+            if not bits:
+                break
     return count
 
 

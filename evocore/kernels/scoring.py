@@ -86,7 +86,8 @@ def _tally_litter(run: Run, scratch: Scratch, count: int, pair: int, masked: boo
         if masked:
             x, y, seen = tally_masks(run.test, loads.levels[pair], added, removed, before, after)
         else:
-            x, y, seen = tally_lists(run.test, loads.amounts[pair], added, removed, before, after)
+            queue, amounts = scratch.queue, loads.amounts[pair]
+            x, y, seen = tally_lists(run.test, queue, amounts, added, removed, before, after)
         store(scratch.totals[pair, i], 0, x)
         store(scratch.totals[pair, i], 8, y)
         scratch.activated[i] = seen

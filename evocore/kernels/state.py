@@ -31,6 +31,8 @@ DRAWS = 1024
 PARTS = 64
 """Fixed parts in which per-question statistics are summed."""
 GENOME_STEP = 64
+SLACK = 16
+"""Entries past the end of a list that may be read or written, to spare a branch."""
 MASK_SUM_BYTES = 64 * 3 * 4
 """Sums for 64 questions of a masked test: the totals and two channels, in 32 bits each."""
 LIST_SUM_BYTES = 4 * 8
@@ -279,6 +281,14 @@ class Stream(Struct):
     state: Bits
 
 
+class Queue(Struct):
+    """Activations that are waiting to be added to a genotype's sums."""
+
+    column: Indices = shape(DRAWS)
+    strength: Floats = shape(DRAWS)
+    belief: Indices = shape(DRAWS)
+
+
 class Scratch(Struct):
     """One thread's working space. Nothing in it outlives a step."""
 
@@ -301,6 +311,7 @@ class Scratch(Struct):
     first_ticks: Floats = shape(LITTER)
     shift: Floats = shape("capacity")
     loads: Loads
+    queue: Queue
     zeros: Bytes = shape("sum_bytes")
     sums: Bytes = shape("sum_bytes")
     place: Indices = shape("beliefs")
@@ -308,9 +319,10 @@ class Scratch(Struct):
     holders: Ints = shape("beliefs")
     per_belief: Floats = shape(2, "beliefs")
     per_column: Floats = shape(3, "most_columns")
-    column: Indices = shape("most_columns")
+    column: Indices = shape("padded_columns")
     strength: Floats = shape("most_columns")
     tile: Words = shape(3, "tile_words")
+    row_ends: Indices = shape("tile_entries")
     belief_embeddings: Floats = shape("tile_embeddings")
     question_embeddings: Floats = shape("embedded_questions", "embedding_width")
 

@@ -11,15 +11,17 @@ from typing import Any
 
 from evocore.kernels.blocks import blocks_for
 from evocore.kernels.jit import inline
-from evocore.kernels.native.scalar import count_bits, rolled
+from evocore.kernels.native.masked import STRIP, Strip, where
+from evocore.kernels.native.scalar import count_bits, rolled, unknown
 from evocore.kernels.native.vector import (
     F32x64,
     F64x4,
     F64x8,
+    F64x16,
     F64x32,
     I32x64,
+    U32x16,
     above_or,
-    add_where,
     convert,
     fold,
     lanes_above,
@@ -27,17 +29,19 @@ from evocore.kernels.native.vector import (
     multiply_add,
     splat,
     store,
-    subtract_where,
     unzip,
 )
 from evocore.kernels.state import (
+    DRAWS,
     EPSILON,
     LIST_SUM_BYTES,
     MASK_SUM_BYTES,
+    SLACK,
     Bytes,
     Floats,
     Indices,
     Levels,
+    Queue,
     Test,
 )
 
@@ -50,48 +54,82 @@ def tally_masks(
 ) -> tuple[Any, Any, int]:
     """64 questions at a time, in registers. The sums are whole numbers, so they cannot drift."""
     first_total = second_total = splat(F64x8, 0)
-    activated = 0
+    masks, one, activated = test.masks, unknown(1), 0
     for word in range(blocks_for(test.columns, 64)):
         rolled()
+        for part in range(64 // STRIP):
+            rolled()
+            strip, at = word * (64 // STRIP) + part, word * MASK_SUM_BYTES + part * 4 * STRIP
+            count = load(Strip, before, at)
+            first, second = load(Strip, before, at + _FIRST), load(Strip, before, at + _SECOND)
+            for i in range(len(added)):
+                rolled()
+                mask, level = masks[added[i]], levels[added[i]]
+                count += where(mask, strip, one)
+                first += where(mask, strip, level[0])
+                second += where(mask, strip, level[1])
+            for i in range(len(removed)):
+                rolled()
+                mask, level = masks[removed[i]], levels[removed[i]]
+                count -= where(mask, strip, one)
+                first -= where(mask, strip, level[0])
+                second -= where(mask, strip, level[1])
+            store(after, at, count)
+            store(after, at + _FIRST, first)
+            store(after, at + _SECOND, second)
         at = word * MASK_SUM_BYTES
-        count = load(F32x64, before, at)
-        first, second = load(I32x64, before, at + _FIRST), load(I32x64, before, at + _SECOND)
-        for i in range(len(added)):
-            rolled()
-            mask, level = test.masks[added[i]], levels[added[i]]
-            count = add_where(count, mask, word, 1)
-            first = add_where(first, mask, word, level[0])
-            second = add_where(second, mask, word, level[1])
-        for i in range(len(removed)):
-            rolled()
-            mask, level = test.masks[removed[i]], levels[removed[i]]
-            count = subtract_where(count, mask, word, 1)
-            first = subtract_where(first, mask, word, level[0])
-            second = subtract_where(second, mask, word, level[1])
-        store(after, at, count)
-        store(after, at + _FIRST, first)
-        store(after, at + _SECOND, second)
-        weight = 1 / above_or(count, 1, 1)
-        first_total += convert(F64x8, fold(convert(F32x64, first) * weight))
-        second_total += convert(F64x8, fold(convert(F32x64, second) * weight))
-        activated += count_bits(lanes_above(count, 0))
+        counts = convert(F32x64, load(I32x64, after, at))
+        weight = 1 / above_or(counts, 1, 1)
+        first_total += convert(
+            F64x8, fold(convert(F32x64, load(I32x64, after, at + _FIRST)) * weight)
+        )
+        second_total += convert(
+            F64x8, fold(convert(F32x64, load(I32x64, after, at + _SECOND)) * weight)
+        )
+        activated += count_bits(lanes_above(counts, 0))
     return first_total, second_total, activated
 
 
 @inline
-def _scatter(test: Test, amounts: Floats, beliefs: Indices, sign: float, sums: Bytes) -> None:
-    for i in range(len(beliefs)):
-        belief = beliefs[i]
-        amount = load(F64x4, amounts[belief], 0) * sign
-        for entry in range(test.starts[belief], test.starts[belief + 1]):
+def _flush(queue: Queue, count: int, amounts: Floats, sums: Bytes) -> None:
+    columns, strengths, beliefs = queue.column, queue.strength, queue.belief
+    for entry in range(count):
+        rolled()
+        at, amount = columns[entry] * LIST_SUM_BYTES, load(F64x4, amounts[beliefs[entry]], 0)
+        store(sums, at, multiply_add(strengths[entry], amount, load(F64x4, sums, at)))
+
+
+@inline
+def _scatter(
+    test: Test, queue: Queue, amounts: Floats, added: Indices, removed: Indices, sums: Bytes
+) -> None:
+    """Rows are copied into one queue, since a loop for each would mispredict its end each time."""
+    count = 0
+    for i in range(len(added) + len(removed)):
+        rolled()
+        belief, sign = (added[i], 1.0) if i < len(added) else (removed[i - len(added)], -1.0)
+        start, stop = test.starts[belief], test.starts[belief + 1]
+        while start < stop:
             rolled()
-            at = test.column[entry] * LIST_SUM_BYTES
-            store(sums, at, multiply_add(test.strength[entry], amount, load(F64x4, sums, at)))
+            store(queue.column, count, load(U32x16, test.column, start))
+            store(queue.strength, count, load(F64x16, test.strength, start) * sign)
+            store(queue.belief, count, splat(U32x16, belief))
+            count, start = count + min(stop - start, SLACK), start + SLACK
+            if count > DRAWS - SLACK:
+                _flush(queue, count, amounts, sums)
+                count = 0
+    _flush(queue, count, amounts, sums)
 
 
 @inline
 def tally_lists(
-    test: Test, amounts: Floats, added: Indices, removed: Indices, before: Bytes, after: Bytes
+    test: Test,
+    queue: Queue,
+    amounts: Floats,
+    added: Indices,
+    removed: Indices,
+    before: Bytes,
+    after: Bytes,
 ) -> tuple[Any, Any, int]:
     """One activation at a time, in double precision."""
     step = 8 * LIST_SUM_BYTES
@@ -99,8 +137,7 @@ def tally_lists(
     for at in range(0, length, step):
         rolled()
         store(after, at, load(F64x32, before, at))
-    _scatter(test, amounts, added, 1, after)
-    _scatter(test, amounts, removed, -1, after)
+    _scatter(test, queue, amounts, added, removed, after)
     first_total = second_total = splat(F64x8, 0)
     activated = 0
     for at in range(0, length, step):

@@ -21,6 +21,12 @@ def llvm(builder: Any, name: str, *args: Any) -> Any:
     return builder.call(function, args)
 
 
+def opaque(builder: Any, value: Any) -> Any:
+    """The same integer, hidden from rewrites that would make slower code of it."""
+    same = ir.InlineAsm(ir.FunctionType(value.type, [value.type]), "", "=r,0")
+    return builder.call(same, [value], attrs=("readnone", "nounwind"))
+
+
 def _single(signature: Any, emit: Any) -> Any:
     return signature, lambda context, builder, _, args: emit(builder, *args)
 
@@ -65,6 +71,12 @@ def scale_below(_: Any, bits: Any, limit: Any) -> Any:
         return builder.trunc(builder.lshr(product, wide(64)), WORD)
 
     return _single(types.int64(types.uint64, types.int64), emit)
+
+
+@instruction
+def unknown(_: Any, number: Any) -> Any:
+    """A constant that the compiler must treat as any other number."""
+    return _single(types.int64(types.int64), opaque)
 
 
 @instruction

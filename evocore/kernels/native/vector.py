@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import models, register_model, type_callable
 
-from evocore.kernels.native.scalar import llvm
+from evocore.kernels.native.scalar import llvm, opaque
 from evocore.kernels.native.span import WORD, check, instruction, operation, unpack, within
 
 _LANE = ir.IntType(32)
@@ -34,31 +34,33 @@ register_model(Vector)(_VectorModel)
 I32x64: Any = Vector(types.int32, 64)
 U16x64: Any = Vector(types.uint16, 64)
 U32x64: Any = Vector(types.uint32, 64)
+U32x16: Any = Vector(types.uint32, 16)
 F32x64: Any = Vector(types.float32, 64)
 F64x4: Any = Vector(types.float64, 4)
 F64x8: Any = Vector(types.float64, 8)
+F64x16: Any = Vector(types.float64, 16)
 F64x32: Any = Vector(types.float64, 32)
 
 
-def _shuffle(builder: Any, value: Any, lanes: Any) -> Any:
+def shuffle(builder: Any, value: Any, lanes: Any, more: Any = None) -> Any:
     chosen = list(lanes)
-    return builder.shuffle_vector(value, value, ir.VectorType(_LANE, len(chosen))(chosen))
+    return builder.shuffle_vector(value, more or value, ir.VectorType(_LANE, len(chosen))(chosen))
 
 
-def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+def spread(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
     """A number in every lane, or a vector as it is."""
     if isinstance(kind, Vector):
         return value
     empty = context.get_value_type(vector)(ir.Undefined)
     lane = context.cast(builder, value, kind, vector.dtype)
-    return _shuffle(builder, builder.insert_element(empty, lane, _LANE(0)), [0] * vector.lanes)
+    return shuffle(builder, builder.insert_element(empty, lane, _LANE(0)), [0] * vector.lanes)
 
 
 def _arithmetic(operators: Any, whole: str, real: str) -> None:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = signature.return_type
         pairs = zip(args, signature.args, strict=True)
-        both = [_spread(context, builder, value, kind, vector) for value, kind in pairs]
+        both = [spread(context, builder, value, kind, vector) for value, kind in pairs]
         return getattr(builder, real if vector.dtype in types.real_domain else whole)(*both)
 
     def result(left: Any, right: Any) -> Any:
@@ -122,7 +124,7 @@ def prefetch(_: Any, span: Any, index: Any) -> Any:
 @instruction
 def splat(_: Any, kind: Any, number: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _spread(context, builder, args[1], number, kind.instance_type)
+        return spread(context, builder, args[1], number, kind.instance_type)
 
     return kind.instance_type(kind, number), generate
 
@@ -146,7 +148,7 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a·b + c, rounded once. `a` may be a number."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return llvm(builder, "fma", _spread(context, builder, args[0], a, c), args[1], args[2])
+        return llvm(builder, "fma", spread(context, builder, args[0], a, c), args[1], args[2])
 
     return c(a, b, c), generate
 
@@ -155,14 +157,16 @@ def _compare(context: Any, builder: Any, sign: str, signature: Any, args: Any) -
     vector, number = signature.args[:2]
     real = vector.dtype in types.real_domain
     compare = builder.fcmp_ordered if real else builder.icmp_signed
-    return compare(sign, args[0], _spread(context, builder, args[1], number, vector))
+    return compare(sign, args[0], spread(context, builder, args[1], number, vector))
 
 
 def _lanes_where(sign: str) -> Any:
     def definition(_: Any, vector: Any, number: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             flags = _compare(context, builder, sign, signature, args)
-            return builder.zext(builder.bitcast(flags, ir.IntType(vector.lanes)), WORD)
+            return opaque(
+                builder, builder.zext(builder.bitcast(flags, ir.IntType(vector.lanes)), WORD)
+            )
 
         return types.uint64(vector, number), generate
 
@@ -180,37 +184,16 @@ def above_or(_: Any, vector: Any, limit: Any, instead: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         flags = _compare(context, builder, ">", signature, args)
-        return builder.select(flags, args[0], _spread(context, builder, args[2], instead, vector))
+        return builder.select(flags, args[0], spread(context, builder, args[2], instead, vector))
 
     return vector(vector, limit, instead), generate
-
-
-def _masked(whole: str, real: str) -> Any:
-    def definition(_: Any, vector: Any, masks: Any, index: Any, number: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            data, (length,) = unpack(builder, args[1])
-            check(context, builder, args[2], length)
-            word = within(builder.load(builder.gep(data, [args[2]], inbounds=True)), "arrays")
-            flags = builder.bitcast(word, ir.VectorType(ir.IntType(1), 64))
-            apply = getattr(builder, real if vector.dtype in types.real_domain else whole)
-            changed = apply(args[0], _spread(context, builder, args[3], number, vector))
-            return builder.select(flags, changed, args[0])
-
-        return vector(vector, masks, types.int64, number), generate
-
-    return instruction(definition)
-
-
-add_where = _masked("add", "fadd")
-"""Add a number to those of 64 lanes whose bit is set in `masks[index]`."""
-subtract_where = _masked("sub", "fsub")
 
 
 def _halve(builder: Any, value: Any, lanes: int) -> Any:
     while value.type.count > lanes:
         half = value.type.count // 2
         low, high = range(half), range(half, 2 * half)
-        value = builder.fadd(_shuffle(builder, value, low), _shuffle(builder, value, high))
+        value = builder.fadd(shuffle(builder, value, low), shuffle(builder, value, high))
     return value
 
 
@@ -238,7 +221,7 @@ def unzip(_: Any, vector: Any) -> Any:
     parts = types.UniTuple(Vector(vector.dtype, vector.lanes // 4), 4)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        picks = [_shuffle(builder, args[0], range(first, vector.lanes, 4)) for first in range(4)]
+        picks = [shuffle(builder, args[0], range(first, vector.lanes, 4)) for first in range(4)]
         return context.make_tuple(builder, parts, picks)
 
     return parts(vector), generate
