@@ -71,6 +71,23 @@ def _sum_traits(run: Run, scratch: Scratch, count: int, group: int) -> None:
 
 
 @inline
+def _fetch_lists(run: Run, scratch: Scratch, pair: int, i: int) -> None:
+    """A listed test and its kept sums outgrow the nearest caches, so ask for them early."""
+    cell, test, sums = run.cell, run.test, run.genotypes.sums[pair * run.cell.pair_bytes :]
+    before, after = scratch.relatives[i] * cell.sum_bytes, scratch.slots[i] * cell.sum_bytes
+    for at in range(0, min(cell.pair_bytes, 4096), 64):
+        prefetch(sums, before + at)
+        prefetch(sums, after + at)
+    first = scratch.first_change[i]
+    for belief in (scratch.added[first[0]], scratch.removed[first[1]]):
+        belief = min(belief, run.setting.beliefs - 1)
+        prefetch(test.column, test.starts[belief])
+        prefetch(test.strength, test.starts[belief])
+        prefetch(test.strength, test.starts[belief] + 8)
+        prefetch(run.pool.loads.amounts[pair, belief], 0)
+
+
+@inline
 def _tally_litter(run: Run, scratch: Scratch, count: int, pair: int, masked: bool) -> None:
     cell, loads = run.cell, run.pool.loads
     # Without kept sums, each genotype's overwrite those of the one before.
@@ -80,6 +97,8 @@ def _tally_litter(run: Run, scratch: Scratch, count: int, pair: int, masked: boo
         added, removed = _changes(run, scratch, i)
         relative, after = scratch.relatives[i], sums[scratch.slots[i] * stride :]
         before = sums[relative * stride :] if relative >= 0 else scratch.zeros
+        if not masked and stride and i + 1 < count:
+            _fetch_lists(run, scratch, pair, i + 1)
         if cell.link_rows:
             encode_shifted(run, scratch, len(added), pair)
             loads = scratch.loads
