@@ -157,7 +157,7 @@ def adversary(result: Result) -> tuple[Figure, str]:
 
 def heavy_tails(single: Result, many: Result) -> tuple[Figure, str]:
     table = single.summary("true_value").query("noise_df == 3")
-    best = table.loc[table["true_value_mean"].idxmax(), "beta"]
+    best = table.nlargest(1, "true_value_mean")["beta"].item()
     peak, end = (mean(single, "true_value", noise_df=3, beta=beta) for beta in (best, 10))
     gaussian = mean(single, "true_value", noise_df=float("inf"), beta=10)
     mild, strong = (mean(many, "true_value", beta=beta) for beta in (5, 50))

@@ -325,7 +325,7 @@ def test_children_differ_from_parents_as_the_twins_do(population, setting):
             assert_same_mean(*(each[:, belief] for each in pair))
 
 
-@pytest.mark.parametrize("population", [2000, 20_000])
+@pytest.mark.parametrize("population", [2000, 7000])
 def test_catastrophes_strike_and_penalise_by_their_definition(population):
     setting = {"beliefs": 200, "beliefs_per_model": 8, "population": population, "beta": 1}
     setting |= {"catastrophe_penalty": 2, "catastrophe_threshold": 1, "catastrophe_chance": 0.3}

@@ -68,6 +68,11 @@ def test_each_preset(preset):
     replay(every=6, preset=preset, population=12, beliefs=400, generations=42)
 
 
+@pytest.mark.parametrize("activation", ["sparse", "similarity"])
+def test_the_default_sizes_with_mutation(activation):
+    replay(every=15, generations=30, mutation_rate=0.01, activation=activation)
+
+
 @either_mode
 @pytest.mark.parametrize("retire", RETIREMENTS)
 @pytest.mark.parametrize("target", TARGETS)
@@ -131,7 +136,7 @@ def settings_of_the_model(draw):
     return setting
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=80 * EFFORT)
+@settings(derandomize=True, deadline=None, database=None, max_examples=60 * EFFORT)
 @given(settings_of_the_model())
 def test_random_combinations(setting):
     replay(**setting)

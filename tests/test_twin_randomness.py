@@ -191,6 +191,7 @@ INERT = {
     "evaluators who agree": {"evaluators": 4, "evaluator_agreement": 1},
     "the least of them": {"evaluators": 4, "evaluator_agreement": 1, "evaluator_rule": "min"},
     "a network without links": {"interaction_strength": 1, "interaction_links": 0},
+    "gains without room": {"gain_rate": 0.5, "max_beliefs_per_model": 6},
     "catastrophes without hazards": {"catastrophe_penalty": 3, "catastrophe_threshold": 99},
     "catastrophes without a chance": {"catastrophe_penalty": 3, "catastrophe_chance": 0},
     "improvement at no rate": {"improve_every": 2, "improve_rate": 0},

@@ -150,7 +150,7 @@ def question_correlations(activation):
     varies = np.ptp(activation, axis=0) > 0
     centred = activation - activation.mean(axis=0)
     unit = centred / np.where(varies, np.linalg.norm(centred, axis=0), np.inf)
-    return unit.T @ unit * (1 - np.eye(len(varies)))
+    return np.einsum("bi,bj->ij", unit, unit) * (1 - np.eye(len(varies)))
 
 
 def targets(p, world, held):
