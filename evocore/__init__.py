@@ -6,7 +6,11 @@ from typing import TYPE_CHECKING, Any
 from evocore.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from evocore import catalogue as catalogue
+    from evocore import metrics as metrics
+    from evocore import parameters as parameters
     from evocore import theory as theory
+    from evocore.analysis import export as export
     from evocore.api import default_folder as default_folder
     from evocore.api import execute as execute
     from evocore.api import load as load
@@ -22,18 +26,24 @@ if TYPE_CHECKING:
     from evocore.execution.machine import peak_memory as peak_memory
     from evocore.execution.progress import Progress as Progress
     from evocore.execution.progress import ProgressBar as ProgressBar
+    from evocore.experiment.design import Experiment as Experiment
+    from evocore.experiment.rules import chosen_metrics as chosen_metrics
     from evocore.inference import compare as compare
     from evocore.inference import effects as effects
     from evocore.inference import threshold as threshold
     from evocore.inputs.activation import read_activation as read_activation
     from evocore.inputs.beliefs import read_beliefs as read_beliefs
+    from evocore.paper.experiments import plan_reproduction as plan_reproduction
     from evocore.paper.redraw import report as report
     from evocore.paper.reproduction import Reproduction as Reproduction
     from evocore.paper.reproduction import reproduce as reproduce
+    from evocore.reporting import prepare_report as prepare_report
+    from evocore.results.analysis import Analysis as Analysis
     from evocore.results.comparison import Comparison as Comparison
     from evocore.results.effects import Effects as Effects
     from evocore.results.result import Result as Result
     from evocore.results.threshold import Threshold as Threshold
+    from evocore.results.threshold import check_threshold as check_threshold
     from evocore.steps import mutate as mutate
     from evocore.steps import score as score
     from evocore.steps import select as select
@@ -71,6 +81,16 @@ _HOMES = {
     "report": "paper.redraw",
     "reproduce": "paper.reproduction",
     "Reproduction": "paper.reproduction",
+    "plan_reproduction": "paper.experiments",
+    "prepare_report": "reporting",
+    "Experiment": "experiment.design",
+    "chosen_metrics": "experiment.rules",
+    "Analysis": "results.analysis",
+    "check_threshold": "results.threshold",
+    "catalogue": "catalogue",
+    "export": "analysis.export",
+    "metrics": "metrics",
+    "parameters": "parameters",
 }
 __all__ = list(_HOMES)
 
@@ -79,7 +99,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'evocore' has no attribute {name!r}")
     home = import_module(f"evocore.{_HOMES[name]}")
-    globals()[name] = value = home if name == _HOMES[name] else getattr(home, name)
+    globals()[name] = value = home if home.__name__.endswith(f".{name}") else getattr(home, name)
     return value
 
 

@@ -15,8 +15,7 @@ from evocore.results.comparison import Comparison
 from evocore.results.effects import Effects
 from evocore.results.result import Metrics, Result
 from evocore.results.stored import read
-from evocore.results.threshold import Threshold
-from evocore.results.threshold import check_threshold as check_threshold
+from evocore.results.threshold import Threshold, check_threshold
 from evocore.signatures import documented
 
 Finished = Result | Analysis

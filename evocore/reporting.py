@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 MOST_CELLS = 200
 
 
-def prepare() -> None:
+def prepare_report() -> None:
     """Load the modules, fonts and template that the first report would otherwise wait for."""
     import evocore.figures.plots
     import evocore.results.overview  # noqa: F401

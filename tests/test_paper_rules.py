@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import evocore
-from evocore.paper.experiments import FACTORIAL, chosen_levels, plans
+from evocore.paper.experiments import FACTORIAL, chosen_levels, plan_reproduction
 from evocore.paper.quantities import Quantity, Runs, Source, extreme
 from evocore.paper.synergy import statement
 from evocore.paper.verdicts import Expect, judge_conclusion, judge_number
@@ -149,12 +149,12 @@ def test_the_statement_admits_too_few_runs():
 
 
 def test_the_papers_experiments_are_independent_and_heat_maps_get_half_the_runs():
-    experiments = plans(runs=200)
+    experiments = plan_reproduction(runs=200)
     assert [name for name, each in experiments.items() if not each.sampling.independent] == [
         "factorial"
     ]
     assert [experiments[name].sampling.runs for name in ("level1-grid", "level4")] == [100, 200]
-    assert list(plans(level=3)) == ["level3-beta", "level3-questions"]
+    assert list(plan_reproduction(level=3)) == ["level3-beta", "level3-questions"]
     assert chosen_levels("4, 0") == chosen_levels([0, 4, 4]) == (0, 4)
 
 

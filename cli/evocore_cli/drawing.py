@@ -39,10 +39,8 @@ def drawing(output: "Output", aside: bool) -> Iterator[Callable[[Path], None]]:
 
 if __name__ == "__main__":
     gc.disable()
-    from evocore.reporting import prepare
-
     report = evocore.report
-    prepare()
+    evocore.prepare_report()
     if request := sys.stdin.read():
         folder, pdf = json.loads(request)
         report(folder, pdf=pdf)

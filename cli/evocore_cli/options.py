@@ -77,15 +77,13 @@ class Output:
     quiet: Quiet = False
 
     def __post_init__(self) -> None:
-        from evocore.analysis.export import SUFFIXES, format_of
-
-        if self.format not in (None, *SUFFIXES.values()):
+        formats = evocore.export.SUFFIXES.values()
+        if self.format not in (None, *formats):
             raise evocore.InputError(
-                f"format = {self.format!r} is not allowed: "
-                f"it must be one of {', '.join(SUFFIXES.values())}."
+                f"format = {self.format!r} is not allowed: it must be one of {', '.join(formats)}."
             )
         if self.export is not None:
-            format_of(self.export)
+            evocore.export.format_of(self.export)
         if self.json and self.format:
             raise evocore.InputError("Give --json or --format, not both.")
         if self.pdf and self.no_plot:

@@ -31,13 +31,12 @@ def reproduce(
     \b
     Example:  evocore reproduce --runs 200 --out paper
     """
-    from evocore.paper.experiments import plans
-
     seeded = evocore.plan("run", runs=runs, seed=seed)
     sampling = seeded.sampling
     out = Path("results", f"reproduce-{seeded.digest[:8]}") if output.out is None else output.out
     if machine.dry_run:
-        present_plan(plans(sampling.runs, level, sampling.seed).values(), out, machine, output)
+        experiments = evocore.plan_reproduction(sampling.runs, level, sampling.seed)
+        present_plan(experiments.values(), out, machine, output)
         return
     found = evocore.reproduce(
         out,

@@ -14,8 +14,6 @@ from evocore_cli.terminal import records, say, show, show_file, show_json, show_
 if TYPE_CHECKING:
     import pandas as pd
 
-    from evocore.experiment.design import Experiment
-    from evocore.results.analysis import Analysis
 
 MOST_ROWS = 40
 
@@ -27,15 +25,13 @@ def present(
     readable: Callable[[], None],
 ) -> None:
     """Print in the form that the flags ask for. `table` is built only if it is needed."""
-    from evocore.analysis.export import export, render
-
     if output.export:
         Path(output.export).parent.mkdir(parents=True, exist_ok=True)
-        export(table(), output.export)
+        evocore.export.export(table(), output.export)
     if output.json:
         show_json({**facts, "rows": records(table())})
     elif output.format:
-        show_file(render(table(), output.format))  # type: ignore[arg-type]
+        show_file(evocore.export.render(table(), output.format))  # type: ignore[arg-type]
     else:
         readable()
     if not output.quiet:
@@ -67,7 +63,7 @@ def present_result(result: evocore.Result, metrics: str | None, output: Output) 
 
 
 def present_analysis(
-    command: str, analysis: Analysis, folder: Path, output: Output, chosen: bool
+    command: str, analysis: evocore.Analysis, folder: Path, output: Output, chosen: bool
 ) -> None:
     """`chosen` says that the user picked the metrics, so that none may be left out."""
     table, statement = analysis.table, getattr(analysis, "statement", None)
@@ -89,7 +85,7 @@ def present_analysis(
 
 
 def present_plan(
-    experiments: Iterable[Experiment], folder: Path | str, machine: Machine, output: Output
+    experiments: Iterable[evocore.Experiment], folder: Path | str, machine: Machine, output: Output
 ) -> None:
     """What `--dry-run` prints."""
     estimates = [evocore.estimate(each, machine.threads) for each in experiments]
@@ -113,8 +109,7 @@ def present_plan(
 
 
 def show_frame(table: pd.DataFrame, keys: int) -> None:
-    from evocore.analysis.export import number
-
+    number = evocore.export.number
     columns = {
         str(name): [cell if isinstance(cell, str) else number(cell) for cell in column.tolist()]
         for name, column in table.items()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -11,10 +11,6 @@ from evocore_cli.drawing import drawing
 from evocore_cli.options import Machine, Metrics, Output, Settings, complete_preset, with_flags
 from evocore_cli.present import present_analysis, present_plan, present_result
 from evocore_cli.stored import keep
-
-if TYPE_CHECKING:
-    from evocore.experiment.design import Experiment
-    from evocore.results.analysis import Analysis
 
 SMALL_JOB = 2**30
 """Bytes. A larger result is not worth loading twice to save a second."""
@@ -116,8 +112,6 @@ def threshold(
     \b
     Example:  evocore threshold --rho 0:1 --where deceptive_ratio=0.1
     """
-    from evocore.inference import check_threshold
-
     first, *others = scenarios or [""]
     if first and first not in evocore.presets() and Path(first).is_dir():
         answer = evocore.threshold(
@@ -129,7 +123,7 @@ def threshold(
             keep("threshold", answer, output.out or first, output, chosen=True)
         return
     experiment = evocore.plan("sweep", scenarios or (), **settings)
-    check_threshold(experiment, where, along)
+    evocore.check_threshold(experiment, where, along)
     _perform(
         experiment,
         None,
@@ -140,16 +134,14 @@ def threshold(
 
 
 def _perform(
-    experiment: "Experiment",
+    experiment: "evocore.Experiment",
     metrics: str | None,
     output: Output,
     machine: Machine,
-    analyse: "Callable[[evocore.Result], Analysis] | None" = None,
+    analyse: "Callable[[evocore.Result], evocore.Analysis] | None" = None,
 ) -> None:
     """Simulate, store, draw and print, in that order: a reader that leaves early loses nothing."""
-    from evocore.experiment.rules import chosen_metrics
-
-    chosen_metrics(experiment.metrics, metrics)
+    evocore.chosen_metrics(experiment.metrics, metrics)
     out = evocore.default_folder(experiment) if output.out is None else output.out
     if machine.dry_run:
         present_plan([experiment], out, machine, output)

@@ -1,6 +1,6 @@
 """The commands that work on a stored result."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -8,9 +8,6 @@ import evocore
 from evocore_cli.options import Json, Metrics, Output, Pdf, with_flags
 from evocore_cli.present import present_analysis
 from evocore_cli.terminal import show, show_json
-
-if TYPE_CHECKING:
-    from evocore.results.analysis import Analysis
 
 Folder = Annotated[str, typer.Argument(metavar="DIR", help="The folder of a finished result.")]
 
@@ -38,7 +35,7 @@ def report(folder: Folder, pdf: Pdf = False, json: Json = False) -> None:
         show(str(page))
 
 
-def keep(command: str, answer: "Analysis", out: str, output: Output, chosen: bool) -> None:
+def keep(command: str, answer: "evocore.Analysis", out: str, output: Output, chosen: bool) -> None:
     """Store, draw and print statistics on a result that was already finished."""
     folder = answer.save(out, plot=False)
     if not output.no_plot:

@@ -95,7 +95,9 @@ def chosen_levels(level: Levels) -> tuple[int, ...]:
     return tuple(sorted(map(int, names)))
 
 
-def plans(runs: int = PAPER_RUNS, level: Levels = None, seed: int = 0) -> dict[str, Experiment]:
+def plan_reproduction(
+    runs: int = PAPER_RUNS, level: Levels = None, seed: int = 0
+) -> dict[str, Experiment]:
     """The experiments that `reproduce` runs, by the names of their folders."""
     levels, sampling = chosen_levels(level), plan("run", runs=runs, seed=seed).sampling
     halved = max(-(-sampling.runs // 2), min(sampling.runs, 2))

@@ -29,14 +29,14 @@ def report(folder: str | PathLike[str], *, pdf: bool = False) -> Path:
 
 def _redraw_paper(folder: Path, manifest: Manifest, pdf: bool) -> None:
     """Draw each level whose experiments are all stored with this number of runs."""
-    from evocore.paper.experiments import chosen_levels, plans
+    from evocore.paper.experiments import chosen_levels, plan_reproduction
     from evocore.paper.reproduction import Reproduction
 
     seed = manifest.experiment["seed"]
     levels: list[int] = []
     results: dict[str, Result] = {}
     for level in chosen_levels(None):
-        wanted = plans(manifest.runs, level, seed)
+        wanted = plan_reproduction(manifest.runs, level, seed)
         parts = {name: folder / "data" / name for name in wanted}
         if all(_holds(parts[name], each.sampling.runs) for name, each in wanted.items()):
             levels.append(level)

@@ -12,7 +12,7 @@ from evocore.errors import InputError, suggest
 from evocore.execution.budget import estimate
 from evocore.execution.launch import Launch
 from evocore.execution.progress import Progress, reporter
-from evocore.paper.experiments import PAPER_RUNS, Levels, chosen_levels, plans
+from evocore.paper.experiments import PAPER_RUNS, Levels, chosen_levels, plan_reproduction
 from evocore.paper.findings import Findings
 from evocore.parameters import Sampling
 from evocore.storage.collection import Collection, collection
@@ -103,7 +103,7 @@ def reproduce(
     threads, client, progress: As for `execute`.
     """
     levels = chosen_levels(level)
-    experiments = plans(runs, levels, seed)
+    experiments = plan_reproduction(runs, levels, seed)
     sampling = plan("run", runs=runs, seed=seed).sampling
     if pdf and out is None:
         raise InputError("pdf has no effect here: it needs out.")
