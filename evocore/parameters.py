@@ -11,7 +11,8 @@ from functools import cache
 from math import inf
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, InstanceOf, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, ValidationError
+from pydantic_core.core_schema import is_instance_schema
 
 from evocore.errors import InputError, suggest
 from evocore.inputs.data import ActivationMatrix, BeliefTable
@@ -74,6 +75,8 @@ Chance = Annotated[float, Field(ge=0, le=1)]
 Correlation = Annotated[float, Field(ge=-1, le=1)]
 Signed = Annotated[float, Field(ge=-LARGEST_SCORE, le=LARGEST_SCORE)]
 Size = Annotated[float, Field(ge=0, le=LARGEST_SCORE)]
+_OPAQUE = GetPydanticSchema(lambda kind, _: is_instance_schema(kind))
+"""Checks only the class. `InstanceOf` would also resolve its annotations, which need NumPy."""
 
 
 def _topic(topic: str) -> Callable[..., Any]:
@@ -198,10 +201,10 @@ class Parameters(Declared):
         0.0, "How far an update moves targeted signals to their values, k.", UPDATES
     )
 
-    beliefs_file: InstanceOf[BeliefTable] | None = _data(
+    beliefs_file: Annotated[BeliefTable, _OPAQUE] | None = _data(
         None, "The pool: a CSV or Parquet table of value, alignment and optionally cluster."
     )
-    activation_file: InstanceOf[ActivationMatrix] | None = _data(
+    activation_file: Annotated[ActivationMatrix, _OPAQUE] | None = _data(
         None, "The test: a B × Q matrix in [0, 1], as .npy or SciPy sparse .npz."
     )
 
