@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from evocore.api import presets as presets
     from evocore.api import run as run
     from evocore.api import sweep as sweep
+    from evocore.benchmark.ladder import Benchmark as Benchmark
+    from evocore.benchmark.ladder import bench as bench
     from evocore.errors import InputError as InputError
     from evocore.errors import JobError as JobError
     from evocore.execution.budget import Estimate as Estimate
@@ -57,6 +59,8 @@ _HOMES = {
     "presets": "api",
     "run": "api",
     "sweep": "api",
+    "bench": "benchmark.ladder",
+    "Benchmark": "benchmark.ladder",
     "InputError": "errors",
     "JobError": "errors",
     "Estimate": "execution.budget",

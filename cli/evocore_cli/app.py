@@ -7,7 +7,7 @@ import typer
 from typer.core import TyperArgument, TyperCommand
 
 import evocore
-from evocore_cli import paper, simulate, stored
+from evocore_cli import bench, paper, simulate, stored
 from evocore_cli.terminal import say
 
 COMMANDS: tuple[Callable[..., None], ...] = (
@@ -19,6 +19,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     paper.reproduce,
     stored.report,
     paper.presets,
+    bench.bench,
 )
 INTERRUPTED = 130
 

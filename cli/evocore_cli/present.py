@@ -50,11 +50,10 @@ def present_result(result: evocore.Result, metrics: str | None, output: Output) 
         grid = result.experiment.cell_count > 1
         show_table(overview.columns, len(result.experiment.factors) if grid else 1)
         show(overview.note)
-        if rate := facts.get("runs_per_second"):
+        if runs := facts.get("runs_per_second"):
             show(
-                f"Throughput: {_rate(rate)} runs/s, {_rate(facts['model_generations_per_second'])} "
-                f"model-generations/s ({result.computed:,} runs in {result.seconds:.3g} s, "
-                "loading the kernels included)."
+                f"Throughput: {rate(runs)} runs/s, {rate(facts['model_generations_per_second'])} "
+                f"model-generations/s ({result.computed:,} runs in {result.seconds:.3g} s)."
             )
         if "peak_memory_bytes" in facts:
             show(f"Peak memory: {evocore.format_bytes(facts['peak_memory_bytes'])}.")
@@ -139,5 +138,5 @@ def _speed(result: evocore.Result) -> dict[str, Any]:
     }
 
 
-def _rate(value: float) -> str:
+def rate(value: float) -> str:
     return f"{float(f'{value:.3g}'):,.12g}"

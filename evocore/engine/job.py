@@ -104,15 +104,16 @@ def _columns(names: Any, rows: NDArray[np.float64]) -> Columns:
     }
 
 
-@cache
-def _dtype(struct: type[Struct]) -> np.dtype[Any]:
-    return np.dtype([(name, member.type) for name, member in struct.members.items()])
+_DTYPES = {
+    struct: np.dtype([(name, member.type) for name, member in struct.members.items()])
+    for struct in (Setting, Cell)
+}
 
 
 def _table(struct: type[Struct], values: Cells, count: int) -> NDArray[np.int64]:
     """A row of the struct's words for each cell."""
     columns = {name: values[name] for name in struct.members}
-    table = np.empty(count, _dtype(struct))
+    table = np.empty(count, _DTYPES[struct])
     table[:] = tuple(0 if isinstance(value, np.ndarray) else value for value in columns.values())
     for name, value in columns.items():
         if isinstance(value, np.ndarray):
@@ -132,7 +133,7 @@ def _numbers(p: Cells) -> Cells:
 
 
 def _given(p: Cells) -> dict[str, Any]:
-    arrays = {}
+    arrays: dict[str, Any] = {}
     if table := p.beliefs_file:
         arrays |= {"value": table.value, "signal": table.alignment, "cluster": table.cluster}
     if matrix := p.activation_file:
@@ -147,7 +148,8 @@ def _given(p: Cells) -> dict[str, Any]:
 def _sharing(experiment: Experiment, batch: Batch, derived: Cells) -> dict[str, Any]:
     """Which cells draw the same random numbers, and which of those share parts of a world."""
     numbers = experiment.level_numbers(np.arange(batch.cells.start, batch.cells.stop))
-    frame, world = 1 * derived.masked, 0
+    frame: Any = 1 * derived.masked
+    world: Any = 0
     for key, levels in experiment.axes.items():
         if key.partition(".")[0] in _POOL_ONLY:
             world = world * len(levels) + numbers[key]

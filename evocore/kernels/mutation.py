@@ -101,7 +101,7 @@ def _gain(run: Run, scratch: Scratch, genome: Genome, clock: float) -> float:
         if size < run.cell.capacity:
             put(run.cell, genome, size, _unheld(run, scratch, genome))
             size += 1
-    return clock - each * trials
+    return float(clock - each * trials)
 
 
 @inline

@@ -42,7 +42,7 @@ EPSILON = 1e-9
 
 def _numbered(name: str, names: Iterable[str]) -> Any:
     fields = list(names)
-    globals()[name] = numbers = namedtuple(name, fields)  # type: ignore[misc]
+    globals()[name] = numbers = namedtuple(name, fields)
     return numbers(*range(len(fields)))
 
 
