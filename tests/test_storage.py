@@ -269,3 +269,9 @@ def test_an_old_result_opens_whatever_has_changed_since(out):
     edit_manifest(out, experiment=experiment, added_later=True)
     old = evocore.load(FIXTURES / "format-1" / "sweep")
     pd.testing.assert_frame_equal(evocore.load(out).summary(), old.summary())
+
+
+def test_long_ranges_are_shown_where_they_part(tmp_path):
+    evocore.sweep(beta="1:50", runs=1, generations=1, out=tmp_path)
+    with pytest.raises(InputError, match=r"20.0, 21.0, .*… there, and ….*19.0, 20.0\) here"):
+        evocore.sweep(beta="1:20:1", runs=1, generations=1, out=tmp_path)

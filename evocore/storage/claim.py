@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
+from itertools import zip_longest
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -83,9 +84,17 @@ def _inspect(path: Path, wanted: Manifest, difference: Difference) -> Manifest |
 def first_difference(stored: dict[str, object], wanted: dict[str, object]) -> str | None:
     for key in stored | wanted:
         if stored.get(key) != wanted.get(key):
-            there, here = (f"{each.get(key)}" for each in (stored, wanted))
-            return f"{key} is {there:.60} there, and {here:.60} here"
+            texts = [f"{each.get(key)}" for each in (stored, wanted)]
+            pairs = enumerate(zip_longest(*texts))
+            parting = next((at for at, (a, b) in pairs if a != b), 0)
+            there, here = (_around(text, parting) for text in texts)
+            return f"{key} is {there} there, and {here} here"
     return None
+
+
+def _around(text: str, at: int) -> str:
+    start, stop = max(at - 30, 0), at + 30
+    return "…" * (start > 0) + text[start:stop] + "…" * (stop < len(text))
 
 
 def smaller(path: Path, runs: int) -> Path:
