@@ -3,8 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import count
-from itertools import zip_longest
+from itertools import count, zip_longest
 from pathlib import Path
 
 from filelock import FileLock, Timeout
