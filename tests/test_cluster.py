@@ -124,7 +124,7 @@ def test_a_huge_run_goes_in_short_tasks_and_resumes_anywhere(cluster, sent, monk
     def impatient():
         from evocore.execution import task
 
-        task.WORK_PER_PAUSE, task.STEP_SECONDS = 0, 0.01
+        task.WORK_PER_PAUSE = task.STEP_SECONDS = 0
 
     cluster.client.run(impatient)
     monkeypatch.setattr(remote, "BATCH_SECONDS", 0.01)
@@ -133,6 +133,8 @@ def test_a_huge_run_goes_in_short_tasks_and_resumes_anywhere(cluster, sent, monk
     interrupt(evocore.run, 0.2, **HUGE, client=cluster.client, out=tmp_path)
     with monkeypatch.context() as patch:
         hurry(patch)
+        # Steps of one generation cannot run past the end on a busy machine.
+        patch.setattr("evocore.execution.task.STEP_SECONDS", 0)
         interrupt(evocore.run, 0.7, **HUGE, out=tmp_path)
     del sent[:]
     assert_same(evocore.run(**HUGE, client=cluster.client, out=tmp_path), expected)

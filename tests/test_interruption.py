@@ -79,7 +79,7 @@ def test_one_huge_run_goes_on_from_its_checkpoint(out):
 
 
 def test_ctrl_c_saves_a_checkpoint_that_was_not_yet_due(out, monkeypatch):
-    monkeypatch.setattr(task, "STEP_SECONDS", 0.001)
+    monkeypatch.setattr(task, "STEP_SECONDS", 0)
     monkeypatch.setattr(local, "CHECKPOINT_SECONDS", 1e9)
     monkeypatch.setattr(pieces, "MAPPED_BYTES", 1000)
     interrupt(evocore.run, 0.6, **HUGE, out=out)
