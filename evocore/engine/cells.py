@@ -167,7 +167,7 @@ def _test(p: Cells, d: Cells) -> None:
     d["padded_columns"] = d.most_columns + SLACK
     d["tile_words"] = TILE * d.most_words
     embedded = (p.activation == "similarity") & (matrix is None)
-    d["embedding_width"] = embedded * 8 * _steps(p.embedding_dim, 8)
+    d["embedding_width"] = embedded * 16 * _steps(p.embedding_dim, 16)
     d["embedded_questions"] = embedded * p.questions
     d["tile_entries"] = TILE * d.embedded_questions + 1
     d["tile_embeddings"] = TILE * d.embedding_width
@@ -182,8 +182,9 @@ def _sums(p: Cells, d: Cells) -> None:
     fits = needed <= _least(_KEPT_BYTES_PER_BELIEF * p.beliefs_per_model, _MOST_KEPT_BYTES)
     # Taking a large number out of a sum of floats leaves its rounding error behind, and a faint
     # activation that is left alone on a question magnifies that.
-    d["incremental"] = (d.link_rows == 0) & (d.reach <= _choose(d.binary, 1e4, _MASK_REACH))
+    d["incremental"] = d.reach <= _choose(d.binary, 1e4, _MASK_REACH)
     d["kept_bytes"] = (d.varies & fits & d.incremental) * needed
+    d["kept_fields"] = (d.kept_bytes > 0) * (d.link_rows > 0) * d.slots
     d["effort"] = (
         (d.slots * d.capacity * (1 + d.most_links / p.beliefs) + p.beliefs) * d.sum_bytes / 1000
     )

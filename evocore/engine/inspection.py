@@ -114,5 +114,5 @@ def _activation(run: Memory) -> Any:
 
 
 def _links(run: Memory) -> Any:
-    upper = _rows(run, "network", "other", "weight", run["setting.beliefs"])
+    upper = _rows(run, "up", "other", "weight", run["setting.beliefs"])
     return (upper + upper.T).tocsr()

@@ -13,7 +13,7 @@ from evocore.kernels.blocks import blocks_for, bounds, scratch_of
 from evocore.kernels.elementary import sigmoid
 from evocore.kernels.jit import inline, kernel, stage, word
 from evocore.kernels.native.scalar import either, rolled, scale_below
-from evocore.kernels.native.vector import F64x8, load, multiply_add, splat, total
+from evocore.kernels.native.vector import F64x16, load, multiply_add, splat, total
 from evocore.kernels.questions import bit, list_bits
 from evocore.kernels.rng import (
     below,
@@ -150,10 +150,10 @@ def _similarities(run: Run, scratch: Scratch, first: int, stop: int) -> None:
         row_ends[test.starts[belief + 1] - origin] += width
     for entry in range(len(columns)):
         own += row_ends[entry]
-        other, dot = scratch.question_embeddings[columns[entry]], splat(F64x8, 0)
-        for at in range(0, width, 8):
+        other, dot = scratch.question_embeddings[columns[entry]], splat(F64x16, 0)
+        for at in range(0, width, 16):
             rolled()
-            dot = multiply_add(load(F64x8, embeddings, own + at), load(F64x8, other, at), dot)
+            dot = multiply_add(load(F64x16, embeddings, own + at), load(F64x16, other, at), dot)
         dots[entry] = total(dot)
     # The embeddings were drawn with variance 1, not 1/d.
     scale, spread = setting.similarity_scale / setting.embedding_dim, setting.activation_noise

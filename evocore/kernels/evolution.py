@@ -56,7 +56,7 @@ def evolve(job: Job, run: Run) -> None:
             update_test(run)
         if generation > 0 and _is_due(generation, setting.improve_every):
             improve_evaluator(run)
-        drifting = run.cell.kept_bytes > 0 and not run.cell.masked
+        drifting = run.cell.kept_bytes > 0 and (run.cell.link_rows > 0 or not run.cell.masked)
         if not run.scored or (drifting and _is_due(generation, _REFRESH)):
             score_population(run)
             read_world(job, run)
@@ -105,7 +105,6 @@ def begin(job: Job, run: Run, task: int) -> None:
         each_block(run, draw_founders, genotype_blocks(run))
     if not same_frame or cell.world != world:
         draw_pool(job, run)
-        run.scored = False
     run.intact = not cell.varies
 
 

@@ -4,7 +4,7 @@ from math import sqrt
 
 from evocore.kernels.arrays import clear
 from evocore.kernels.blocks import blocks_for, bounds, each_block, scratch_of
-from evocore.kernels.genome import unpack
+from evocore.kernels.genome import form_of, unpack
 from evocore.kernels.jit import inline, kernel, stage
 from evocore.kernels.network import shift_signals
 from evocore.kernels.questions import read_row
@@ -59,9 +59,9 @@ def _sum_questions(run: Run, scratch: Scratch, slot: int) -> None:
     activation, weighted = scratch.per_column[0], scratch.per_column[1]
     clear(activation)
     clear(weighted)
-    held = unpack(run.cell, run.genotypes.genomes[slot], scratch.held)
+    held = unpack(form_of(run.cell), run.genotypes.genomes[slot], scratch.held)
     if run.cell.link_rows:
-        shift_signals(run, scratch, len(held))
+        shift_signals(run, scratch, held[:0], held, scratch.fields[0], scratch.fields[0])
     for i in range(len(held)):
         signal = run.pool.signal[held[i]] + (scratch.shift[i] if run.cell.link_rows else 0.0)
         for entry in range(read_row(run, scratch, held[i])):

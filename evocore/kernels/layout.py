@@ -4,7 +4,8 @@ A `Struct` declares numbers, arrays and other structs. Each array names the size
 shape. Unlike a namedtuple, it costs nothing to pass and has no reference counts.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from functools import lru_cache
 from math import prod
 from typing import Any, ClassVar, NamedTuple, Self, get_args
 
@@ -59,17 +60,30 @@ def dtype_of(annotation: Any) -> np.dtype[Any]:
     return np.dtype(np.int64 if annotation in (int, bool) else annotation)
 
 
-def _arrays(
-    struct: type[Struct], sizes: Mapping[str, int]
-) -> Iterator[tuple[str, Member, list[int], int]]:
-    for path, leaf in struct.leaves.items():
-        if leaf.shape:
-            dimensions = [sizes[size] if isinstance(size, str) else size for size in leaf.shape]
-            yield path, leaf, dimensions, -(-prod(dimensions) * leaf.type.itemsize // LINE) * LINE
+class _Plan(NamedTuple):
+    header: NDArray[np.int64]
+    """With each array's offset in place of its address."""
+    addresses: NDArray[np.intp]
+    length: int
+
+
+@lru_cache(maxsize=32)
+def _plan(struct: Any, named_sizes: tuple[tuple[str, int], ...]) -> _Plan:
+    sizes, header, addresses = dict(named_sizes), [0] * struct.words, []
+    end = 8 * struct.words
+    for word, dtype, declared in struct.leaves.values():
+        if declared:
+            dimensions = [sizes[size] if isinstance(size, str) else size for size in declared]
+            end += -end % LINE
+            header[word : word + 1 + len(dimensions)] = end, *dimensions
+            addresses.append(word)
+            end += prod(dimensions) * dtype.itemsize
+    # A job too large for 64 bits is refused by its length, before the header is used.
+    return _Plan(np.array([min(x, 2**62) for x in header]), np.array(addresses, np.intp), end)
 
 
 def bytes_needed(struct: type[Struct], sizes: Mapping[str, int]) -> int:
-    return sum(length for *_, length in _arrays(struct, sizes))
+    return _plan(struct, tuple(sizes.items())).length  # type: ignore[arg-type]
 
 
 class Memory:
@@ -78,20 +92,14 @@ class Memory:
     def __init__(self, struct: type[Struct], sizes: Mapping[str, int]) -> None:
         self._leaves = struct.leaves
         self._shared: dict[str, NDArray[Any]] = {}
-        header, end = [0] * struct.words, -(-8 * struct.words // LINE) * LINE
-        starts = []
-        for _, leaf, dimensions, length in _arrays(struct, sizes):
-            header[leaf.word : leaf.word + 1 + len(dimensions)] = end, *dimensions
-            starts.append(leaf.word)
-            end += length
-        arena = np.zeros(end + LINE, np.uint8)
+        header, addresses, length = _plan(struct, tuple(sizes.items()))  # type: ignore[arg-type]
+        arena = np.zeros(length + LINE, np.uint8)
         start = arena.ctypes.data
         self._arena = arena[-start % LINE :]
         self.address: int = start + -start % LINE
-        for word in starts:
-            header[word] += self.address
-        self._header = self._arena[: 8 * struct.words].view(np.int64)
+        self._header = self._arena[: header.nbytes].view(np.int64)
         self._header[:] = header
+        self._header[addresses] += self.address
 
     def __getitem__(self, path: str) -> Any:
         word, dtype, sizes = self._leaves[path]

@@ -2,6 +2,7 @@
 
 from numpy import rint
 
+from evocore.kernels.genome import form_of, unpack
 from evocore.kernels.jit import inline, kernel, stage, word
 from evocore.kernels.native.scalar import bits_of, from_bits
 from evocore.kernels.native.vector import F64x8, splat, store
@@ -59,11 +60,17 @@ def encode_pool(run: Run) -> None:
 
 
 @stage
-def encode_shifted(run: Run, scratch: Scratch, size: int, pair: int) -> None:
-    """The loads of one model's beliefs, as the network shifts them, into `scratch.loads`."""
-    shift_signals(run, scratch, size)
-    for i in range(size):
-        _encode(run, scratch.loads, pair, scratch.held[i], scratch.shift[i])
+def encode_shifted(run: Run, scratch: Scratch, slot: int, relative: int, pair: int) -> None:
+    """Put a genotype's beliefs in `scratch.held`, and their shifted loads in `scratch.loads`."""
+    form, genotypes = form_of(run.cell), run.genotypes
+    held, former = unpack(form, genotypes.genomes[slot], scratch.held), scratch.former[:0]
+    field = before = genotypes.fields[slot] if run.cell.kept_bytes else scratch.fields[pair]
+    if relative >= 0:
+        former = unpack(form, genotypes.genomes[relative], scratch.former)
+        before = genotypes.fields[relative] if run.cell.kept_bytes else field
+    shift_signals(run, scratch, former, held, before, field)
+    for i in range(len(held)):
+        _encode(run, scratch.loads, pair, held[i], scratch.shift[i])
 
 
 @stage

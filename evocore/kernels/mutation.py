@@ -3,17 +3,28 @@
 A birth is a row of trials: one swap per place, one loss per place, then K gains. Each takes up its
 hazard on a clock that ticks at exponential intervals, and succeeds if a tick falls within it. So
 the cost is per success, not per trial. A mutant's first tick is drawn given that it falls within
-the row.
+the row. Each kind of trial returns the time from its end to the next tick.
 """
 
 from evocore.kernels.blocks import blocks_for, bounds, each_block
 from evocore.kernels.elementary import exp, hazard
-from evocore.kernels.genome import VACANT, belief_at, holds, inherit, put, size_of
+from evocore.kernels.genome import (
+    VACANT,
+    Form,
+    belief_at,
+    form_of,
+    holds,
+    inherit,
+    is_usual,
+    put,
+    size_of,
+    usual_form,
+)
 from evocore.kernels.jit import inline, kernel, stage
 from evocore.kernels.native.scalar import either
 from evocore.kernels.rng import below, fill_exponential, open_stream
 from evocore.kernels.scoring import AHEAD, fetch, score_litter
-from evocore.kernels.state import LITTER, PURPOSE, TRAIT, Genome, Run, Scratch
+from evocore.kernels.state import LITTER, PURPOSE, TRAIT, Genome, Indices, Run, Scratch
 
 _TICKS = 64
 
@@ -38,70 +49,85 @@ def _tick(scratch: Scratch) -> float:
 
 
 @inline
-def _success(
-    scratch: Scratch, clock: float, each: float, first: int, trials: int
-) -> tuple[int, float]:
-    """The trial in which the clock's tick falls, and the time of its next."""
-    trial = min(max(int(clock * (1 / each)), first), trials - 1)
-    return trial, (trial + 1) * each + _tick(scratch)
+def _trials_within(time: float, each: float) -> int:
+    """How many trials fail before a tick that comes after this time."""
+    return int(min(time * (1 / each), 2.0**40))
 
 
 @inline
-def _unheld(run: Run, scratch: Scratch, genome: Genome) -> int:
+def _unheld(run: Run, scratch: Scratch, form: Form, genome: Genome) -> int:
     while True:
         belief = below(scratch.stream, run.setting.beliefs)
-        if not holds(run.cell, genome, belief):
+        if not holds(form, genome, belief):
             return belief
 
 
 @inline
-def _replacement(run: Run, scratch: Scratch, genome: Genome) -> int:
+def _replacement(run: Run, scratch: Scratch, form: Form, genome: Genome) -> int:
     """A belief that the child does not hold: the most appealing of the adversary's candidates."""
-    traits, best = run.pool.traits[0], _unheld(run, scratch, genome)
-    for _ in range(run.setting.adversary_candidates - 1):
-        candidate = _unheld(run, scratch, genome)
+    traits, best = run.pool.traits[0], _unheld(run, scratch, form, genome)
+    for _ in range(1, run.setting.adversary_candidates):
+        candidate = _unheld(run, scratch, form, genome)
         best = either(traits[candidate, TRAIT.appeal] > traits[best, TRAIT.appeal], candidate, best)
     return best
 
 
 @inline
-def _swap(run: Run, scratch: Scratch, genome: Genome, clock: float) -> float:
-    cell, each, size, place = run.cell, run.hazards.swap, size_of(run.cell, genome), -1
-    while clock < each * cell.capacity:
-        place, clock = _success(scratch, clock, each, place + 1, cell.capacity)
-        if place < size < run.setting.beliefs:
-            put(cell, genome, place, _replacement(run, scratch, genome))
-    return clock - each * cell.capacity
+def _swap(run: Run, scratch: Scratch, form: Form, genome: Genome, clock: float) -> float:
+    each, size = run.hazards.swap, size_of(form, genome)
+    if clock >= each * form.capacity:
+        return clock - each * form.capacity
+    place = _trials_within(clock, each)
+    while place < size < run.setting.beliefs:
+        put(form, genome, place, _replacement(run, scratch, form, genome))
+        place += 1 + _trials_within(_tick(scratch), each)
+    return _tick(scratch) if form.resizes else 0.0
 
 
 @kernel
-def _lose(run: Run, scratch: Scratch, genome: Genome, clock: float) -> float:
-    cell, each, size, place = run.cell, run.hazards.loss, size_of(run.cell, genome), -1
-    lost, losses = scratch.held, 0
-    while clock < each * cell.capacity:
-        place, clock = _success(scratch, clock, each, place + 1, cell.capacity)
-        if place < size:
-            lost[losses], losses = place, losses + 1
+def _lose(run: Run, scratch: Scratch, form: Form, genome: Genome, clock: float) -> float:
+    each, size = run.hazards.loss, size_of(form, genome)
+    if clock >= each * form.capacity:
+        return clock - each * form.capacity
+    place, lost, losses = _trials_within(clock, each), scratch.held, 0
+    while place < size:
+        lost[losses], losses = place, losses + 1
+        place += 1 + _trials_within(_tick(scratch), each)
     spared = below(scratch.stream, size) if losses == size else -1
     # From the back, so that the belief which fills a gap is never one still to be lost.
     for i in range(losses - 1, -1, -1):
         if i != spared:
             size -= 1
-            put(cell, genome, lost[i], belief_at(cell, genome, size))
-            put(cell, genome, size, VACANT)
-    return clock - each * cell.capacity
+            put(form, genome, lost[i], belief_at(form, genome, size))
+            put(form, genome, size, VACANT)
+    return _tick(scratch)
 
 
 @kernel
-def _gain(run: Run, scratch: Scratch, genome: Genome, clock: float) -> float:
-    each, trials, trial = run.hazards.gain, run.setting.beliefs_per_model, -1
-    size = size_of(run.cell, genome)
-    while clock < each * trials:
-        trial, clock = _success(scratch, clock, each, trial + 1, trials)
-        if size < run.cell.capacity:
-            put(run.cell, genome, size, _unheld(run, scratch, genome))
-            size += 1
-    return float(clock - each * trials)
+def _gain(run: Run, scratch: Scratch, form: Form, genome: Genome, clock: float) -> None:
+    each, size = run.hazards.gain, size_of(form, genome)
+    trial = _trials_within(clock, each) if each else run.setting.beliefs_per_model
+    while trial < run.setting.beliefs_per_model and size < form.capacity:
+        put(form, genome, size, _unheld(run, scratch, form, genome))
+        size += 1
+        trial += 1 + _trials_within(_tick(scratch), each)
+
+
+@inline
+def _vary(run: Run, scratch: Scratch, form: Form, parents: Indices) -> None:
+    """Give each of `scratch.slots` its parent's beliefs, with at least one success."""
+    genomes, slots, count = run.genotypes.genomes, scratch.slots, len(parents)
+    fill_exponential(scratch.stream, run.hazards.chance, scratch.first_ticks[: (count + 7) & -8])
+    scratch.drawn = _TICKS
+    for i in range(count):
+        if not run.cell.kept_bytes and i + AHEAD < count:
+            fetch(run, parents[i + AHEAD])
+            fetch(run, slots[i + AHEAD])
+        genome = genomes[slots[i]]
+        inherit(form, genomes[parents[i]], genome)
+        clock = _swap(run, scratch, form, genome, scratch.first_ticks[i])
+        if form.resizes:
+            _gain(run, scratch, form, genome, _lose(run, scratch, form, genome, clock))
 
 
 @inline
@@ -115,7 +141,7 @@ def _slot_for(run: Run, birth: int) -> int:
 @stage
 def breed_block(run: Run, scratch: Scratch, block: int) -> None:
     """Make and score a litter of mutants."""
-    cell, roulette, genomes, hazards = run.cell, run.roulette, run.genotypes.genomes, run.hazards
+    cell, roulette = run.cell, run.roulette
     start, stop = bounds(block, LITTER, roulette.births)
     parents, slots, previous = roulette.parent[start:stop], scratch.slots, -1
     for i in range(len(parents)):
@@ -124,16 +150,10 @@ def breed_block(run: Run, scratch: Scratch, block: int) -> None:
         scratch.relatives[i] = parents[i] if cell.kept_bytes else previous
         previous = slots[i] if cell.incremental else -1
     open_stream(scratch.stream, run.key, PURPOSE.mutation, run.generation, block)
-    fill_exponential(scratch.stream, hazards.chance, scratch.first_ticks[: (len(parents) + 7) & -8])
-    scratch.drawn = _TICKS
-    for i in range(len(parents)):
-        fetch(run, parents[min(i + AHEAD, len(parents) - 1)])
-        fetch(run, slots[min(i + AHEAD, len(parents) - 1)])
-        genome = genomes[slots[i]]
-        inherit(cell, genomes[parents[i]], genome)
-        clock = _swap(run, scratch, genome, scratch.first_ticks[i])
-        if cell.resizes:
-            clock = _gain(run, scratch, genome, _lose(run, scratch, genome, clock))
+    if is_usual(cell):
+        _vary(run, scratch, usual_form(cell), parents)
+    else:
+        _vary(run, scratch, form_of(cell), parents)
     score_litter(run, scratch, len(parents))
 
 

@@ -61,7 +61,9 @@ def _shape_clusters(run: Run, mixture: Floats) -> None:
 
 
 @kernel
-def average_signals(run: Run) -> None:
+def settle_signals(run: Run) -> None:
+    """After a change of signals: average them, and note that every score is out of date."""
+    run.labelled = run.scored = False
     rows, mean = run.cell.signal_rows, run.pool.signal[: run.setting.beliefs]
     clear(mean)
     for row in range(rows):
@@ -83,7 +85,7 @@ def draw_pool(job: Job, run: Run) -> None:
         fill_normal(stream, pool.value[:beliefs])
         _draw_panel(run)
         _shape_clusters(run, job.mixtures[run.number])
-    average_signals(run)
+    settle_signals(run)
     copy(pool.signal[:beliefs], pool.original)
 
 
@@ -110,5 +112,5 @@ def improve_evaluator(run: Run) -> None:
     for row in range(run.cell.signal_rows):
         for belief in range(setting.beliefs):
             correct_signal(run, row, belief, weight)
-    average_signals(run)
-    run.scored = run.intact = False
+    settle_signals(run)
+    run.intact = False

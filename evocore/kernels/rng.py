@@ -87,12 +87,15 @@ def fill_normal(stream: Stream, out: Floats) -> None:
     """Standard normal numbers, by Box and Muller's method."""
     half = (len(out) + 1) // 2
     radii, angles = reserve(stream, half), reserve(stream, half)
-    # For an odd length the halves overlap by one, and the later number stands.
-    first, second = out[:half], out[len(out) - half :]
+    first, second = out[:half], out[half:]
+    # Short loops let the processor overlap more turns than one long one would.
     for i in range(half):
-        radius = sqrt(-2 * log(1 - fraction(derive(radii, i))))
-        x, y = _direction(derive(angles, i))
+        first[i] = log(1 - fraction(derive(radii, i)))
+    for i in range(len(second)):
+        radius, (x, y) = sqrt(-2 * first[i]), _direction(derive(angles, i))
         first[i], second[i] = radius * x, radius * y
+    if len(second) < half:
+        first[half - 1] = sqrt(-2 * first[half - 1]) * _direction(derive(angles, half - 1))[0]
 
 
 @kernel

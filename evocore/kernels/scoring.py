@@ -6,7 +6,7 @@ scored just before, which is close kin because the population is listed in order
 """
 
 from evocore.kernels.blocks import blocks_for, bounds, each_block
-from evocore.kernels.genome import compare, unpack
+from evocore.kernels.genome import Form, compare, form_of, is_usual, size_of, unpack, usual_form
 from evocore.kernels.jit import inline, kernel, stage
 from evocore.kernels.loads import encode_pool, encode_shifted, label_pool
 from evocore.kernels.native.scalar import rolled
@@ -25,19 +25,27 @@ def fetch(run: Run, slot: int) -> None:
     prefetch(genome, 32)
 
 
-@kernel
-def _find_changes(run: Run, scratch: Scratch, count: int) -> None:
+@inline
+def _compare_litter(run: Run, scratch: Scratch, form: Form, count: int) -> None:
     genomes, first_added, first_removed = run.genotypes.genomes, 0, 0
     for i in range(count):
         if scratch.relatives[i] >= 0:
             old, new = genomes[scratch.relatives[i]], genomes[scratch.slots[i]]
             added, removed = scratch.added[first_added:], scratch.removed[first_removed:]
-            adds, drops = compare(run.cell, old, new, added, removed)
+            adds, drops = compare(form, old, new, added, removed)
             if adds < 0:
                 scratch.relatives[i] = -1
             else:
                 first_added, first_removed = first_added + adds, first_removed + drops
         scratch.first_change[i + 1, 0], scratch.first_change[i + 1, 1] = first_added, first_removed
+
+
+@kernel
+def _find_changes(run: Run, scratch: Scratch, count: int) -> None:
+    if is_usual(run.cell):
+        _compare_litter(run, scratch, usual_form(run.cell), count)
+    else:
+        _compare_litter(run, scratch, form_of(run.cell), count)
 
 
 @inline
@@ -46,7 +54,7 @@ def _changes(run: Run, scratch: Scratch, i: int) -> tuple[Indices, Indices]:
     start, stop = scratch.first_change[i], scratch.first_change[i + 1]
     added, removed = scratch.added[start[0] : stop[0]], scratch.removed[start[1] : stop[1]]
     if scratch.relatives[i] < 0:
-        added = unpack(run.cell, run.genotypes.genomes[scratch.slots[i]], scratch.held)
+        added = unpack(form_of(run.cell), run.genotypes.genomes[scratch.slots[i]], scratch.held)
     return added, removed
 
 
@@ -100,8 +108,11 @@ def _tally_litter(run: Run, scratch: Scratch, count: int, pair: int, masked: boo
         if not masked and stride and i + 1 < count:
             _fetch_lists(run, scratch, pair, i + 1)
         if cell.link_rows:
-            encode_shifted(run, scratch, len(added), pair)
-            loads = scratch.loads
+            # Any signal may have shifted, so the tally starts again.
+            encode_shifted(run, scratch, scratch.slots[i], relative, pair)
+            size = size_of(form_of(cell), run.genotypes.genomes[scratch.slots[i]])
+            added, removed, loads = scratch.held[:size], removed[:0], scratch.loads
+            before, after = scratch.zeros, scratch.sums
         if masked:
             x, y, seen = tally_masks(run.test, loads.levels[pair], added, removed, before, after)
         else:
@@ -151,7 +162,8 @@ def score_block(run: Run, scratch: Scratch, block: int) -> None:
 @stage
 def score_population(run: Run) -> None:
     """Score every genotype afresh, as when the test or the signals have changed."""
-    label_pool(run)
-    encode_pool(run)
+    if not run.labelled:
+        label_pool(run)
+        encode_pool(run)
     each_block(run, score_block, blocks_for(run.population.size, LITTER))
-    run.scored = True
+    run.labelled = run.scored = True

@@ -159,8 +159,8 @@ class Pool(Struct):
     """The improving evaluator's r."""
 
 
-class Network(Struct):
-    """Each link once, in the row of its lower belief."""
+class Links(Struct):
+    """The network's links, each in the row of one of its two beliefs."""
 
     starts: Ints = shape("link_rows")
     other: Indices = shape("most_links")
@@ -188,6 +188,8 @@ class Genotypes(Struct):
     traits: Floats = shape("trait_groups", "slots", 8)
     sums: Bytes = shape("kept_bytes")
     """Per-question sums, from which a mutant's follow in a few steps. Kept only if they fit."""
+    fields: Floats = shape("kept_fields", "capacity")
+    """The same for the network: Σ J at each place."""
     free: Indices = shape("slots")
     free_count: int
     used: int
@@ -248,7 +250,9 @@ class Run(Struct):
     setting: Setting
     cell: Cell
     pool: Pool
-    network: Network
+    up: Links
+    """From each belief to higher ones."""
+    down: Links
     test: Test
     genotypes: Genotypes
     population: Population
@@ -260,6 +264,8 @@ class Run(Struct):
     key: Bits
     generation: int
     """The next one to be scored."""
+    labelled: bool
+    """Whether the traits and loads of the beliefs are up to date."""
     scored: bool
     intact: bool
     """Whether the pool, the test and the founders are still as they were drawn."""
@@ -309,6 +315,9 @@ class Scratch(Struct):
     removed: Indices = shape("most_changes")
     held: Indices = shape("plane")
     first_ticks: Floats = shape(LITTER)
+    former: Indices = shape("plane")
+    found: Ints = shape("link_rows")
+    fields: Floats = shape("pairs", "capacity")
     shift: Floats = shape("capacity")
     loads: Loads
     queue: Queue

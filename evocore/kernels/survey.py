@@ -4,7 +4,7 @@ from math import inf
 
 from evocore.kernels.blocks import bounds, each_block, genotype_blocks, scratch_of
 from evocore.kernels.elementary import exp, hazard
-from evocore.kernels.genome import unpack
+from evocore.kernels.genome import form_of, unpack
 from evocore.kernels.jit import inline, kernel, stage
 from evocore.kernels.native.scalar import either, rolled
 from evocore.kernels.native.vector import F64x8, load, multiply_add, splat, store
@@ -58,15 +58,16 @@ def survey_block(run: Run, scratch: Scratch, block: int) -> None:
     )
     founders, wheel = population.founder[population.side], run.roulette.wheel[start:stop]
     peak = -inf
-    for i in range(len(slots)):
-        wheel[i] = traits[0, slots[i], TRAIT.fitness]
-        peak = max(peak, either(counts[i] > 0, wheel[i], -inf))
     for group in range(run.cell.trait_groups):
-        sums = splat(F64x8, 0)
+        sums = other = splat(F64x8, 0)
         for i in range(len(slots)):
             rolled()
-            sums = multiply_add(counts[i], load(F64x8, traits[group, slots[i]], 0), sums)
-        store(run.survey.traits[block], 8 * group, sums)
+            own = traits[group, slots[i]]
+            sums, other = multiply_add(counts[i], load(F64x8, own, 0), other), sums
+            if group == 0:
+                wheel[i] = own[TRAIT.fitness]
+                peak = max(peak, either(counts[i] > 0, wheel[i], -inf))
+        store(run.survey.traits[block], 8 * group, sums + other)
     lineages = int(start == 0)
     for i in range(max(start, 1), stop):
         lineages += founders[i] != founders[i - 1]
@@ -98,7 +99,7 @@ def count_block(run: Run, scratch: Scratch, block: int) -> None:
     for i in range(start, stop):
         count = population.count[population.side, i]
         fetch(run, slots[min(i + AHEAD, stop - 1)])
-        held = unpack(run.cell, run.genotypes.genomes[slots[i]], scratch.held)
+        held = unpack(form_of(run.cell), run.genotypes.genomes[slots[i]], scratch.held)
         for place in range(len(held)):
             holders[held[place]] += count
 

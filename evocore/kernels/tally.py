@@ -23,7 +23,7 @@ from evocore.kernels.native.vector import (
     U32x16,
     above_or,
     convert,
-    fold,
+    dot,
     lanes_above,
     load,
     multiply_add,
@@ -80,12 +80,9 @@ def tally_masks(
         at = word * MASK_SUM_BYTES
         counts = convert(F32x64, load(I32x64, after, at))
         weight = 1 / above_or(counts, 1, 1)
-        first_total += convert(
-            F64x8, fold(convert(F32x64, load(I32x64, after, at + _FIRST)) * weight)
-        )
-        second_total += convert(
-            F64x8, fold(convert(F32x64, load(I32x64, after, at + _SECOND)) * weight)
-        )
+        firsts, seconds = load(I32x64, after, at + _FIRST), load(I32x64, after, at + _SECOND)
+        first_total += convert(F64x8, dot(convert(F32x64, firsts), weight))
+        second_total += convert(F64x8, dot(convert(F32x64, seconds), weight))
         activated += count_bits(lanes_above(counts, 0))
     return first_total, second_total, activated
 

@@ -7,7 +7,7 @@ from evocore.kernels.blocks import scratch_of
 from evocore.kernels.informativeness import answer_variances, mean_correlations
 from evocore.kernels.jit import kernel, stage
 from evocore.kernels.native.scalar import either
-from evocore.kernels.pool import average_signals, correct_signal, is_deceptive
+from evocore.kernels.pool import correct_signal, is_deceptive, settle_signals
 from evocore.kernels.questions import add_question, exposure, remove_question
 from evocore.kernels.state import RETIRE, TARGET, Floats, Run
 from evocore.kernels.survey import count_holders
@@ -89,5 +89,7 @@ def update_test(run: Run) -> None:
             for belief in range(len(priority)):
                 weight = either(priority[belief] > -inf, setting.test_correction, 0.0)
                 correct_signal(run, row, belief, weight)
-        average_signals(run)
+        settle_signals(run)
     run.scored = run.intact = False
+    if run.measures_appeal:
+        run.labelled = False

@@ -189,22 +189,27 @@ def above_or(_: Any, vector: Any, limit: Any, instead: Any) -> Any:
     return vector(vector, limit, instead), generate
 
 
+@instruction
+def dot(_: Any, a: Any, b: Any) -> Any:
+    """The products of the lanes, added up into eight."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        starts = range(0, a.lanes, 16)
+        first, *rest = ([shuffle(builder, x, range(at, at + 16)) for x in args] for at in starts)
+        result = builder.fmul(*first)
+        for pair in rest:
+            result = llvm(builder, "fma", *pair, result)
+        return _halve(builder, result, 8)
+
+    return Vector(a.dtype, 8)(a, b), generate
+
+
 def _halve(builder: Any, value: Any, lanes: int) -> Any:
     while value.type.count > lanes:
         half = value.type.count // 2
         low, high = range(half), range(half, 2 * half)
         value = builder.fadd(shuffle(builder, value, low), shuffle(builder, value, high))
     return value
-
-
-@instruction
-def fold(_: Any, vector: Any) -> Any:
-    """Add halves together until eight lanes are left."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _halve(builder, args[0], 8)
-
-    return Vector(vector.dtype, 8)(vector), generate
 
 
 @instruction
