@@ -33,13 +33,13 @@ SETTINGS = {
 }
 PINNED = {
     1: {
-        "clonal": "cf2d7c5dd82e",
-        "independent": "23a8792f3bd6",
-        "combined": "50fc0a65f289",
-        "lists": "54be0c8034ba",
-        "blocks": "e86a1a5f0bc5",
-        "extensions": "0973ca4a1047",
-        "heavy tails": "02e1712e27ee",
+        "clonal": "b217cdcba082",
+        "independent": "8f6af289d498",
+        "combined": "ea0176e33b76",
+        "lists": "fd4625d949db",
+        "blocks": "51d31fa950bd",
+        "extensions": "b3034cc833cc",
+        "heavy tails": "58b673d99b8a",
     }
 }
 

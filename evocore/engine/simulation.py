@@ -104,6 +104,8 @@ class Simulation:
             used["genotypes.genomes"], used["genotypes.traits"] = slots, (slice(None), slots)
             used["genotypes.free"] = slice(lane["genotypes.free_count"])
             used["roulette.wheel"] = slice(lane["population.size"])
+            for name in ("slot", "count", "founder"):
+                used[f"population.{name}"] = slice(None), slice(lane["population.size"])
             for path in Run.leaves.keys() - {"crew"}:
                 value = np.asarray(lane[path], Run.leaves[path].type)
                 state[f"{number}.{path}"] = value[used[path]] if path in used else value

@@ -186,7 +186,7 @@ def _store_lists(job: Job, run: Run, tile: Words, words: int, first: int) -> Non
 @kernel
 def _store_masks(run: Run, tile: Words, words: int, first: int) -> None:
     masks, beliefs = run.test.masks[first:], len(tile) // words
-    for at in range(run.cell.most_words):
+    for at in range(masks.shape[1]):
         for belief in range(beliefs):
             masks[belief, at] = tile[belief * words + at] if at < words else _NONE
 
