@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import evocore
+from evocore.benchmark.ladder import Benchmark
 from evocore_cli.app import invoke
 
 
@@ -20,6 +21,21 @@ def test_the_command_leaves_a_table_and_a_plot(tmp_path, capsys):
         table["model_generations_per_second"].tolist()
     )
     assert (tmp_path / "scaling.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_plot_spans_whole_decades():
+    table = pd.DataFrame(
+        {
+            "population": [100, 1000],
+            "mutation_rate": 0,
+            "threads": 1,
+            "runs_per_second": [2e4, 3e3],
+            "model_generations_per_second": [4e7, 6e7],
+            "peak_memory_bytes": [191e6, 192e6],
+        }
+    )
+    speed, memory, _ = Benchmark(table).plot().axes
+    assert (speed.get_ylim(), memory.get_ylim()) == ((1e7, 1e8), (100, 1000))
 
 
 def test_a_folder_in_use_is_left_alone(tmp_path):

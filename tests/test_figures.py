@@ -13,7 +13,7 @@ from scipy import stats
 
 import evocore
 from browser import rendered
-from evocore.figures.canvas import png, save
+from evocore.figures.canvas import png
 from evocore.figures.pool import MOST_DOTS, MOST_RINGS, pool_plot
 from synthetic import synthetic
 
@@ -82,11 +82,45 @@ def test_heat_maps_centre_signed_scales_and_mark_unsure_cells():
     assert f"at most ±{np.ptp(interval(values.T), axis=0).max() / 2:.2g}" in fitness.get_title()
 
 
-def test_values_far_from_zero_use_the_whole_colour_scale():
-    values = 50 + noise(3, 2, 20)
+def test_real_differences_far_from_zero_use_the_whole_colour_scale():
+    values = 50 + 5 * np.arange(3)[:, None, None] + noise(3, 2, 20)
     image = synthetic(values, beta=[1, 2, 3], rho=[0, 1]).plot("fitness").axes[0].images[0]
     np.testing.assert_allclose(image.get_clim(), (values.mean(2).min(), values.mean(2).max()))
     assert image.get_cmap().name == "viridis"
+
+
+@pytest.mark.parametrize("band", ["ci", "sd"])
+def test_noise_never_fills_a_colour_scale(band):
+    values = 50 + noise(20, 11, 20)
+    fitness, _, ratio = synthetic(values, beta="1:20", rho="0:1").plot(band=band).axes
+    top = values.mean(2).max()
+    np.testing.assert_allclose(fitness.images[0].get_clim(), (-top, top))
+    np.testing.assert_allclose(ratio.images[0].get_clim(), (0, top))
+
+
+@pytest.mark.parametrize(
+    ("axis", "ticks"),
+    [
+        ({"beta": "log:2:50:6"}, "2 5 10 20 50"),
+        ({"evaluators": "1,2,4,8,16"}, "1 2 4 8 16"),
+        ({"beta": "log:0.1:100:13"}, "0.1 0.3 1 3 10 30 100"),
+        ({"population": "log:100:1e4:9"}, "100 1,000 10,000"),
+    ],
+)
+def test_a_log_axis_has_several_labels(axis, ticks):
+    cells = evocore.plan("sweep", **axis).cell_count
+    panel = synthetic(noise(cells, 3), **axis).plot("fitness").axes[0]
+    assert panel.get_xscale() == "log"
+    assert [tick.get_text() for tick in panel.get_xticklabels()] == ticks.split()
+
+
+def test_axes_and_legends_are_in_words():
+    axes = {"evaluators": "2,3", "clusters.benign.mu_a": "0,1"}
+    figures = synthetic(noise(2, 2, 3), preset="level4", **axes).figures()
+    assert figures.keys() == {"heatmaps", "curves"}
+    assert all({"Evaluators", "Mean signal (benign)"} <= texts(each) for each in figures.values())
+    over_time = evocore.sweep(rho="0,1", trajectories=True, **SMALL).plot(kind="trajectories")
+    assert "Correlation ρ" in texts(over_time)
 
 
 def test_further_axes_get_rows_or_are_averaged_by_replicate():
@@ -164,7 +198,7 @@ def test_a_plot_that_cannot_be_drawn_is_explained(keywords, words):
 def test_global_settings_are_left_alone(run, tmp_path):
     before = dict(matplotlib.rcParams.copy())
     figure = run.plot(kind="pool")
-    save(figure, tmp_path / "pool.pdf")
+    figure.savefig(tmp_path / "pool.pdf")
     assert b"/Type3" not in (tmp_path / "pool.pdf").read_bytes()
     assert figure._repr_png_()[1:4] == b"PNG" and figure.canvas.manager is None
     assert dict(matplotlib.rcParams.copy()) == before
@@ -189,6 +223,25 @@ def test_threshold_marks_the_crossing():
     _, bar, circle, _ = found.plot().axes[0].lines
     assert circle.get_xydata().tolist() == [[found.estimate, 0.45]]
     assert list(bar.get_xdata()) == [found.ci_low, found.ci_high]
+
+
+def test_a_threshold_says_when_its_interval_ends_with_the_sweep():
+    wobble = np.tile([-0.2, 0.2], 5)
+    values = np.linspace(0, 1, 11)[:, None] + np.zeros((3, 1, 1)) + wobble
+    result = synthetic(values, beta="log:2:50:3", rho="0:1")
+    found = evocore.threshold(result, where="fitness=0.95")
+    assert found.statement.startswith("With beta = 2, ") and "to 1 or more)" in found.statement
+    assert found.statement.splitlines()[0] in found._repr_html_()
+    assert "interval 0 or less to" in evocore.threshold(result, where="fitness=0.05").statement
+    assert " or " not in evocore.threshold(result, where="fitness=0.5").statement
+
+
+@pytest.mark.parametrize(
+    ("beta", "names"),
+    [("log:1:2:3", "1 1.41421 2"), ("1,1.0000001,2", "1 1.0000001 2")],
+)
+def test_the_overview_rounds_levels_but_keeps_them_apart(beta, names):
+    assert synthetic(noise(3, 3), beta=beta).overview().columns["beta"] == names.split()
 
 
 def test_summary_and_display(run, named):

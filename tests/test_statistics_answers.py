@@ -152,7 +152,7 @@ def test_every_crossing_of_every_curve_has_a_row():
         [2, "never", ""],
     ]
     assert_allclose(found.table.estimate, [0.25, 0.75, np.nan])
-    assert found.statement.endswith("beta = 2.0, mean fitness never crosses 1 for rho from 0 to 1.")
+    assert found.statement.endswith("beta = 2, mean fitness never crosses 1 for rho from 0 to 1.")
 
 
 @pytest.mark.parametrize(

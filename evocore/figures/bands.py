@@ -1,6 +1,6 @@
 """The means and bands that plots show, and the words that say what they are."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from evocore.analysis.summary import summarise
 from evocore.engine.output import Columns
 from evocore.experiment.design import Experiment
-from evocore.figures.canvas import COLOURS, level
+from evocore.figures.canvas import COLOURS, label, level
 
 Spread = Literal["ci", "sd"]
 MOST_SERIES = len(COLOURS)
@@ -72,6 +72,15 @@ def setting(levels: Mapping[str, Any]) -> str:
     return ", ".join(
         value if key == "scenario" else f"{key} = {level(value)}" for key, value in levels.items()
     )
+
+
+def series_name(levels: Mapping[str, Any]) -> str:
+    """A curve's entry in a legend. One factor alone is named by `series_title`."""
+    return level(*levels.values()) if len(levels) == 1 else setting(levels)
+
+
+def series_title(factors: Collection[str]) -> str | None:
+    return label(*factors) if len(factors) == 1 else None
 
 
 def varying(experiment: Experiment) -> dict[str, tuple[Any, ...]]:

@@ -36,8 +36,14 @@ _LABELS = {
     "mutation_rate": "Mutation rate",
     "deceptive_share": "Deceptive share of the pool",
     "noise_df": "Degrees of freedom",
-    "generation": "Generation",
-    "scenario": "Scenario",
+    "mu_v": "Mean value",
+    "mu_a": "Mean signal",
+    "sigma_v": "SD of value",
+    "sigma_a": "SD of signal",
+    "embedding_dim": "Embedding dimensions",
+    "test_update_every": "Generations per test update",
+    "improve_every": "Generations per improvement",
+    "adversary_lambda": "Adversary's weight λ",
 }
 
 
@@ -46,6 +52,11 @@ class NotebookFigure(Figure):
 
     def _repr_png_(self) -> bytes:
         return png(self, dpi=110)
+
+    def savefig(self, *arguments: Any, **keywords: Any) -> None:
+        # Journals refuse matplotlib's default Type 3 fonts.
+        with rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
+            super().savefig(*arguments, **keywords)
 
 
 def panels(
@@ -130,7 +141,8 @@ def legend(figure: Figure, title: str | None = None, ax: Axes | None = None) -> 
     style: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small"}
     style["title"] = title and plain(title)
     if ax:
-        ax.legend(*entries, edgecolor="none", **style)
+        tall = len(named) > 3 and max(map(len, named)) < 8
+        ax.legend(*entries, frameon=False, ncols=1 + tall, columnspacing=1, **style)
         return
     longest = max(len(line) for text in [*named, title or ""] for line in text.split("\n"))
     figure.set_figwidth(figure.get_figwidth() + 0.5 + longest * rcParams["font.size"] / 160)
@@ -163,9 +175,10 @@ def short(text: object, width: int = 28) -> str:
 
 def label(name: str) -> str:
     """What a parameter or metric is called on an axis."""
-    return (
-        metric(name).label if name in METRICS or name.startswith(SHARE) else _LABELS.get(name, name)
-    )
+    if name in METRICS or name.startswith(SHARE):
+        return metric(name).label
+    cluster, _, own = name.removeprefix("clusters.").rpartition(".")
+    return _LABELS.get(own, own.replace("_", " ").capitalize()) + (cluster and f" ({cluster})")
 
 
 def level(value: Any) -> str:
@@ -191,8 +204,7 @@ def png(figure: Figure, dpi: float = DPI) -> bytes:
 def save(figure: Figure, path: str | PathLike[str]) -> None:
     """Write a figure in the format that the suffix names."""
     path = Path(path)
-    # Journals refuse matplotlib's default Type 3 fonts.
-    with atomic(path) as file, rc_context({"pdf.fonttype": 42}):
+    with atomic(path) as file:
         if path.suffix == ".png":
             file.write(png(figure))
         else:

@@ -112,6 +112,7 @@ def curves(
     figure, axes = _grid(
         view, len(metrics), ax, size=size, sharey=named or "col", names=xs if named else ()
     )
+    graded = len(series) > 3 and is_numeric(series)
     shades = colormaps["viridis"](np.linspace(0, 0.88, len(series)))
     for column, name in enumerate(metrics):
         band = view.band(runs[name], spread)
@@ -123,7 +124,7 @@ def curves(
                 style["offset"] = 0.6 * (number - (len(series) - 1) / 2) / len(series)
                 marks.intervals(panel, xs, *part, zero=False, xlabel=label(name), **style)
             else:
-                style["color"] = shades[number] if rest and is_numeric(series) else None
+                style["color"] = shades[number] if graded else None
                 marks.curve(panel, xs, *part, xlabel=label(x), ylabel=label(name), **style)
             panel.set_title(canvas.short(rows[row], 44), fontsize="medium")
     meaning = bands.meaning(view.experiment.sampling.runs, spread, "Bars:" if named else "Bands:")
@@ -156,13 +157,13 @@ def heat_maps(
     for column, name in enumerate(metrics):
         band = view.band(runs[name], spread)
         half = band.high - band.mean
-        unsure = (band.low <= 0) & (band.high >= 0)
-        # A scale about zero would hide all differences among values that lie well to one side.
-        near_zero = unsure.any() or ((band.mean <= 0).any() and (band.mean >= 0).any())
-        signed = bool(metric(name).signed and near_zero and not widths)
-        unsure &= signed
-        dotted |= bool(unsure.any())
         values = half if widths else band.mean
+        signed = metric(name).signed and not widths
+        # Chance moves a mean by its confidence interval, whichever band the titles give.
+        chance = band if spread == "ci" else view.band(runs[name], "ci")
+        scale = marks.ColourScale.of(values, chance.high - chance.mean, signed)
+        unsure = (band.low <= 0) & (band.high >= 0) & signed
+        dotted |= bool(unsure.any())
         for row, panel in enumerate(axes[:, column]):
             lines = [label(name) + (f", ± {what}" if widths else ""), rows[row]]
             known = half[row][np.isfinite(half[row])]
@@ -173,9 +174,8 @@ def heat_maps(
                 xs,
                 ys,
                 values[row],
-                signed=signed,
+                scale,
                 unsure=unsure[row],
-                limits=marks.colour_limits(values, signed),
                 xlabel=label(x),
                 ylabel=label(y),
                 title="\n".join(line for each in lines for line in canvas.lines(each, 36)),

@@ -106,7 +106,7 @@ def threshold_plot(
             panel,
             curve[axis],
             *(curve[f"{metric}_{part}"] for part in ("mean", "ci_low", "ci_high")),
-            name=bands.setting(dict(zip(others, setting, strict=True))),
+            name=bands.series_name(dict(zip(others, setting, strict=True))),
             series=series,
             xlabel=label(axis),
             ylabel=label(metric),
@@ -124,7 +124,7 @@ def threshold_plot(
         note += ", which the mean never crosses."
     if len(shown) < len(settings):
         note += f" {len(shown)} of the {len(settings):,} curves are shown."
-    return canvas.finish(figure, ax, note)
+    return canvas.finish(figure, ax, note, bands.series_title(others))
 
 
 def _along(levels: Any, values: Any) -> Any:

@@ -1,13 +1,12 @@
 """The marks that every plot is made of: curves, intervals and heat maps."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.image import AxesImage
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from matplotlib.ticker import MaxNLocator, NullFormatter
 from numpy.typing import ArrayLike, NDArray
 
 from evocore.analysis.scales import scale_of
@@ -17,6 +16,29 @@ MARKERS = "osD^vPX*"
 DASHES = ("-", "--", "-.", ":")
 GUIDE: dict[str, Any] = {"color": "#777777", "linewidth": 0.8, "zorder": 1}
 MOST_TICKS = 7
+MOST_LETTERS = 32
+"""What fits along a panel's x axis."""
+NOISE_SPAN = 6
+"""Means that differ only by chance lie within this many half-widths of a 95% interval."""
+
+
+class ColourScale(NamedTuple):
+    low: float
+    high: float
+    diverging: bool = False
+
+    @classmethod
+    def of(cls, values: ArrayLike, margins: ArrayLike = (), signed: bool = False) -> "ColourScale":
+        """A scale from zero, or centred on it, unless that would hide real differences.
+
+        A scale over the values' own range would paint mere noise in all its colours.
+        """
+        known, noise = (each[np.isfinite(each)] for each in map(np.asarray, (values, margins)))
+        low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
+        reach = max(-low, high) or 1.0
+        if NOISE_SPAN * (np.median(noise) if noise.size else 0) < high - low < reach / 2:
+            return cls(low, high)
+        return cls(-reach, reach, True) if signed else cls(min(low, 0.0), reach)
 
 
 def curve(
@@ -60,8 +82,7 @@ def curve(
         ax.set_xlim(-0.5, len(levels) - 0.5)
     elif scale_of("", levels.tolist()).term.startswith("log") and levels[-1] >= 10 * levels[0]:
         ax.set_xscale("log")
-        ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: level(value)))
-        ax.xaxis.set_minor_formatter(NullFormatter())
+        _tick_ratios(ax.xaxis, levels)
     else:
         _tick_roundly(ax.xaxis, levels)
     if ax.get_yscale() == "linear":
@@ -107,26 +128,23 @@ def heat_map(
     x: ArrayLike,
     y: ArrayLike,
     values: ArrayLike,
+    scale: ColourScale,
     *,
-    signed: bool = False,
     unsure: ArrayLike | None = None,
-    limits: tuple[float, float] | None = None,
     xlabel: str | None = None,
     ylabel: str | None = None,
     title: str | None = None,
-    bar: bool = True,
-) -> AxesImage:
+) -> None:
     """`values[y, x]` as cells of one size. Missing cells are grey, and `unsure` ones get a dot."""
     (x_levels, x_order), (y_levels, y_order) = _sorted(x), _sorted(y)
     cells = np.ix_(y_order, x_order)
     grid = np.asarray(values, float)[cells]
     (x_places, x_half), (y_places, y_half) = _centres(x_levels), _centres(y_levels)
-    low, high = limits or colour_limits(grid, signed)
     image = ax.imshow(
         grid,
-        cmap=colormaps["RdBu" if signed else "viridis"].with_extremes(bad="#bbbbbb"),
-        vmin=low,
-        vmax=high,
+        cmap=colormaps["RdBu" if scale.diverging else "viridis"].with_extremes(bad="#bbbbbb"),
+        vmin=scale.low,
+        vmax=scale.high,
         extent=(
             x_places[0] - x_half,
             x_places[-1] + x_half,
@@ -152,26 +170,9 @@ def heat_map(
     _name_axes(ax, xlabel, ylabel)
     if title:
         ax.set_title(plain(title), fontsize="medium", y=1)
-    if bar:
-        colour_bar(ax, image)
-    return image
-
-
-def colour_bar(ax: Axes, image: AxesImage, name: str = "") -> None:
     ticks = MaxNLocator(7, steps=[1, 2, 5, 10])
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.05, 1)), ticks=ticks)
     bar.ax.tick_params(labelsize="small")
-    bar.set_label(short(name))
-
-
-def colour_limits(values: NDArray[Any], signed: bool) -> tuple[float, float]:
-    """The ends of a colour scale. A signed one is centred on zero."""
-    known = values[np.isfinite(values)]
-    low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
-    if signed:
-        reach = max(-low, high) or 1.0
-        return -reach, reach
-    return low, high if high > low else low + 1
 
 
 def _sorted(given: ArrayLike) -> tuple[NDArray[Any], NDArray[np.intp]]:
@@ -203,12 +204,32 @@ def _tick_roundly(axis: Axis, levels: NDArray[Any]) -> None:
     axis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 5, 10], integer=whole))
 
 
+def _tick_ratios(axis: Axis, levels: NDArray[Any]) -> None:
+    """Label a log axis at its levels if they are round, or else as finely as there is room for."""
+    low, high = levels[0], levels[-1]
+    decades = np.arange(np.floor(np.log10(low)), np.log10(high) + 1)
+    choices = [np.outer(10**decades, steps).ravel() for steps in ((1, 2, 5), (1, 3), (1,))]
+    if all(float(f"{each:.2g}") == each for each in levels):
+        choices.insert(0, levels)
+    for choice in choices:
+        ticks = [float(f"{each:.2g}") for each in choice if 0.999 * low < each < 1.001 * high]
+        texts = [level(int(each) if each.is_integer() else each) for each in ticks]
+        if len(ticks) > 1 and not _crowded(texts):
+            axis.set_ticks(ticks, texts)
+            break
+    axis.set_minor_formatter(NullFormatter())
+
+
+def _crowded(texts: list[str]) -> bool:
+    return len(texts) * (max(map(len, texts)) + 1) > MOST_LETTERS
+
+
 def _tick_levels(axis: Axis, levels: NDArray[Any]) -> None:
     """Name the levels that lie at 0, 1, 2 and so on, or as many of them as there is room for."""
     named = levels.dtype.kind == "U"
     stride = -(-len(levels) // (16 if named else MOST_TICKS + 1))
     texts = [short(level(each)) for each in levels[::stride]]
-    crowded = axis is axis.axes.xaxis and len(texts) * (max(map(len, texts)) + 1) > 32
+    crowded = axis is axis.axes.xaxis and _crowded(texts)
     slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
     axis.set_ticks(np.arange(len(levels))[::stride], texts, **(slant if crowded else {}))
 

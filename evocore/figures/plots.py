@@ -65,7 +65,8 @@ def standard(experiment: Experiment, output: Output) -> dict[str, tuple[Kind, Se
     over_time = bool(output.trajectories) and not factors
     main: Kind = "trajectories" if over_time else _final_kind(experiment)
     plots: dict[str, tuple[Kind, Sequence[str]]] = {main: (main, HEADLINE)}
-    if len(factors) == 2 and sum(map(is_numeric, factors.values())) == 1:
+    few = any(len(levels) <= bands.MOST_SERIES for levels in factors.values())
+    if len(factors) == 2 and few and any(map(is_numeric, factors.values())):
         plots["curves"] = "curves", HEADLINE
     if output.pool:
         plots["pool"] = "pool", ()

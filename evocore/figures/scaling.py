@@ -1,5 +1,6 @@
 """How throughput and memory scale on one machine."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -16,6 +17,11 @@ def scaling_plot(table: pd.DataFrame, note: str, ax: Panels | None = None) -> Fi
         memory.plot(rows["population"], rows["peak_memory_bytes"] / 1e6, **style)
     for each, name in ((speed, "Model-generations per second"), (memory, "Peak memory (MB)")):
         each.set(xscale="log", yscale="log", xlabel=label("population"), ylabel=name)
+        # Whole decades, so that a difference of a tenth does not fill the panel.
+        low, high = np.log10(each.get_ylim())
+        each.set_ylim(10 ** np.floor(low), 10 ** np.ceil(high))
+        each.tick_params(which="minor", labelleft=False, labelbottom=False)
+    memory.yaxis.set_major_formatter("{x:,.0f}")
 
     single = table.sort_values("threads", kind="stable").iloc[0]
     same = table[

@@ -38,7 +38,7 @@ def trajectories(
                 panel,
                 summary["generation"][points],
                 *bands.band_of(summary, name, spread).at(points),
-                name=bands.setting(levels),
+                name=bands.series_name(levels),
                 series=series,
                 xlabel="Generation",
                 ylabel=label(name),
@@ -52,4 +52,4 @@ def trajectories(
     note = bands.meaning(experiment.sampling.runs, spread)
     if len(cells) < experiment.cell_count:
         note += f" {len(cells)} of the {experiment.cell_count:,} cells are shown."
-    return canvas.finish(figure, ax, note)
+    return canvas.finish(figure, ax, note, bands.series_title(bands.varying(experiment)))

@@ -55,7 +55,7 @@ def _maps(result: Result, names: Sequence[str]) -> Figure:
             betas,
             np.round(levels, 2),
             estimate.value.reshape(len(levels), -1),
-            signed=name in (TESTED, RATIO),
+            marks.ColourScale.of(estimate.value, [margin], signed=name != DECEPTIVE),
             xlabel=label("beta"),
             ylabel=label(factor),
             title=label(name) + (f" (±{margin:.2g})" if margin > 0 else ""),

@@ -48,9 +48,12 @@ class Tabular(ABC):
 
     def _repr_html_(self) -> str:
         rows = self.table.to_html(index=False, float_format=number, na_rep=MISSING, max_rows=200)
+        lines = getattr(self, "statement", "").splitlines()
+        answer = "".join(f"<p><b>{escape(line)}</b></p>" for line in lines)
         # Notebooks typeset whatever stands between dollar signs, unless told not to.
         return (
-            f'<div class="tex2jax_ignore mathjax_ignore">{rows}<p>{escape(self.method)}</p></div>'
+            f'<div class="tex2jax_ignore mathjax_ignore">{answer}{rows}'
+            f"<p>{escape(self.method)}</p></div>"
         )
 
 
@@ -95,6 +98,12 @@ def grid_values(result: Result, metric: str) -> Floats:
     """A metric as values[*levels of each factor, replicate]."""
     shape = map(len, result.experiment.factors.values())
     return np.asarray(result.output.runs[metric], float).reshape(*shape, -1)
+
+
+def tests(table: pd.DataFrame) -> str:
+    """How many tests a table holds, in words."""
+    count = table["p"].count()
+    return f"{count:,} test{'s' * bool(count != 1)}"
 
 
 def design(experiment: Experiment) -> str:

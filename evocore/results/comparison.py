@@ -9,7 +9,7 @@ from evocore.analysis.differences import differences
 from evocore.analysis.intervals import benjamini_hochberg
 from evocore.analysis.resampling import RESAMPLES
 from evocore.errors import InputError
-from evocore.results.analysis import Analysis, check_metrics, design, grid_values
+from evocore.results.analysis import Analysis, check_metrics, design, grid_values, tests
 from evocore.results.result import Metrics, Result
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ class Comparison(Analysis):
         return (
             f"Each scenario minus {self.baseline}, over {design(self.experiment)}, with 95% "
             f"{interval} intervals. Two-sided {test} tests with up to {RESAMPLES:,} resamples; "
-            f"Benjamini–Hochberg over {self.table['p'].count()} tests."
+            f"Benjamini–Hochberg over {tests(self.table)}."
         )
 
     def plot(self, metrics: Metrics = None, *, ax: Any = None) -> "Figure":

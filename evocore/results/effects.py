@@ -8,7 +8,7 @@ import pandas as pd
 from evocore.analysis.intervals import benjamini_hochberg
 from evocore.analysis.regression import Regression
 from evocore.errors import InputError
-from evocore.results.analysis import Analysis, check_metrics, design, grid_values
+from evocore.results.analysis import Analysis, check_metrics, design, grid_values, tests
 from evocore.results.result import Metrics, Result
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class Effects(Analysis):
         errors = "each cell's own variance" if independent else "the replicate as a block"
         return (
             f"Least squares over {design(self.experiment)} per cell, with 95% intervals and "
-            f"t-tests that use {errors}; Benjamini–Hochberg over {self.table['p'].count()} tests. "
+            f"t-tests that use {errors}; Benjamini–Hochberg over {tests(self.table)}. "
             "A term is a slope per unit; for two levels, high minus low; for named levels, that "
             "level minus the first. Each is averaged over the other axes, and a:b is how b changes "
             "the effect of a."

@@ -42,17 +42,18 @@ class Overview(NamedTuple):
 
 
 def headline(experiment: Experiment) -> str:
-    """The experiment in a line, such as `sweep of 50 beta × 11 rho, 50 paired runs each`."""
+    """The experiment in a line, such as `50 beta × 11 rho, 50 paired runs of each, seed 0`."""
     sampling = experiment.sampling
     subject = [f"{len(levels):,} {key}" for key, levels in experiment.axes.items()]
     if len(experiment.scenarios) > 1:
         subject.insert(0, f"{len(experiment.scenarios)} scenarios")
-    preset = experiment.scenarios[0].preset if len(experiment.scenarios) == 1 else None
+    first, *others = experiment.scenarios
+    name = None if others or first.name == "default" else first.name
     runs = f"{sampling.runs:,} {{}}run{'s' * (sampling.runs != 1)}"
     if experiment.cell_count == 1:
-        return f"{preset or 'One setting'}: {runs.format('')}, seed {sampling.seed}"
+        return f"{name or 'One setting'}: {runs.format('')}, seed {sampling.seed}"
     design = runs.format("independent " if sampling.independent else "paired ")
-    start = f"{preset}: " if preset else ""
+    start = f"{name}: " if name else ""
     return f"{start}{' × '.join(subject)}, {design} of each, seed {sampling.seed}"
 
 
@@ -65,7 +66,7 @@ def overview(experiment: Experiment, runs: Columns, metrics: Sequence[str] | Non
     if experiment.cell_count == 1:
         return _of_setting(experiment, summary, metrics or experiment.metrics)
     columns = {
-        key: [_level(experiment.factors[key][each]) for each in numbers]
+        key: level_names([experiment.factors[key][each] for each in numbers])
         for key, numbers in experiment.level_numbers(cells).items()
     }
     for name in metrics or HEADLINE:
@@ -108,8 +109,13 @@ def _spread(length: int, count: int) -> NDArray[np.int64]:
     return np.linspace(0, length - 1, count).round().astype(np.int64)
 
 
-def _level(value: object) -> str:
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
+def level_names(levels: Sequence[object]) -> list[str]:
+    """Levels for reading, with six digits unless more are needed to tell them apart."""
+    for style in (".6g", ".12g"):
+        names = [format(each, style if isinstance(each, float) else "") for each in levels]
+        if len(set(names)) == len(set(levels)):
+            break
+    return names
 
 
 def _plus_minus(means: NDArray[np.float64], margins: NDArray[np.float64]) -> list[str]:

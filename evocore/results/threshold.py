@@ -1,7 +1,7 @@
 """Where a metric's mean crosses a level."""
 
 from itertools import product
-from math import isfinite
+from math import isclose, isfinite
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from evocore.analysis.scales import is_numeric, scale_of
 from evocore.errors import InputError, suggest
 from evocore.experiment.design import Experiment
 from evocore.results.analysis import Analysis, check_metrics, design, grid_values
+from evocore.results.overview import level_names
 from evocore.results.result import Result
 
 if TYPE_CHECKING:
@@ -128,10 +129,18 @@ class Threshold(Analysis):
     def _sentence(self, row: dict[Any, Any]) -> str:
         axis, level = self.parameter, number(self.level)
         levels = self.experiment.axes[axis]
-        others = [f"{key} = {row[key]}" for key in self.experiment.factors if key != axis]
+        others = [
+            f"{key} = {level_names(each)[each.index(row[key])]}"
+            for key, each in self.experiment.factors.items()
+            if key != axis
+        ]
         subject = f"With {', '.join(others)}, mean" if others else "Mean"
         span = f"for {axis} from {number(min(levels))} to {number(max(levels))}"
-        interval = f"{number(row['ci_low'])} to {number(row['ci_high'])}"
+        # An interval stops where the sweep does, and the data may not bound it there.
+        low, high = row["ci_low"], row["ci_high"]
+        below = " or less" * (low < high and isclose(low, min(levels)))
+        above = " or more" * (low < high and isfinite(high) and isclose(high, max(levels)))
+        interval = f"{number(low)}{below} to {number(high)}{above}"
         doubt = (
             "no interval from one run" if np.isnan(row["ci_low"]) else f"95% interval {interval}"
         )
