@@ -81,7 +81,8 @@ def test_statistics_on_a_finished_sweep_join_its_report(cli):
     answer = strict(cli("threshold f --where deceptive_ratio=0.1 --json --no-plot").data)
     assert [row["beta"] for row in answer["rows"]] == [1, 5]
     assert cli("report f").data.strip() == str(Path("f", "report.html"))
-    assert {path.stem for path in Path("f").glob("*.png")} == {"heatmaps", "effects", "threshold"}
+    drawn = {path.stem for path in Path("f").glob("*.png")}
+    assert drawn == {"heatmaps", "curves", "effects", "threshold"}
 
 
 def test_threshold_says_if_it_never_crosses(cli):
@@ -132,3 +133,9 @@ def test_reproduce_and_its_report(cli):
     assert Path("p", "claims.csv").is_file() and not list(Path("p").glob("*.png"))
     assert cli("report p").status == 0
     assert Path("p", "figS7.png").is_file() and Path("p", "report.html").is_file()
+
+
+def test_reproduce_names_the_claim_that_it_does_not_reproduce(cli):
+    printed = cli("reproduce --level 2 --no-plot --out paper").data
+    claims = pd.read_csv("paper/claims.csv").set_index("verdict")
+    assert f"Not reproduced: {claims.claim['not reproduced']}." in printed

@@ -69,6 +69,8 @@ def test_refused(cli, tmp_path, command, keywords, words):
     [
         ("run --population 1e9 --beliefs-per-model 2000 --mutation-rate 0.1", "available"),
         ("run --betta 3", "--beta"),
+        ("sweep --rho 0 0.5 1", "as in --rho 0,0.5,1."),
+        ("sweep --rho -1, 0, 1 --runs 5", "as in --rho -1,0,1."),
         ("run --set betta=3", "Did you mean 'beta'"),
         ("run --set beta", "KEY=VALUE"),
         ("sweep --beta 1 --beta 2", "--beta is given twice"),
@@ -136,3 +138,14 @@ def test_names_stay_text_in_the_terminal_and_csv(cli, tmp_path, name):
     assert cli(line).data.splitlines()[1].startswith(name)
     stored = next(tmp_path.glob("results/compare-*/comparison.csv"))
     assert set(pd.read_csv(stored)["scenario"]) == {"'=1+1" if name == "=1+1" else name}
+
+
+def test_run_takes_a_scenario_and_flags_take_underscores(cli, tmp_path):
+    (tmp_path / "mine.toml").write_text('preset = "level4"\nruns = 2\nmutation_rate = 0.5')
+    ways = ["mine.toml", "level4 --runs 2 --mutation_rate=0.5", "--config out0/experiment.toml"]
+    rows = [
+        json.loads(cli(f"run {way} --json --no-plot --out out{number}").data)["rows"]
+        for number, way in enumerate(ways)
+    ]
+    assert rows[0] == rows[1] == rows[2] and "share_benign_mean" in rows[0][0]
+    assert cli("run mine.toml --no-plot --out out0").data.startswith("mine: 2 runs")

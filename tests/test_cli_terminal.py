@@ -1,6 +1,7 @@
 """The real process, on pipes and terminals of several kinds."""
 
 import os
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -8,6 +9,7 @@ from contextlib import suppress
 import pytest
 
 import evocore
+from evocore_cli.terminal import say
 
 COMMAND = [sys.executable, "-m", "evocore_cli"]
 UNSET = ("FORCE_COLOR", "NO_COLOR", "COLUMNS", "TTY_COMPATIBLE")
@@ -72,6 +74,14 @@ def test_a_narrow_terminal_gets_whole_numbers_in_parts(effects):
     narrow = on_terminal(*effects, COLUMNS="50", TERM="dumb")
     assert max(map(len, narrow.splitlines())) <= 50
     assert set(" ".join(wide).split()) <= set(narrow.split())
+    assert re.search(r"\d to -?\d", narrow)
+
+
+def test_messages_wrap_between_words_on_a_terminal(monkeypatch, capsys):
+    monkeypatch.setenv("COLUMNS", "20")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    say("Saved in results/compare-4a09cf8c; open report.html.")
+    assert capsys.readouterr().err == "Saved in\nresults/compare-4a09cf8c;\nopen report.html.\n"
 
 
 def test_no_color():

@@ -78,6 +78,17 @@ def test_one_level_resumes_and_can_be_raised(tmp_path):
         evocore.reproduce(tmp_path, level=1, runs=6, seed=1)
 
 
+def test_stored_runs_are_announced_once(tmp_path, capsys):
+    evocore.reproduce(tmp_path, level=3, runs=2, plot=False)
+    for runs, stored, total in ((2, 56, 56), (3, 56, 84), (2, 56, 56)):
+        capsys.readouterr()
+        evocore.reproduce(tmp_path, level=3, runs=runs, plot=False)
+        assert capsys.readouterr().err.splitlines() == [
+            f"{stored} of the {total} runs were already stored.",
+            "Writing the tables.",
+        ]
+
+
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_one_run_decides_nothing_and_writes_only_when_asked(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

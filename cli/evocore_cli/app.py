@@ -1,6 +1,9 @@
 """The commands, their help, and the exit status of each way that they can end."""
 
+import re
 from collections.abc import Callable, Sequence
+from itertools import takewhile
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -22,12 +25,14 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     bench.bench,
 )
 INTERRUPTED = 130
+_NUMBERS = re.compile(r"-?[\d.,][\d.,e-]*")
 
 
 class Command(TyperCommand):
     """Refuses a flag that is given twice, and lists flags by topic at any terminal width."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _refuse_spaced_lists(() if ctx.resilient_parsing else args)
         *_, given = self.make_parser(ctx).parse_args(list(args))
         for option in given:
             if given.count(option) > 1 and not option.multiple and not ctx.resilient_parsing:
@@ -52,6 +57,18 @@ class Command(TyperCommand):
                 topic = getattr(each, "rich_help_panel", None) or "Options"
                 topics.setdefault(topic, []).append(record)
         return {topic: records for topic, records in topics.items() if records}
+
+
+def _refuse_spaced_lists(arguments: Sequence[str]) -> None:
+    """The shell splits `--rho 0 0.5 1`, whose last values would pass for scenarios."""
+    for place, flag in enumerate(arguments):
+        values = list(takewhile(_NUMBERS.fullmatch, arguments[place + 1 :]))
+        if flag.startswith("--") and len(values) > 1 and not Path(values[1]).exists():
+            joined = ",".join(filter(None, ",".join(values).split(",")))
+            raise evocore.InputError(
+                f"{flag} {' '.join(values)} is not allowed: a list has commas and no spaces, "
+                f"as in {flag} {joined}."
+            )
 
 
 def _print_version(wanted: bool) -> None:
@@ -79,7 +96,12 @@ def build(only: str | None = None) -> Any:
         callback=_about,
         no_args_is_help=True,
         rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+        context_settings={
+            "help_option_names": ["-h", "--help"],
+            "max_content_width": 110,
+            # Tables and TOML files spell --mutation-rate with an underscore.
+            "token_normalize_func": lambda name: name.replace("_", "-"),
+        },
     )
     for command in [each for each in COMMANDS if each.__name__ == only] or COMMANDS:
         app.command(cls=Command)(command)

@@ -51,9 +51,12 @@ def reproduce(
     )
 
     def readable() -> None:
-        show("\n".join([*found.tally, "claims.csv has each claim."]))
+        failed = found.claims[found.claims["verdict"].isin(["not reproduced", "does not hold"])]
+        named = failed["verdict"].str.capitalize() + ": " + failed["claim"] + "."
+        show("\n".join([*found.tally, *named, "claims.csv has each claim."]))
         if found.synergy:
-            show("\n".join(["", *found.synergy]))
+            show("\nThe synergy of mutation, the dynamic test and the improving evaluator", "bold")
+            show("\n".join(f"- {sentence}" for sentence in found.synergy))
 
     facts = {"command": "reproduce", "folder": found.folder, "synergy": found.synergy}
     present(output, facts, lambda: found.claims, readable)

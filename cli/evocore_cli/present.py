@@ -53,7 +53,8 @@ def present_result(result: evocore.Result, metrics: str | None, output: Output) 
         if runs := facts.get("runs_per_second"):
             show(
                 f"Throughput: {rate(runs)} runs/s, {rate(facts['model_generations_per_second'])} "
-                f"model-generations/s ({result.computed:,} runs in {result.seconds:.3g} s)."
+                f"model-generations/s ({result.computed:,} run{'s' * (result.computed > 1)} "
+                f"in {result.seconds:.3g} s)."
             )
         if "peak_memory_bytes" in facts:
             show(f"Peak memory: {evocore.format_bytes(facts['peak_memory_bytes'])}.")
@@ -73,7 +74,7 @@ def present_analysis(
             show(statement, "bold")
         else:
             few = table if chosen or len(table) <= 24 else table[table["metric"].isin(HEADLINE)]
-            show_frame(few.head(MOST_ROWS), keys=2)
+            _show_estimates(few.head(MOST_ROWS))
             if (shown := min(len(few), MOST_ROWS)) < len(table):
                 show(f"{shown} of {len(table):,} rows are shown; {analysis.name}.csv has all.")
         show(analysis.method)
@@ -107,13 +108,18 @@ def present_plan(
     show(f"Memory: about {memory} of the {available} available{verdict}\nFolder: {folder}")
 
 
-def show_frame(table: pd.DataFrame, keys: int) -> None:
+def _show_estimates(table: pd.DataFrame) -> None:
+    """With an interval's ends in one column, which no narrow terminal can part."""
     number = evocore.export.number
     columns = {
         str(name): [cell if isinstance(cell, str) else number(cell) for cell in column.tolist()]
         for name, column in table.items()
     }
-    show_table(columns, keys)
+    for name in ("p", "p_adjusted"):
+        columns[name] = [number(float(f"{p:.3g}")) for p in table[name]]
+    ends = zip(columns["ci_low"], columns.pop("ci_high"), strict=True)
+    columns["ci_low"] = [low if low == high else f"{low} to {high}" for low, high in ends]
+    show_table({"95% interval" if key == "ci_low" else key: columns[key] for key in columns}, 2)
 
 
 def _facts(command: str, result: evocore.Result) -> dict[str, Any]:

@@ -50,7 +50,19 @@ def sweep(
 
 
 @with_flags
-def run(*, metrics: Metrics = None, output: Output, machine: Machine, settings: Settings) -> None:
+def run(
+    scenario: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="SCENARIO", help="A preset or a TOML file.", autocompletion=complete_preset
+        ),
+    ] = None,
+    *,
+    metrics: Metrics = None,
+    output: Output,
+    machine: Machine,
+    settings: Settings,
+) -> None:
     """Run one setting, and follow it over the generations.
 
     Draws trajectories, lineages, and the pool with the final population marked. Prints throughput
@@ -59,7 +71,9 @@ def run(*, metrics: Metrics = None, output: Output, machine: Machine, settings: 
     \b
     Example:  evocore run --preset level4-combined
     """
-    _perform(evocore.plan("run", **settings), metrics, output, machine)
+    _perform(
+        evocore.plan("run", [scenario] if scenario else (), **settings), metrics, output, machine
+    )
 
 
 @with_flags

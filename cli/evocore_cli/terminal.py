@@ -8,6 +8,7 @@ import json
 import os
 import shutil
 import sys
+import textwrap
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from math import isfinite, isnan
@@ -40,8 +41,13 @@ def spell_out_signs() -> None:
 
 def say(message: str) -> None:
     """A message, on stderr."""
+    lines = message.translate(_CONTROLS).split("\n")
+    if sys.stderr.isatty():
+        width = shutil.get_terminal_size().columns
+        whole: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
+        lines = [textwrap.fill(line, width, **whole) for line in lines]
     with suppress(BrokenPipeError):
-        print(message.translate(_CONTROLS), file=sys.stderr, flush=True)
+        print(*lines, sep="\n", file=sys.stderr, flush=True)
 
 
 def show(text: str, style: str = "") -> None:

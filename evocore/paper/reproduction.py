@@ -1,5 +1,6 @@
 """Runs the paper's experiments, and writes what they show."""
 
+import re
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from os import PathLike
@@ -20,6 +21,9 @@ from evocore.storage.files import atomic
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_ROUTINE = re.compile("already holds|is left as it is|^Resuming:|^Moved the summary")
+"""What each experiment says on finding stored runs. One line covers them all."""
 
 
 class Reproduction(Findings):
@@ -124,6 +128,8 @@ def reproduce(
                 experiment, threads=threads, out=folder, client=client, progress=whole
             )
             whole.finished += experiment.run_count
+        if stored := whole.total - sum(each.computed for each in results.values()):
+            whole.say(f"{stored:,} of the {whole.total:,} runs were already stored.")
         reproduction = Reproduction(results, levels, sampling)
         if parent:
             whole.say("Drawing the figures and the report." if plot else "Writing the tables.")
@@ -147,4 +153,5 @@ class _Overall:
         self.progress.update(self.finished + done, self.total)
 
     def say(self, message: str) -> None:
-        self.progress.say(message)
+        if not _ROUTINE.search(message):
+            self.progress.say(message)
