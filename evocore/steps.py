@@ -3,6 +3,7 @@
 They run the engine's own kernels. A population is a table of belief numbers, one row per model.
 """
 
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,10 @@ def mutate(
     beliefs: The size of the pool, B.
     seed: A number or a NumPy `Generator`. In a loop, pass one generator to every call.
     """
+    if not isinstance(beliefs, Number):
+        raise InputError(
+            f"beliefs is a {type(beliefs).__name__}, and must be the number of beliefs in the pool."
+        )
     children, rng = _genomes(genomes, beliefs).astype(np.int64), np.random.default_rng(seed)
     models, size = children.shape
     sizes = {"population": models, "beliefs_per_model": size, "beliefs": beliefs}
@@ -105,7 +110,13 @@ def _key(rng: np.random.Generator) -> int:
 
 
 def _finite(name: str, given: ArrayLike) -> NDArray[np.float64]:
-    numbers = np.asarray(given, np.float64)
+    try:
+        numbers = np.asarray(given, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{name} is a {type(given).__name__}, and must be a row of numbers, "
+            "such as one column of a table."
+        ) from None
     if numbers.ndim != 1 or not len(numbers):
         raise InputError(f"{name} has shape {numbers.shape}, and must be a row of numbers.")
     if len(faults := np.flatnonzero(~(abs(numbers) < 1e300))):
