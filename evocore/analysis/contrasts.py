@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evocore.analysis.intervals import ROUNDING, Estimate, Floats
+from evocore.analysis.intervals import RESOLUTION, ROUNDING, Estimate, Floats
 
 
 class CellMeans:
@@ -29,6 +29,10 @@ class CellMeans:
         self.spare = np.maximum(self.counts - 1, 1)
         self.noise: Floats = residuals / np.sqrt(np.maximum(self.counts, 1) * self.spare)[..., None]
         """Each run's part in its cell's standard error: the squares sum to the error's square."""
+        self.variances = _squares(self.noise)
+        """Of the means."""
+        self.rounding = ROUNDING * abs(self.means)
+        self.rounding += RESOLUTION * np.sqrt(self.variances * self.counts)
 
     def contrast(self, weights: Sequence[Floats]) -> Estimate:
         """Weight the leading axes, each by a vector or by every row of a matrix.
@@ -42,12 +46,11 @@ class CellMeans:
             variance = _squares(_weigh(self.noise, weights))
             df = self._fewest(sizes) - 1.0
         else:
-            variances = _squares(self.noise)
-            variance = _weigh(variances, [each**2 for each in weights])
-            doubt = _weigh(variances**2 / self.spare, [each**4 for each in weights])
+            variance = _weigh(self.variances, [each**2 for each in weights])
+            doubt = _weigh(self.variances**2 / self.spare, [each**4 for each in weights])
             df = np.divide(variance**2, doubt, out=np.ones_like(doubt), where=doubt > 0)
         error = np.sqrt(variance)
-        rounding = ROUNDING * _weigh(abs(self.means), sizes)
+        rounding = _weigh(self.rounding, sizes)
         value, error = (np.where(abs(part) <= rounding, 0, part) for part in (value, error))
         value[_weigh(self.counts < 1, sizes) > 0] = np.nan
         error[_weigh(self.counts < 2, sizes) > 0] = np.nan

@@ -37,7 +37,7 @@ class _Curve:
         self.x, self.gap = x, cells.means - level
         self.gap[abs(self.gap) <= ROUNDING * abs(level)] = 0
         self.known = cells.counts > 1
-        self.variance = (cells.noise**2).sum(axis=1)
+        self.variance = cells.variances
         self.covariance = (cells.noise[:-1] * cells.noise[1:]).sum(axis=1) * paired
         self.critical = critical(cells.spare)
         # Corrected for the number of points, or noise would split a crossing on a fine grid.

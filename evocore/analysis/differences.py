@@ -5,17 +5,16 @@ from collections import defaultdict
 import numpy as np
 
 from evocore.analysis.contrasts import CellMeans
-from evocore.analysis.intervals import ROUNDING, Estimate, Floats
+from evocore.analysis.intervals import Estimate, Floats
 from evocore.analysis.resampling import permutation_p, sign_flip_p
 
 
 def differences(values: Floats, paired: bool, seed: int) -> tuple[Estimate, Floats]:
     """Each later scenario minus the first, with p, from values[scenario, metric, replicate]."""
     baseline, others = np.broadcast_to(values[0], values[1:].shape), values[1:]
-    rounding = ROUNDING * np.fmax.reduce(np.fmax(abs(baseline), abs(others)), axis=-1)
     if paired:
-        gaps = others - baseline
-        gaps[abs(gaps) <= rounding[..., None]] = 0
+        gaps, rounding = others - baseline, CellMeans(values, paired).rounding
+        gaps[abs(gaps) <= (rounding[0] + rounding[1:])[..., None]] = 0
         estimate = CellMeans(gaps, paired).contrast([])
     else:
         estimate = CellMeans(np.stack([baseline, others]), paired).contrast([np.array([-1.0, 1.0])])

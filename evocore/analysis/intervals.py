@@ -11,6 +11,9 @@ Floats = NDArray[np.float64]
 ALPHA = 0.05
 ROUNDING = 1e-12
 """Differences below this share of a metric's size are floating-point error, and count as 0."""
+RESOLUTION = 1e-6
+"""So do those below this share of its SD. The engine's scorers differ by less, but consistently,
+and enough paired runs would find that significant."""
 
 
 def critical(df: ArrayLike, alpha: float = ALPHA) -> Floats:

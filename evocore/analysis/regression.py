@@ -19,6 +19,8 @@ class Coding(NamedTuple):
     terms: list[str]
     weights: Floats
     slope: bool = False
+    unit: float = 1.0
+    """A slope is first taken per this much, so that no power of a weight leaves the floats."""
 
 
 def coding(name: str, levels: Sequence[Any]) -> Coding:
@@ -26,10 +28,12 @@ def coding(name: str, levels: Sequence[Any]) -> Coding:
     average = np.full(count, 1 / count)
     if is_numeric(levels) and count > 2:
         scale = scale_of(name, levels)
-        centred = scale.positions - scale.positions.mean()
-        return Coding([scale.term], np.stack([average, centred / (centred @ centred)]), slope=True)
-    unit = np.eye(count)
-    weights = unit[1:] - unit[0]
+        unit = abs(scale.positions).max()
+        centred = scale.positions / unit - (scale.positions / unit).mean()
+        weights = np.stack([average, centred / (centred @ centred)])
+        return Coding([scale.term], weights, slope=True, unit=unit)
+    indicators = np.eye(count)
+    weights = indicators[1:] - indicators[0]
     if count == 2:
         descending = is_numeric(levels) and levels[1] < levels[0]
         return Coding([name], np.vstack([average, -weights if descending else weights]))
@@ -68,6 +72,8 @@ class Regression:
             [*self._pearson(values, cells, axis, table[row, 0]), table[row, 3]]
             for axis, row in zip(self._slopes, self._slope_rows, strict=True)
         ]
+        for rows, each in zip(self._places, self.codings, strict=True):
+            table[rows > 0, :3] /= each.unit
         return np.vstack([table, *correlations])
 
     def _pearson(self, values: Floats, cells: CellMeans, axis: int, slope: float) -> Floats:
