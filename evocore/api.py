@@ -17,8 +17,6 @@ from evocore.signatures import documented
 if TYPE_CHECKING:
     from evocore.results.comparison import Comparison
 
-EXECUTION = ("threads", "out", "client", "progress")
-
 
 def plan(command: Command = "sweep", scenarios: Sources = (), /, **keywords: Any) -> Experiment:
     """Validate the arguments of a command and return its experiment, without running it."""
@@ -71,8 +69,14 @@ def default_folder(experiment: Experiment) -> Path:
     return Path("results", f"{experiment.command}-{experiment.digest[:8]}")
 
 
+def pop_options(keywords: dict[str, Any]) -> dict[str, Any]:
+    """Take out the keywords that are for `execute`, and leave those that are for `plan`."""
+    names = ("threads", "out", "client", "progress")
+    return {name: keywords.pop(name) for name in names if name in keywords}
+
+
 def _perform(command: Command, scenarios: Sources, keywords: dict[str, Any]) -> Result:
-    options = {key: keywords.pop(key) for key in EXECUTION if key in keywords}
+    options = pop_options(keywords)
     return execute(resolve(command, scenarios, keywords), **options)
 
 

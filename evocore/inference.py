@@ -4,7 +4,7 @@ from collections.abc import Callable
 from os import PathLike
 from typing import Any, TypeVar, Unpack
 
-from evocore.api import EXECUTION, execute, plan
+from evocore.api import execute, plan, pop_options
 from evocore.errors import InputError
 from evocore.experiment.design import Command, Experiment
 from evocore.experiment.resolve import Source
@@ -79,7 +79,7 @@ def _answer(
     analyse: Callable[[Result, Any], Answer],
 ) -> Answer:
     """Check the question, simulate unless a result was given, and answer."""
-    options = {key: keywords.pop(key) for key in EXECUTION if key in keywords}
+    options = pop_options(keywords)
     sources = [each for each in given if not isinstance(each, Finished)]
     if given and isinstance(given[0], Finished) and len(given) == 1 and not keywords:
         result = _result_of(given[0])
@@ -87,10 +87,7 @@ def _answer(
     elif len(sources) < len(given):
         raise InputError("A finished result must be given alone, without scenarios or parameters.")
     else:
-        named = keywords.pop("scenarios", None)
-        if named and sources:
-            raise InputError("scenarios is given twice: by position and by name.")
-        experiment = plan(command, named or sources, **keywords)
+        experiment = plan(command, sources, **keywords)
         question = check(experiment)
         result = execute(experiment, **options)
     answer = analyse(result, question)

@@ -105,6 +105,58 @@ def test_flags_apply_to_every_scenario(tmp_path):
     assert found == [(2, 75), (2, 20)]
 
 
+def test_a_preset_flag_serves_only_scenarios_that_have_none():
+    experiment = evocore.plan("compare", ["level4", {"beta": 9}], preset="level4")
+    assert [each.parameters.questions for each in experiment.scenarios] == [75, 75]
+    with pytest.raises(evocore.InputError, match="would replace this scenario's own, level4"):
+        evocore.plan("compare", ["level4", "level4-mutation"], preset="level3")
+
+
+def test_a_setting_must_have_an_effect_in_a_scenario_that_has_it():
+    pair = ["level4", "level4-combined"]
+    for flag in ({"test_target": "harmful"}, {"improve_target": 0.95}):
+        experiment = evocore.plan("compare", pair, **flag)
+        assert planned(experiment_toml(experiment), "compare") == experiment
+    with pytest.raises(evocore.InputError, match="test_target = harmful has no effect"):
+        evocore.plan("compare", ["level4-dynamic", {"test_target": "harmful"}])
+
+
+@pytest.mark.parametrize(
+    ("scenarios", "keywords", "words"),
+    [
+        (["level4", "level3"], {"config": "several.toml"}, "scenarios is given twice"),
+        (["level4", "level3"], {"scenarios": {"a": {}}}, "scenarios is given twice"),
+        (["level4", "several.toml"], {}, "several.toml holds several scenarios"),
+        (["level4", "mine"], {}, "Did you mean 'mine.toml'"),
+        (["level4", "mine.toml"], {}, "level4 and mine differ in diagnostics"),
+        ({"a": {}, "b": {"rho": 2}}, {}, "In b: rho = 2.0 is not allowed"),
+        ([["level4", "level3"]], {}, "not allowed as a scenario"),
+        ("level4", {}, "must be a list or a mapping"),
+        ((), {"config": {"beta": 3}}, "must be a TOML file's path"),
+    ],
+)
+def test_faulty_scenarios_are_explained(scenarios, keywords, words, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.toml").write_text("diagnostics = true")
+    Path("several.toml").write_text("scenarios = {a = {beta = 1}, b = {beta = 2}}")
+    with pytest.raises(evocore.InputError, match=words):
+        evocore.plan("compare", scenarios, **keywords)
+
+
+def test_a_tilde_is_the_home_folder_or_else_part_of_a_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    Path("pool.csv").write_text("value,alignment\n1,2")
+    Path("mine.toml").write_text('beliefs_file = "~/pool.csv"\nbeliefs_per_model = 1')
+    assert parameters(evocore.plan(config="~/mine.toml")).beliefs == 1
+    for key in ("config", "beliefs_file", "activation_file"):
+        with pytest.raises(evocore.InputError, match="Cannot read"):
+            evocore.plan(**{key: "~missing.csv"})
+    with pytest.raises(evocore.InputError, match="no such folder"):
+        evocore.load("~missing")
+
+
 def test_a_file_from_notepad_reads_the_same():
     assert planned("\ufeffBeta = 3\r\nmutation-rate = 0.1\r\n") == evocore.plan(
         beta=3, mutation_rate=0.1
@@ -122,6 +174,8 @@ def test_cells_run_through_the_last_axis_first():
     ("text", "words"),
     [
         ("", "is empty"),
+        ("beta = 2\npreset = level4", "The line is 'preset = level4'.*need quotes"),
+        ("beta = 1:20\n", "The line is 'beta = 1:20'"),
         ("clusters = 3", "clusters must hold"),
         ("[scenarios]\na = 3", "scenarios must hold"),
         ("[clusters.a]\nshare = 0.5", "sum to 0.5"),

@@ -32,6 +32,8 @@ decimals = st.decimals(-1000, 1000, places=3)
         ("rho", "0:1", tuple(i / 10 for i in range(11))),
         ("rho", "-1:1", tuple(i / 5 for i in range(-5, 6))),
         ("rho", "0:0.53", tuple(i * 53 / 1000 for i in range(11))),
+        ("beta", "5:5:1", (5,)),
+        ("beta", "5:5", (5,)),
         ("beta", "0,1:3:1", (0, 1, 2, 3)),
         ("beta", "log:0.1:100:4", (0.1, 1, 10, 100)),
         ("population", "1:4", (1, 2, 3, 4)),
@@ -56,7 +58,7 @@ def test_meaning(key, typed, meant):
     ("key", "typed"),
     [
         *(("beta", text) for text in ("", ",", "1:", ":", "1:2:3:4", "a:b", "0:inf", "0:nan")),
-        *(("beta", text) for text in ("0:10:0", "0:10:-1", "0:1:1e-200", "1e999999999:1")),
+        *(("beta", text) for text in ("0:10:0", "5:5:0", "0:10:-1", "0:1:1e-200", "1e999999999:1")),
         *(("beta", text) for text in ("log:0:1:5", "log:1:10", "log:1:10:2.5", "log:1:2:1e9")),
         *(("population", typed) for typed in ("2.5", "1:10:0.5", "1e999", True, [], {"a": 1})),
         ("beta", range(10**30)),
@@ -68,6 +70,31 @@ def test_meaning(key, typed, meant):
 def test_refusal_names_the_parameter(key, typed):
     with pytest.raises(evocore.InputError, match=key):
         parse(key, typed)
+
+
+@pytest.mark.parametrize(
+    ("typed", "hint"),
+    [
+        ("0:0.1:1", "0:1:0.1"),
+        ("1:1:50", "1:50:1"),
+        ("10:10:100", "10:100:10"),
+        ("0-1", "0:1"),
+        ("-1..1", "-1:1"),
+        (pd.DataFrame({"value": [1]}), "beliefs_file"),
+    ],
+)
+def test_a_habit_is_refused_with_what_to_write(typed, hint):
+    with pytest.raises(evocore.InputError, match=hint):
+        parse("mu_a", typed)
+
+
+@pytest.mark.parametrize(
+    "typed", ["1:4e6:1", "log:1:10:4e6", range(4_000_000), np.zeros(4_000_000)]
+)
+def test_a_grid_past_the_limit_is_refused_before_its_values_are_listed(typed, monkeypatch):
+    monkeypatch.delattr("evocore.experiment.ranges.parse")
+    with pytest.raises(evocore.InputError, match=r"44,000,000 cells \(4,000,000 beta × 11 rho\)"):
+        evocore.plan(beta=typed, rho="0:1")
 
 
 @pytest.mark.parametrize("typed", ["1,000", "10,000", "1,000,000", "2,500,000"])

@@ -186,7 +186,8 @@ def test_a_pool_survives_csv_and_its_copy(tmp_path_factory, rows):
     table = from_text(folder, frame.to_csv())
     assert [table.cluster_names[each] for each in table.cluster] == list(frame.cluster)
     assert table.value.tolist() == list(frame.value)
-    write_beliefs(table, folder / "copy.part")
+    with (folder / "copy.part").open("wb") as file:
+        write_beliefs(table, file)
     assert read_beliefs(folder / "copy.part").digest == table.digest
 
 
@@ -197,7 +198,8 @@ def test_every_form_of_a_matrix_is_the_same(tmp_path, monkeypatch):
     assert matrix.starts.tolist() == [0, 2, 2, 4, 5]
     np.save(tmp_path / "dense.npy", np.asfortranarray(MATRIX.astype(">f2")))
     sparse.save_npz(tmp_path / "sparse.npz", sparse.coo_matrix(MATRIX))
-    write_activation(matrix, tmp_path / "copy.part")
+    with (tmp_path / "copy.part").open("wb") as file:
+        write_activation(matrix, file)
     untidy = ([0.25, 0.5, 0.5, 0, 1, 0.5, 1], [2, 1, 1, 0, 2, 0, 0], [0, 3, 4, 6, 7])
     for source in (
         *tmp_path.iterdir(),

@@ -13,6 +13,7 @@ import pytest
 import evocore
 from evocore import InputError
 from evocore.analysis.export import render
+from evocore.metrics import METRICS, Metric
 from evocore.results import stored
 from evocore.storage import tables
 from evocore.storage.collection import collection
@@ -178,6 +179,14 @@ def test_a_folder_of_other_files_is_not_touched(name, tmp_path):
     assert contents(tmp_path) == {tmp_path / name: b'{"name": "mine"}'}
 
 
+def test_another_programs_lock_file_is_not_touched(tmp_path):
+    for name in (".lock", "notes"):
+        (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match="holds other files"):
+        evocore.sweep(**SWEEP, out=tmp_path)
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["mine", "mine"]
+
+
 def test_rows_of_an_engine_with_other_numbers_open_but_are_never_mixed(out, tmp_path):
     result = evocore.sweep(**SWEEP, out=out)
     edit_manifest(out, numbers=-1, versions={"evocore": "0.0.1"})
@@ -269,6 +278,30 @@ def test_an_old_result_opens_whatever_has_changed_since(out):
     edit_manifest(out, experiment=experiment, added_later=True)
     old = evocore.load(FIXTURES / "format-1" / "sweep")
     pd.testing.assert_frame_equal(evocore.load(out).summary(), old.summary())
+
+
+def test_an_old_result_can_be_analysed_and_extended_after_parameters_are_added(out):
+    result = evocore.sweep(**SWEEP, out=out)
+    experiment = json.loads((out / "manifest.json").read_text())["experiment"]
+    for key in ("gain_rate", "activation_file"):
+        del experiment["scenarios"][0]["parameters"][key]
+    del experiment["sampling"]["diagnostics"]
+    edit_manifest(out, experiment=experiment)
+    assert evocore.load(out).experiment == result.experiment
+    assert evocore.effects(out).save(out, plot=False) == out
+    more = evocore.sweep(**SWEEP | {"runs": SWEEP["runs"] + 1}, out=out)
+    assert more.computed == result.experiment.cell_count
+
+
+def test_an_old_result_keeps_its_columns_after_a_metric_is_added(out, tmp_path, monkeypatch):
+    result = evocore.sweep(**SWEEP, out=out)
+    monkeypatch.setitem(METRICS, "novelty", Metric("novelty", "Novelty", "Added later."))
+    old = evocore.load(out)
+    assert_same(old, result)
+    assert_same(evocore.load(old.save(tmp_path / "copy")), result)
+    assert evocore.effects(out).save(out, plot=False) == out
+    with pytest.raises(InputError, match="whose metrics differ"):
+        evocore.sweep(**SWEEP, out=out)
 
 
 def test_long_ranges_are_shown_where_they_part(tmp_path):

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from evocore.engine.output import Columns
 from evocore.errors import InputError
+from evocore.inputs.files import user_path
 from evocore.storage import arrow
 from evocore.storage.files import write_text
 
@@ -57,7 +58,7 @@ def render(table: Table, format: Format = "csv") -> str:
 
 def export(table: Table, path: str | PathLike[str], format: Format | None = None) -> Path:
     """Write the table to a file, by default in the format that its suffix names."""
-    path = Path(path)
+    path = user_path(path)
     write_text(path, render(table, format or format_of(path)))
     return path
 

@@ -1,5 +1,6 @@
 """Presets, TOML files and keywords, each read into one flat mapping and stacked in order."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from functools import cache
@@ -10,41 +11,58 @@ from typing import Any
 
 from evocore import catalogue
 from evocore.errors import InputError, suggest
+from evocore.inputs.files import user_path
 from evocore.parameters import Cluster, spec_of
 
 Layer = dict[str, Any]
 FILES = ("beliefs_file", "activation_file")
 
 
-def read_config(path: str | PathLike[str]) -> Layer:
+def read_config(given: str | PathLike[str]) -> Layer:
     """A TOML file, with its data files taken as relative to it."""
+    if not isinstance(given, str | PathLike):
+        raise InputError(f"config = {given!r:.60} is not allowed: it must be a TOML file's path.")
+    path = user_path(given)
     try:
-        text = Path(path).read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig")
         table = tomllib.loads(text)
     except OSError as error:
         raise InputError(f"Cannot read the config file {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"The config file {path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"The config file {path} is not valid TOML: {error}.") from None
+        advice = _advice(text, str(error))
+        raise InputError(f"The config file {path} is not valid TOML: {error}.{advice}") from None
     if not text.strip():
         raise InputError(f"The config file {path} is empty.")
-    layer = _anchored(tidy(table), Path(path).parent)
+    layer = _anchored(tidy(table), path.parent)
     if "scenarios" in layer:
         scenarios = _tables("scenarios", layer["scenarios"])
         layer["scenarios"] = {
-            name: _anchored(tidy(own), Path(path).parent) for name, own in scenarios.items()
+            name: _anchored(tidy(own), path.parent) for name, own in scenarios.items()
         }
     return layer
+
+
+def _advice(text: str, complaint: str) -> str:
+    """For the commonest slips, of which the parser says only where they are."""
+    if not complaint.startswith(("Invalid value", "Expected newline")):
+        return ""
+    number = re.search(r"line (\d+)", complaint)
+    line = text.split("\n")[int(number[1]) - 1 if number else -1].strip()
+    return (
+        f' The line is {line!r:.80}. Words and ranges need quotes, as in "level4" or "1:20"; '
+        "write 0.5, not .5; true and false are in lower case."
+    )
 
 
 def _anchored(layer: Layer, folder: Path) -> Layer:
     for key in FILES:
         match layer.get(key):
             case str(name):
-                layer[key] = folder / name
+                layer[key] = folder / user_path(name)
             case list(names):
-                layer[key] = [folder / str(name) for name in names]
+                layer[key] = [folder / user_path(str(name)) for name in names]
     return layer
 
 

@@ -1,10 +1,10 @@
 """The syntax of values, lists and ranges."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from decimal import Decimal, InvalidOperation
 from itertools import islice
-from math import inf, isfinite
+from math import inf, isfinite, prod
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,6 +12,25 @@ from evocore.errors import InputError
 from evocore.parameters import refusal, spec_of
 
 MOST_CELLS = 5_000_000
+
+
+def check_grid(sides: Mapping[str, int]) -> None:
+    """Refuse a grid with these numbers of levels if it is past the limit."""
+    if (count := prod(sides.values())) > MOST_CELLS:
+        shown = " × ".join(f"{length:,} {key}" for key, length in sides.items() if length > 1)
+        raise InputError(
+            f"The grid has {count:,} cells ({shown}), past the limit of {MOST_CELLS:,}."
+        )
+
+
+def length(key: str, typed: Any) -> int:
+    """How many values were typed, repeats included, without taking the time to list them."""
+    if isinstance(typed, str):
+        parts = typed.split(",")
+        return sum(_range(key, part)[0] if _is_range(key, part) else 1 for part in parts)
+    if isinstance(typed, range):
+        return max(0, -((typed.start - typed.stop) // typed.step))
+    return len(typed) if isinstance(typed, Sized) and getattr(typed, "ndim", None) != 0 else 1
 
 
 def parse(key: str, typed: Any) -> Any:
@@ -29,14 +48,16 @@ def parse(key: str, typed: Any) -> Any:
         return _single(key, typed.item())
     elif isinstance(typed, Mapping | bytes) or not isinstance(typed, Iterable):
         return _single(key, typed)
-    if isinstance(typed, range):
-        _check_length(key, (typed.stop - typed.start) // typed.step)
-    elif hasattr(typed, "__len__"):
-        _check_length(key, len(typed))
+    elif getattr(typed, "ndim", 1) > 1:
+        raise InputError(
+            f"{key} is given a table, and must be {spec_of(key).allowed}. Your own data goes in "
+            "beliefs_file or activation_file."
+        )
+    _check_length(key, length(key, typed))
     values: list[Any] = []
     for part in islice(typed, MOST_CELLS + 1):
-        if isinstance(part, str) and ":" in part and spec_of(key).kind in ("int", "float"):
-            values += _range(key, part.strip())
+        if _is_range(key, part):
+            values += _range(key, part)[1]
         else:
             values.append(_single(key, part))
         _check_length(key, len(values))
@@ -64,6 +85,9 @@ def _single(key: str, typed: Any) -> Any:
         exact = Decimal(word or str(typed if isinstance(typed, Integral) else float(typed)))
         number = float(exact) + 0.0
     except (InvalidOperation, ValueError):
+        if ends := re.fullmatch(r"(-?[\d.]*\d) ?(?:-|–|\.\.|to) ?(-?[\d.]*\d)", word or ""):
+            hint = f"For a range, write {ends[1]}:{ends[2]}."
+            raise InputError(f"{refusal(key, typed)} {hint}") from None
         raise refusal(key, typed) from None
     if spec.kind == "float":
         return number
@@ -72,16 +96,22 @@ def _single(key: str, typed: Any) -> Any:
     return int(exact)
 
 
-def _check_length(key: str, length: int | Decimal) -> None:
-    if length > MOST_CELLS:
+def _check_length(key: str, count: int | Decimal) -> None:
+    if count > MOST_CELLS:
         raise InputError(
-            f"{key} has {float(length):,.10g} values, past the limit of {MOST_CELLS:,} cells."
+            f"{key} has {float(count):,.10g} values, past the limit of {MOST_CELLS:,} cells."
         )
 
 
-def _range(key: str, text: str) -> list[Any]:
+def _is_range(key: str, part: object) -> bool:
+    return isinstance(part, str) and ":" in part and spec_of(key).kind in ("int", "float")
+
+
+def _range(key: str, text: str) -> tuple[int, Iterator[Any]]:
+    """How many values a range has, and the values, which are made only if they are asked for."""
+
     def fault(cause: str) -> InputError:
-        return InputError(f"{key} = {text!r} is not a valid range: {cause}.")
+        return InputError(f"{key} = {text.strip()!r} is not a valid range: {cause}.")
 
     whole = spec_of(key).kind == "int"
     parts = [part.strip() for part in text.lower().split(":")]
@@ -97,30 +127,34 @@ def _range(key: str, text: str) -> list[Any]:
     if whole and any(number != number.to_integral_value() for number in numbers):
         raise fault(f"{key} takes whole numbers")
 
+    values: Iterable[str | Decimal]
     if logarithmic:
         count = rest[0]
         if min(start, stop) <= 0 or count < 2 or count != count.to_integral_value():
             raise fault("both ends must be above 0, and the count a whole number of at least 2")
-        _check_length(key, count)
         low, ratio, last = float(start), float(stop / start), int(count) - 1
-        values: list[Any] = [f"{low * ratio ** (i / last):.12g}" for i in range(last + 1)]
-    elif start == stop:
-        values = [start]
+        values = (f"{low * ratio ** (i / last):.12g}" for i in range(last + 1))
     elif rest:
         step = rest[0]
-        if step == 0 or not (stop - start) / step >= 1:
-            swapped = ":".join((parts[0], parts[2], parts[1]))
-            hint = f", as in {swapped}" if stop and (step - start) / stop >= 1 else ""
+        # 1:1:50 is start:step:stop by habit, but 5:5:1 can only mean one value.
+        swapped = _leads(start, step, stop)
+        if not (_leads(start, stop, step) or (start == stop and step and not swapped)):
+            hint = f", as in {parts[0]}:{parts[2]}:{parts[1]}" if swapped else ""
             raise fault(
                 f"the step must lead from start to stop. The order is start:stop:step{hint}"
             )
         count = (stop - start) / step + 1
-        _check_length(key, count)
-        values = [start + i * step for i in range(int(count))]
+        values = (start + i * step for i in range(int(count)))
     else:
         steps = _round_steps(abs(stop - start), whole)
-        values = [start + (stop - start) * i / steps for i in range(steps + 1)]
-    return [round(Decimal(value)) if whole else float(value) + 0.0 for value in values]
+        count = Decimal(steps + 1)
+        values = (start + (stop - start) * i / steps for i in range(steps + 1))
+    _check_length(key, count)
+    return int(count), (round(Decimal(each)) if whole else float(each) + 0.0 for each in values)
+
+
+def _leads(start: Decimal, stop: Decimal, step: Decimal) -> bool:
+    return step != 0 and (stop - start) / step >= 1
 
 
 def _round_steps(span: Decimal, whole: bool) -> int:

@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import product
-from math import prod
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from evocore import catalogue
 from evocore.errors import InputError, suggest
@@ -13,6 +12,7 @@ from evocore.experiment import layers, ranges, rules
 from evocore.experiment.design import Command, Experiment, Scenario
 from evocore.experiment.layers import FILES, Layer
 from evocore.inputs.data import ActivationMatrix, BeliefTable
+from evocore.inputs.files import user_path
 from evocore.parameters import Parameters, Sampling, explained, spec_of, specs
 
 Source = str | PathLike[str] | Mapping[str, Any]
@@ -30,35 +30,45 @@ class _Draft(NamedTuple):
 
 def resolve(command: Command, sources: Sources, keywords: Mapping[str, Any]) -> Experiment:
     """The experiment that these arguments describe. Raises `InputError` if there is none."""
+    if command not in (commands := get_args(Command)):
+        raise InputError(f"Cannot plan {command!r}: it must be one of {', '.join(commands)}.")
     flags = layers.tidy({key: value for key, value in keywords.items() if value is not None})
     config = layers.read_config(flags.pop("config")) if "config" in flags else {}
     flags |= {key: _read_data(key, flags[key]) for key in FILES if key in flags}
-    stored = config.pop("scenarios", None)
-    owns = _named(sources) if sources else stored or {"": {}}
-    drafts = [
-        _draft(name or label, [config, own, flags, files])
-        for name, own in owns.items()
-        for label, files in _file_choices(config | own | flags, bool(name))
-    ]
-    axes = drafts[0].axes
+    scenarios = _scenarios(sources, flags.pop("scenarios", None), config.pop("scenarios", None))
+    drafts: list[_Draft] = []
+    for name, own in scenarios.items():
+        try:
+            drafts += _drafts(name, config, own, flags)
+        except InputError as error:
+            raise InputError(f"In {name}: {error}" if len(scenarios) > 1 else str(error)) from None
+    first = drafts[0]
     for draft in drafts[1:]:
-        if (draft.axes, draft.sampling) != (axes, drafts[0].sampling):
-            raise InputError(
-                f"The scenarios {drafts[0].scenario.name} and {draft.scenario.name} differ in "
-                "their ranges, runs, seed or recording. Give those once, for all scenarios."
-            )
+        _check_alike(first, draft)
     with explained():
-        sampling = Sampling(**{"trajectories": command == "run"} | drafts[0].sampling)
-    experiment = Experiment(command, tuple(draft.scenario for draft in drafts), axes, sampling)
+        sampling = Sampling(**{"trajectories": command == "run"} | first.sampling)
+    experiment = Experiment(command, tuple(each.scenario for each in drafts), first.axes, sampling)
     _check_shape(experiment)
     rules.check_effect(experiment, (pair for draft in drafts for pair in draft.chosen.items()))
     rules.check_cells(experiment)
     return experiment
 
 
+def _scenarios(*ways: Sources | None) -> dict[str, Layer]:
+    """Each scenario's own layer, from the one way in which any were given. Else one, unnamed."""
+    given = [sources for sources in ways if sources]
+    if len(given) > 1:
+        raise InputError(
+            "scenarios is given twice. Give them by position, by name or in the config file."
+        )
+    return _named(given[0]) if given else {"": {}}
+
+
 def _named(sources: Sources) -> dict[str, Layer]:
     if isinstance(sources, Mapping):
         return {str(name): _scenario_layer(source) for name, source in sources.items()}
+    if isinstance(sources, str) or not isinstance(sources, Sequence):
+        raise InputError(f"scenarios = {sources!r} is not allowed: it must be a list or a mapping.")
     names = [
         f"scenario {number}" if isinstance(source, Mapping) else str(source)
         for number, source in enumerate(sources, 1)
@@ -74,18 +84,27 @@ def _named(sources: Sources) -> dict[str, Layer]:
 def _scenario_layer(source: Source) -> Layer:
     if isinstance(source, Mapping):
         return layers.tidy(source)
-    presets = catalogue.descriptions()
+    if not isinstance(source, str | PathLike):
+        raise InputError(
+            f"{source!r:.60} is not allowed as a scenario: each must be a preset's name, a TOML "
+            "file or a mapping of parameters."
+        )
+    presets, path = catalogue.descriptions(), user_path(source)
     if source in presets:
         return {"preset": source}
-    if not Path(source).suffix and not Path(source).is_file():
-        raise InputError(f"{source!r} is neither a preset nor a file. {suggest(source, presets)}")
-    return layers.read_config(source)
+    if not path.suffix and not path.is_file():
+        nearest = [f"{source}.toml"] if Path(f"{path}.toml").is_file() else list(presets)
+        raise InputError(f"{source!r} is neither a preset nor a file. {suggest(source, nearest)}")
+    layer = layers.read_config(source)
+    if "scenarios" in layer:
+        raise InputError(f"{source} holds several scenarios. Give it alone, as the config file.")
+    return layer
 
 
 def _read_data(key: str, given: Any) -> Any:
     if isinstance(given, BeliefTable | ActivationMatrix):
         return given
-    if isinstance(given, str) and "," in given and not Path(given).exists():
+    if isinstance(given, str) and "," in given and not user_path(given).exists():
         given = given.split(",")
     if isinstance(given, list | tuple) and given:
         return [_read_data(key, each) for each in given]
@@ -111,12 +130,28 @@ def _file_choices(layer: Layer, named: bool) -> list[tuple[str, Layer]]:
     return [(name, data | choice) for name, choice in zip(names, choices, strict=True)]
 
 
-def _draft(name: str, stacked: list[Layer]) -> _Draft:
+def _drafts(name: str, config: Layer, own: Layer, flags: Layer) -> list[_Draft]:
+    """One scenario, or one for each of a list of data files."""
+    if (preset := _preset([own])) and preset != _preset([own, flags]):
+        raise InputError(
+            f"preset = {flags['preset']!r} is not allowed: it would replace this scenario's own, "
+            f"{preset}, and keep the name. It is only for scenarios that have none."
+        )
+    choices = _file_choices(config | own | flags, bool(name))
+    return [_draft(name or label, [config, own, flags, files]) for label, files in choices]
+
+
+def _preset(stacked: list[Layer]) -> str | None:
     presets = [str(layer["preset"]).strip().lower() for layer in stacked if "preset" in layer]
-    preset = presets[-1] if presets else None
+    return presets[-1] if presets else None
+
+
+def _draft(name: str, stacked: list[Layer]) -> _Draft:
+    preset = _preset(stacked)
     inherited = typed = layers.preset_layer(preset)
     for layer in stacked:
         typed = layers.stack(typed, {key: layer[key] for key in layer if key != "preset"})
+    ranges.check_grid({key: ranges.length(key, each) for key, each in typed.items()})
     values = {key: each if key in FILES else ranges.parse(key, each) for key, each in typed.items()}
     chosen = {
         key: value
@@ -174,18 +209,24 @@ def _parameters(values: Layer) -> Parameters:
         return Parameters.model_validate(layers.without_clusters(values) | {"clusters": clusters})
 
 
+def _check_alike(one: _Draft, other: _Draft) -> None:
+    """Scenarios share their axes and their sampling."""
+    ours, theirs = (draft.axes | draft.sampling for draft in (one, other))
+    if keys := [key for key in ours | theirs if ours.get(key) != theirs.get(key)]:
+        raise InputError(
+            f"The scenarios {one.scenario.name} and {other.scenario.name} differ in "
+            f"{', '.join(keys)}. Give ranges, runs, seed and recording once, for all scenarios."
+        )
+
+
 def _check_shape(experiment: Experiment) -> None:
-    command, count = experiment.command, experiment.cell_count
+    command = experiment.command
     swept = {key: len(levels) for key, levels in experiment.factors.items() if len(levels) > 1}
     if command == "compare" and swept.pop("scenario", 1) < 2:
         raise InputError("compare needs at least two scenarios: presets or TOML files.")
-    if command != "sweep" and prod(swept.values()) > 1:
+    if command != "sweep" and swept:
         key = next(iter(swept))
         raise InputError(
             f"{key} has {swept[key]} values, and {command} takes one. Use sweep for a range."
         )
-    if count > ranges.MOST_CELLS:
-        sides = " × ".join(f"{length:,} {key}" for key, length in swept.items())
-        raise InputError(
-            f"The grid has {count:,} cells ({sides}), past the limit of {ranges.MOST_CELLS:,}."
-        )
+    ranges.check_grid(swept)

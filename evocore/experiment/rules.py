@@ -79,10 +79,11 @@ def check_cells(experiment: Experiment) -> None:
 
 
 def check_effect(experiment: Experiment, chosen: Iterable[tuple[str, Any]]) -> None:
-    """Refuse a value that the user chose and that affects no cell."""
+    """Refuse a value that the user chose and that affects none of the cells which have it."""
     for key, value in chosen:
-        needs = spec_of(key).needs
-        if needs and not any(experiment.grid(each).any(needs) for each in experiment.scenarios):
+        needs, swept = spec_of(key).needs, key in experiment.axes
+        holders = (each for each in experiment.scenarios if swept or each.values.get(key) == value)
+        if needs and not any(experiment.grid(each).any(needs) for each in holders):
             shown = ",".join(map(str, value[:5])) if isinstance(value, tuple) else value
             raise InputError(f"{key} = {shown} has no effect here: it needs {needs.hint}.")
     sampling = experiment.sampling

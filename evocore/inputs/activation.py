@@ -5,14 +5,14 @@ import zlib
 from os import PathLike
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from scipy import sparse
 
 from evocore.errors import InputError
 from evocore.inputs.data import ActivationMatrix
-from evocore.inputs.files import MOST_BELIEFS, check_size, reading, signature
+from evocore.inputs.files import MOST_BELIEFS, check_size, reading, signature, user_path
 
 MOST_BYTES = 2**33
 MOST_QUESTIONS = 1_000_000
@@ -27,7 +27,7 @@ _DAMAGE = (
 
 def read_activation(source: Any) -> ActivationMatrix:
     """The B × Q matrix in a .npy or sparse .npz file, an array, a DataFrame or a sparse matrix."""
-    path = Path(source).expanduser() if isinstance(source, str | PathLike) else None
+    path = user_path(source) if isinstance(source, str | PathLike) else None
     subject = f"activation_file {path}" if path else "activation_file"
     with reading(subject, *_DAMAGE):
         given = _load(subject, path) if path else _array(source)
@@ -47,11 +47,10 @@ def read_activation(source: Any) -> ActivationMatrix:
     )
 
 
-def write_activation(matrix: ActivationMatrix, path: str | PathLike[str]) -> None:
+def write_activation(matrix: ActivationMatrix, file: BinaryIO) -> None:
     """Save the matrix as a sparse .npz that reads back to the same digest."""
     rows = sparse.csr_array((matrix.strength, matrix.question, matrix.starts), matrix.shape)
-    with Path(path).open("wb") as file:
-        sparse.save_npz(file, rows)
+    sparse.save_npz(file, rows)
 
 
 def _load(subject: str, path: Path) -> Any:

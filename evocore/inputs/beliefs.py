@@ -4,7 +4,7 @@ import csv
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from unicodedata import category, normalize
 
 import numpy as np
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from evocore.errors import InputError
 from evocore.inputs import spreadsheet
 from evocore.inputs.data import BeliefTable
-from evocore.inputs.files import MOST_BELIEFS, check_size, reading, signature
+from evocore.inputs.files import MOST_BELIEFS, check_size, reading, signature, user_path
 from evocore.inputs.spreadsheet import NUMERIC, Sheet
 
 MOST_BYTES = 2**31
@@ -27,7 +27,7 @@ LARGEST_NUMBER = 1e12
 
 def read_beliefs(source: Any) -> BeliefTable:
     """The pool in a CSV or Parquet file, a DataFrame, a mapping of columns or a B × 2 array."""
-    path = Path(source).expanduser() if isinstance(source, str | PathLike) else None
+    path = user_path(source) if isinstance(source, str | PathLike) else None
     subject = f"beliefs_file {path}" if path else "beliefs_file"
     with reading(subject, csv.Error, pa.ArrowException):
         sheet = _from_file(subject, path) if path else _from_frame(subject, _frame(source))
@@ -43,13 +43,12 @@ def read_beliefs(source: Any) -> BeliefTable:
         return BeliefTable(path.name if path else "table", value, alignment, *_clusters(sheet))
 
 
-def write_beliefs(table: BeliefTable, path: str | PathLike[str]) -> None:
+def write_beliefs(table: BeliefTable, file: BinaryIO) -> None:
     """Save the pool as Parquet that reads back to the same digest."""
     columns = {"value": table.value, "alignment": table.alignment}
     if table.cluster_names:
         columns["cluster"] = pa.DictionaryArray.from_arrays(table.cluster, table.cluster_names)
-    with Path(path).open("wb") as file:
-        pq.write_table(pa.table(columns), file)
+    pq.write_table(pa.table(columns), file)
 
 
 def _from_file(subject: str, path: Path) -> Sheet:

@@ -34,6 +34,10 @@ class BeliefTable(Data):
     """Positions in `cluster_names`; all zero when there are no clusters."""
     cluster_names: tuple[str, ...]
 
+    def __repr__(self) -> str:
+        clusters = f" in {len(self.cluster_names)} clusters" if self.cluster_names else ""
+        return f"<BeliefTable {self.name!r}: {len(self.value):,} beliefs{clusters}>"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ActivationMatrix(Data):
@@ -43,3 +47,7 @@ class ActivationMatrix(Data):
     question: NDArray[np.int32]
     strength: NDArray[np.float64]
     shape: tuple[int, int]
+
+    def __repr__(self) -> str:
+        beliefs, questions = self.shape
+        return f"<ActivationMatrix {self.name!r}: {beliefs:,} beliefs × {questions:,} questions>"

@@ -1,5 +1,6 @@
-"""What the readers share: limits, and messages for files that cannot be read."""
+"""What the readers share: paths, limits, and messages for files that cannot be read."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,6 +8,11 @@ from pathlib import Path
 from evocore.errors import InputError
 
 MOST_BELIEFS = 20_000_000
+
+
+def user_path(given: str | os.PathLike[str]) -> Path:
+    """With `~` as the home folder. `Path.expanduser` would fail on a name such as `~old.csv`."""
+    return Path(os.path.expanduser(given))  # noqa: PTH111
 
 
 def check_size(subject: str, size: int, limit: int, unit: str) -> None:

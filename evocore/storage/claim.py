@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from evocore.errors import InputError
+from evocore.inputs.files import user_path
 from evocore.storage.files import PARTIAL, writing
 from evocore.storage.manifest import NAME, Manifest, read_manifest
 
@@ -17,7 +18,7 @@ DERIVED = (
     *("*.png", "*.pdf", "*.svg", "*.html"),
     *("summary.*", "comparison.*", "effects.*", "threshold.*"),
 )
-_LITTER = (LOCK, PARTIAL, ".DS_Store")
+_LITTER = (LOCK, PARTIAL, ".DS_Store", "Thumbs.db", "desktop.ini")
 _ELSEWHERE = "Choose another folder with --out."
 
 Difference = Callable[[Manifest], str | None]
@@ -27,7 +28,7 @@ Difference = Callable[[Manifest], str | None]
 def folder_path(given: str | os.PathLike[str]) -> Path:
     if not isinstance(given, str | os.PathLike) or not os.fspath(given):
         raise InputError(f"{given!r} is not allowed as a folder: it must be a path.")
-    return Path(given).expanduser()
+    return user_path(given)
 
 
 @contextmanager
@@ -36,8 +37,7 @@ def claim(path: Path, wanted: Manifest, difference: Difference) -> Iterator[Mani
     lock = FileLock(path / LOCK, timeout=1)
     try:
         # Looking first keeps even the lock file out of a folder that is not ours.
-        if not (path / LOCK).exists():
-            _inspect(path, wanted, difference)
+        _inspect(path, wanted, difference)
         path.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except Timeout:
@@ -72,11 +72,12 @@ def _inspect(path: Path, wanted: Manifest, difference: Difference) -> Manifest |
         )
     if words := difference(found):
         raise InputError(f"{path} holds a different experiment: {words}. {_ELSEWHERE}")
-    if (found.numbers, found.metrics) != (wanted.numbers, wanted.metrics):
-        raise InputError(
-            f"{path} was computed by evocore {found.versions.get('evocore')}, whose numbers "
-            f"differ from this engine's, so the two cannot be mixed. {_ELSEWHERE}"
-        )
+    for part in ("numbers", "metrics"):
+        if getattr(found, part) != getattr(wanted, part):
+            raise InputError(
+                f"{path} was computed by evocore {found.versions.get('evocore')}, whose {part} "
+                f"differ from this engine's, so the two cannot be mixed. {_ELSEWHERE}"
+            )
     return found
 
 

@@ -120,7 +120,8 @@ class Keeper(NamedTuple):
             return self._replace(say=lambda _: None).keep(
                 smaller(path, runs), lambda _: first, found
             )
-        self.say(f"{path} already holds all {self.experiment.run_count:,} runs.")
+        count = self.experiment.run_count
+        self.say(f"{path} already holds {f'all {count:,} runs' if count > 1 else 'the run'}.")
         copy_data(self.experiment, path)
         if not (path / CONFIG).exists():
             write_text(path / CONFIG, experiment_toml(self.experiment))

@@ -53,6 +53,7 @@ def read_manifest(folder: Path) -> Manifest:
             return TypeAdapter(Manifest).validate_python(fields)
     except (FileNotFoundError, NotADirectoryError):
         reason = f"it has no {NAME}" if folder.is_dir() else "there is no such folder"
+        reason = "it is a file, not a folder" if folder.is_file() else reason
         raise InputError(f"{folder} is not an evocore result: {reason}.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from math import inf
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, BinaryIO, cast
 
 from evocore.errors import InputError
 from evocore.experiment.design import Command, Experiment, Scenario
@@ -55,6 +55,7 @@ def recorded(manifest: Manifest, folder: Path | None) -> Experiment:
     """The experiment in a manifest, with its data from `folder`, or only their digests.
 
     Today's presets, bounds and metrics play no part, so they cannot lock out an older result.
+    Parameters that were added since get their defaults.
     """
     record = manifest.experiment
     try:
@@ -72,11 +73,12 @@ def recorded(manifest: Manifest, folder: Path | None) -> Experiment:
 
 
 def _parameters(values: Mapping[str, Any], folder: Path | None) -> Parameters:
-    parts: dict[str, Any] = {key: _data(key, values[key], folder) for key in FILES if values[key]}
-    clusters = {name: Cluster.model_construct(**own) for name, own in values["clusters"].items()}
-    plain = {key: _from_json(value) for key, value in values.items()}
-    plain["clusters"] = clusters
-    return Parameters.model_construct(**plain | parts)
+    own = {key: _from_json(value) for key, value in values.items()}
+    own["clusters"] = {
+        name: Cluster.model_construct(**each) for name, each in own["clusters"].items()
+    }
+    own |= {key: _data(key, own[key], folder) for key in FILES if own.get(key)}
+    return Parameters.model_construct(**own)
 
 
 def _data(key: str, entry: Mapping[str, str], folder: Path | None) -> Data | str:
@@ -106,7 +108,7 @@ def copy_data(experiment: Experiment, folder: Path) -> None:
         path = folder / copy_name(data)
         if not _holds(path, data):
             with atomic(path) as file:
-                _write_copy(data, file.name)
+                _write_copy(data, file)
 
 
 def _holds(path: Path, data: Data) -> bool:
@@ -116,12 +118,12 @@ def _holds(path: Path, data: Data) -> bool:
         return False
 
 
-def _write_copy(data: BeliefTable | ActivationMatrix, path: str) -> None:
+def _write_copy(data: BeliefTable | ActivationMatrix, file: BinaryIO) -> None:
     if isinstance(data, BeliefTable):
         from evocore.inputs.beliefs import write_beliefs
 
-        write_beliefs(data, path)
+        write_beliefs(data, file)
     else:
         from evocore.inputs.activation import write_activation
 
-        write_activation(data, path)
+        write_activation(data, file)
