@@ -60,7 +60,7 @@ def test_a_sweep_survives_being_killed_at_random_moments(out):
     resumed = evocore.sweep(**LONG, out=out, progress=(recorder := Recorder()))
     assert recorder.heard("Resuming") and not recorder.heard("damaged")
     # A kill can cost the batch in progress and the one that is being written.
-    batch = 6000 // budget.Needs.of(resumed.experiment).run
+    batch = 6000 // budget.Footprint.of(resumed.experiment).run
     assert resumed.computed <= resumed.experiment.run_count * (100 - share) / 100 + 2 * batch
     assert_same(evocore.load(out), evocore.sweep(**LONG))
     names = {path.name for path in out.iterdir()} - {".lock"}

@@ -39,8 +39,8 @@ class Budget(NamedTuple):
     """The most runs in a batch."""
 
 
-class Needs(NamedTuple):
-    """In bytes."""
+class Footprint(NamedTuple):
+    """The memory that a job takes, in bytes."""
 
     tables: int
     run: int
@@ -49,7 +49,7 @@ class Needs(NamedTuple):
     """One run in flight."""
 
     @classmethod
-    def of(cls, experiment: Experiment, here: bool = True) -> "Needs":
+    def of(cls, experiment: Experiment, here: bool = True) -> "Footprint":
         run = output_bytes(experiment)
         metrics = len(experiment.metrics)
         # Each row also gets its factors, and each cell four statistics of every metric.
@@ -84,35 +84,36 @@ def usable_threads(threads: int | None) -> int:
 def estimate(experiment: Experiment, threads: int | None = None) -> Estimate:
     """The cells, runs and memory of a planned experiment on this machine."""
     threads = usable_threads(check_threads(threads))
-    needs, available = Needs.of(experiment), machine.available_memory()
+    footprint, available = Footprint.of(experiment), machine.available_memory()
     usable = int(available * USABLE)
-    memory = max(needs.least, min(needs.ample(threads, experiment.run_count), usable))
+    memory = max(footprint.least, min(footprint.ample(threads, experiment.run_count), usable))
     counts = (experiment.cell_count, experiment.run_count, threads)
     return Estimate(*counts, memory, available, fits=memory <= usable)
 
 
 def allot(experiment: Experiment, threads: int, here: bool = True) -> Budget:
     """Share out the memory, or refuse the job. Runs need none of it unless they happen `here`."""
-    needs = Needs.of(experiment, here)
-    if needs.ample(threads, experiment.run_count) <= TRIVIAL_BYTES:
+    footprint = Footprint.of(experiment, here)
+    if footprint.ample(threads, experiment.run_count) <= TRIVIAL_BYTES:
         return Budget(threads, None, experiment.run_count)
     available = machine.available_memory()
-    spare = int(available * USABLE) - needs.least
+    spare = int(available * USABLE) - footprint.least
     if spare < 0:
-        raise InputError(_refusal(experiment, needs, available))
+        raise InputError(_refusal(experiment, footprint, available))
     output = min(BATCH_BYTES, spare // 4)
-    return Budget(threads, needs.workspace + spare - COPIES * output, max(1, output // needs.run))
+    workspaces = footprint.workspace + spare - COPIES * output
+    return Budget(threads, workspaces, max(1, output // footprint.run))
 
 
-def _refusal(experiment: Experiment, needs: Needs, available: int) -> str:
-    if needs.workspace > needs.tables:
-        cause = f"One run takes {format_bytes(needs.workspace)}"
+def _refusal(experiment: Experiment, footprint: Footprint, available: int) -> str:
+    if footprint.workspace > footprint.tables:
+        cause = f"One run takes {format_bytes(footprint.workspace)}"
         remedy = "Lower population, beliefs_per_model, beliefs or questions."
     else:
-        cause = f"The rows of {experiment.run_count:,} runs take {format_bytes(needs.tables)}"
+        cause = f"The rows of {experiment.run_count:,} runs take {format_bytes(footprint.tables)}"
         thin = ", or raise record_every" if experiment.sampling.trajectories else ""
         remedy = f"Lower runs or the number of cells{thin}."
     return (
-        f"This job needs about {format_bytes(needs.least)} of memory, and may use {USABLE:.0%} of "
-        f"the {format_bytes(available)} that is available. {cause}. {remedy}"
+        f"This job needs about {format_bytes(footprint.least)} of memory, and may use "
+        f"{USABLE:.0%} of the {format_bytes(available)} that is available. {cause}. {remedy}"
     )

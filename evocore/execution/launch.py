@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from evocore.engine.output import Output
 from evocore.execution import local
-from evocore.execution.budget import Needs, allot, check_threads, usable_threads
+from evocore.execution.budget import Footprint, allot, check_threads, usable_threads
 from evocore.execution.job import Job
 from evocore.execution.progress import Progress, reporter
 from evocore.experiment.design import Experiment
@@ -42,7 +42,7 @@ class Launch:
             from evocore.execution import cluster, remote
 
             workers = stack.enter_context(
-                cluster.connect(client, remote.need(Needs.of(experiment)))
+                cluster.connect(client, remote.need(Footprint.of(experiment)))
             )
             self._executor = lambda job: remote.Dispatcher(job, workers, budget, threads).compute()
 

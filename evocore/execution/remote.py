@@ -15,7 +15,7 @@ import numpy as np
 from distributed import KilledWorker
 
 from evocore.errors import InputError, JobError
-from evocore.execution.budget import Budget, Needs
+from evocore.execution.budget import Budget, Footprint
 from evocore.execution.cluster import Cluster, Worker, patience
 from evocore.execution.job import BATCH_SECONDS, Job
 from evocore.execution.task import STEP_SECONDS, Task
@@ -39,9 +39,9 @@ class Flight(NamedTuple):
     sent: float
 
 
-def need(needs: Needs) -> int:
+def need(footprint: Footprint) -> int:
     """A worker's memory for one run, which may arrive as a checkpoint of its own size."""
-    return 2 * (needs.workspace + needs.run)
+    return 2 * (footprint.workspace + footprint.run)
 
 
 class Dispatcher:
@@ -49,7 +49,7 @@ class Dispatcher:
 
     def __init__(self, job: Job, cluster: Cluster, budget: Budget, threads: int | None) -> None:
         self.job, self.cluster, self.budget, self.threads = job, cluster, budget, threads
-        self.needs = Needs.of(job.experiment)
+        self.footprint = Footprint.of(job.experiment)
         self.flights: dict[Future[Outcome], Flight] = {}
         self.landed: SimpleQueue[Future[Outcome]] = SimpleQueue()
         self.load: Counter[str] = Counter()
@@ -113,7 +113,7 @@ class Dispatcher:
     def _whole(self, worker: Worker) -> bool:
         """Whether one task gets all of the worker's threads: when runs are few, or large."""
         few = self.job.missing <= len(self.cluster.workers)
-        return few or worker.memory < worker.threads * need(self.needs)
+        return few or worker.memory < worker.threads * need(self.footprint)
 
     def _has_room(self, address: str, worker: Worker) -> bool:
         return self.load[address] <= (0 if self._whole(worker) else worker.threads)
@@ -125,13 +125,13 @@ class Dispatcher:
         everyone = sum(each.threads for each in self.cluster.workers.values())
         seconds = max(BATCH_SECONDS, everyone / TASKS_PER_SECOND)
         parts = BATCHES_PER_THREAD * everyone * len(self.job.experiment.scenarios)
-        fitting = (memory - self.needs.workspace) // 2 // self.needs.run
+        fitting = (memory - self.footprint.workspace) // 2 // self.footprint.run
         most = max(1, min(self.budget.batch, fitting, self.job.missing * threads // parts))
         if not (task := self.job.take(most, threads, seconds)):
             return False
         if task.state is not None and not isinstance(task.state, dict):  # It is still on the disk.
             task = Task(task.batch, {name: np.array(each) for name, each in task.state.items()})
-        room = max(self.needs.workspace, memory - task.batch.size * self.needs.run)
+        room = max(self.footprint.workspace, memory - task.batch.size * self.footprint.run)
         if self.experiment is None or self.experiment.cancelled():
             # Sent once, as it may hold users' data. Unlike scattered data, it outlives a worker.
             self.experiment = self._submit(pickle.loads, pickle.dumps(self.job.experiment))

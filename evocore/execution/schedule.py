@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from evocore.experiment.design import Batch, Experiment
 
-MOST_CELLS = 2**15
-"""In one batch, since the engine keeps a record of parameters for each."""
+WIDEST = 2**15
+"""The most cells in one batch, since the engine keeps a record of parameters for each."""
 
 
 class Schedule:
@@ -31,9 +31,9 @@ class Schedule:
         """At most `size` runs: wide, because cells share worlds, but a replicate for each lane."""
         whole = batch = self.pending.popleft()
         cells, replicates = whole
-        if whole.size > size or len(cells) > MOST_CELLS:
+        if whole.size > size or len(cells) > WIDEST:
             lanes = min(lanes, len(replicates), size)
-            parts = -(-len(cells) // min(size // lanes, MOST_CELLS))
+            parts = -(-len(cells) // min(size // lanes, WIDEST))
             width = -(-len(cells) // parts)
             batch = Batch(cells[:width], replicates[: size // width // lanes * lanes])
             self.pending.extendleft(reversed(list(_without(whole, batch))))
