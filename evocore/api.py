@@ -10,7 +10,7 @@ from evocore.execution.progress import Progress
 from evocore.experiment.design import Command, Experiment
 from evocore.experiment.resolve import Source, Sources, resolve
 from evocore.experiment.toml import preset_toml
-from evocore.keywords import Keywords
+from evocore.keywords import Keywords, ScenarioKeywords
 from evocore.results.result import Result
 from evocore.signatures import documented
 
@@ -81,7 +81,7 @@ def _perform(command: Command, scenarios: Sources, keywords: dict[str, Any]) -> 
 
 
 @documented()
-def sweep(*scenarios: Source, **keywords: Unpack[Keywords]) -> Result:
+def sweep(*scenarios: Source, **keywords: Unpack[ScenarioKeywords]) -> Result:
     """Run every combination of the parameters that are given as lists or ranges."""
     return _perform("sweep", scenarios, dict(keywords))
 

@@ -9,8 +9,7 @@ from evocore.errors import InputError
 from evocore.experiment.design import Command, Experiment
 from evocore.experiment.resolve import Source
 from evocore.keywords import ScenarioKeywords
-from evocore.results.analysis import Analysis
-from evocore.results.analysis import check_metrics as check_metrics
+from evocore.results.analysis import Analysis, check_metrics
 from evocore.results.comparison import Comparison
 from evocore.results.effects import Effects
 from evocore.results.result import Metrics, Result
