@@ -81,9 +81,9 @@ def _perform(command: Command, scenarios: Sources, keywords: dict[str, Any]) -> 
 
 
 @documented()
-def sweep(*scenarios: Source, **keywords: Unpack[ScenarioKeywords]) -> Result:
+def sweep(*sources: Source, **keywords: Unpack[ScenarioKeywords]) -> Result:
     """Run every combination of the parameters that are given as lists or ranges."""
-    return _perform("sweep", scenarios, dict(keywords))
+    return _perform("sweep", sources, dict(keywords))
 
 
 @documented(trajectories=True)
