@@ -14,5 +14,5 @@ class JobError(RuntimeError):
 
 def suggest(name: object, valid: Iterable[str]) -> str:
     """A sentence that offers the valid name nearest to a misspelt one."""
-    nearest = get_close_matches(str(name).lower(), list(valid), n=1, cutoff=0)
+    nearest = get_close_matches(str(name).lower(), list(valid), n=1, cutoff=0.4)
     return f"Did you mean {nearest[0]!r}?" if nearest else ""

@@ -89,10 +89,8 @@ def sizes(derived: Cells) -> dict[str, int]:
 def _pool(p: Cells, d: Cells) -> None:
     if table := p.beliefs_file:
         d["centre_v"] = d["centre_a"] = 0.0
-        reach, clusters = (
-            max(abs(table.value).max(), abs(table.alignment).max()),
-            table.cluster_names,
-        )
+        reach = max(abs(table.value).max(), abs(table.alignment).max())
+        clusters = table.cluster_names
     else:
         mixture, reach, clusters = clusters_of(p), 0.0, p.clusters
         for axis in "va":
@@ -185,7 +183,7 @@ def _sums(p: Cells, d: Cells) -> None:
     d["incremental"] = d.reach <= _choose(d.binary, 1e4, _MASK_REACH)
     d["kept_bytes"] = (d.varies & fits & d.incremental) * needed
     d["kept_fields"] = (d.kept_bytes > 0) * (d.link_rows > 0) * d.slots
-    d["effort"] = (
-        (d.slots * d.capacity * (1 + d.most_links / p.beliefs) + p.beliefs) * d.sum_bytes / 1000
-    )
-    d["effort"] = d.effort * p.adversary_candidates + p.beliefs * (p.evaluators + d.embedding_width)
+    # A rough cost of one generation, in beliefs scored.
+    beliefs = d.slots * d.capacity * (1 + d.most_links / p.beliefs) + p.beliefs
+    drawing = p.beliefs * (p.evaluators + d.embedding_width)
+    d["effort"] = beliefs * d.sum_bytes / 1000 * p.adversary_candidates + drawing

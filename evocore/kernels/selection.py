@@ -12,7 +12,17 @@ from evocore.kernels.elementary import exp
 from evocore.kernels.jit import inline, kernel, stage
 from evocore.kernels.native.scalar import either
 from evocore.kernels.rng import binomial, derive, fraction, open_stream, reserve
-from evocore.kernels.state import BLOCK, DRAWS, PURPOSE, Floats, Indices, Run, Scratch, Stream
+from evocore.kernels.state import (
+    BLOCK,
+    DRAWS,
+    PURPOSE,
+    Floats,
+    Indices,
+    Population,
+    Run,
+    Scratch,
+    Stream,
+)
 
 _SPINS_PER_BINOMIAL = 12
 """About how many spins of the wheel cost as much as one binomial draw."""
@@ -100,43 +110,46 @@ def spin_block(run: Run, scratch: Scratch, block: int) -> None:
     roulette.first_parent[block + 1] = parents
 
 
+@inline
+def _list_child(population: Population, position: int, slot: int, count: int, founder: int) -> None:
+    later = 1 - population.side
+    population.slot[later, position] = slot
+    population.count[later, position] = count
+    population.founder[later, position] = founder
+
+
 @stage
 def place_block(run: Run, scratch: Scratch, block: int) -> None:
-    """List a block's parents in the next generation, each followed by room for its mutants."""
+    """List a block's parents in the next generation, each followed by its mutants."""
     population, roulette, genotypes = run.population, run.roulette, run.genotypes
     start, stop = bounds(block, BLOCK, population.size)
-    now, later = population.side, 1 - population.side
-    slots, founders = population.slot[now][start:], population.founder[now][start:]
-    new_slots, new_founders = population.slot[later], population.founder[later]
-    new_counts, order = population.count[later], roulette.order[start:stop]
+    slots = population.slot[population.side][start:]
+    founders = population.founder[population.side][start:]
     clones, mutants = roulette.clones[start:], roulette.mutants[start:]
-    earlier, first_birth = roulette.first_parent[block], roulette.first_birth[block]
-    parents, position = roulette.first_parent[block + 1] - earlier, earlier + first_birth
+    order, births = roulette.order[start:stop], _births(run, block)
+    first_parent, first_birth = roulette.first_parent[block], roulette.first_birth[block]
+    parents, origin = roulette.first_parent[block + 1] - first_parent, first_parent + first_birth
 
-    births = _births(run, block)
-    positions = roulette.position[first_birth:]
     clear(births)
     birth = 0
     for rank in range(parents):
         i = order[rank]
-        new_slots[position + birth + rank], new_counts[position + birth + rank] = (
-            slots[i],
-            clones[i],
-        )
-        new_founders[position + birth + rank] = founders[i]
+        _list_child(population, origin + rank + birth, slots[i], clones[i], founders[i])
         # A parent's rank marks its first mutant, unless a later parent's overwrites it.
         if birth < len(births):
             births[birth] = rank
         birth += mutants[i]
     if not run.cell.varies:
         return
+
     rank = 0
     for birth in range(len(births)):
         rank = either(births[birth] > rank, births[birth], rank)
-        place = position + birth + rank + 1
-        new_counts[place], new_founders[place] = 1, founders[order[rank]]
-        births[birth], positions[birth] = slots[order[rank]], place
-    freed = genotypes.free[genotypes.free_count + start - earlier :]
+        i, position = order[rank], origin + rank + birth + 1
+        # A mutant stands in its parent's slot until it is bred.
+        _list_child(population, position, slots[i], 1, founders[i])
+        births[birth], roulette.position[first_birth + birth] = slots[i], position
+    freed = genotypes.free[genotypes.free_count + start - first_parent :]
     for rank in range(parents, len(order)):
         freed[rank - parents] = slots[order[rank]]
 

@@ -1,4 +1,4 @@
-"""Everything that the kernels read and write. Array sizes are named after fields of `Cell`."""
+"""Everything that the kernels read and write. Array sizes are named in `engine/cells.py`."""
 
 from collections import namedtuple
 from collections.abc import Iterable
@@ -93,43 +93,48 @@ class Cell(Struct):
     world: int
     """Equal for cells whose pools are the same as well."""
     first_record: int
+    """Where the cell's trajectories start in `Job.history`."""
     records: int
+    """Generations recorded in each run."""
+
     # The pool.
     centre_v: float
     centre_a: float
     signal_rows: int
+    """One for each evaluator under the `min` rule, else one."""
     pairs: int
+    """Of channels, which are tallied two at a time: the value, and each row of signals."""
     trait_groups: int
     link_rows: int
-    most_links: int
+    """0 without a network."""
+
     # The test.
     masked: bool
     active: int
+    """Questions per belief under sparse activation."""
     visible: int
     guaranteed: int
     scattered: int
-    most_columns: int
     most_words: int
-    mask_rows: int
-    list_rows: int
-    most_entries: int
     embedding_width: int
-    embedded_questions: int
     spread_parts: int
+
     # The population.
     varies: bool
+    """Whether a child can differ from its parent."""
     resizes: bool
     incremental: bool
     """Whether a genotype may be scored from a relative."""
     capacity: int
+    """The most beliefs that a model can hold."""
     plane: int
+    """That, rounded up to whole vectors."""
     genome_width: int
-    most_births: int
-    slots: int
-    blocks: int
     pair_bytes: int
     sum_bytes: int
+    """Of one genotype's per-question sums."""
     kept_bytes: int
+    """Of all genotypes' sums; 0 if they are not kept."""
 
 
 class Loads(Struct):
@@ -212,16 +217,21 @@ class Roulette(Struct):
     """Selection in progress: per genotype, per block of genotypes, and per mutant."""
 
     wheel: Floats = shape("slots")
+    """Weights, cumulative within each block."""
     clones: Indices = shape("slots")
     mutants: Indices = shape("slots")
     order: Indices = shape("slots")
+    """Within each block, the genotypes that have children and then the rest."""
     peak: Floats = shape("blocks")
+    """The highest fitness, to which the block's weights are relative."""
     mass: Floats = shape("blocks")
     quota: Indices = shape("blocks")
     first_birth: Ints = shape("blocks")
     first_parent: Ints = shape("blocks")
     parent: Indices = shape("most_births")
+    """The slot of each mutant's parent."""
     position: Indices = shape("most_births")
+    """Each mutant's place in the population."""
     births: int
 
 
@@ -260,6 +270,7 @@ class Run(Struct):
     survey: Survey
     hazards: Hazards
     holders: Ints = shape("beliefs")
+    """How many models hold each belief, as last counted."""
     readings: Floats = shape("reading_count")
     key: Bits
     generation: int
@@ -273,12 +284,15 @@ class Run(Struct):
     measures_appeal: bool
     busy: bool
     number: int
+    """The cell's, within the job."""
     replicate: int
     next_task: int
     last_task: int
+    """Of the runs that this lane has claimed."""
     crew: Ints = shape(0)
     """The address of a `Scratch` for each thread that works on this run."""
     stage: int
+    """The address of the step whose blocks the threads are taking."""
     block_count: int
     next_block: int
 
@@ -298,31 +312,48 @@ class Queue(Struct):
 class Scratch(Struct):
     """One thread's working space. Nothing in it outlives a step."""
 
+    # Random numbers.
     stream: Stream
     bits: Words = shape(DRAWS)
     draws: Floats = shape(DRAWS)
     drawn: int
+    first_ticks: Floats = shape(LITTER)
+
+    # Drawing the test.
+    tile: Words = shape(3, "tile_words")
+    row_ends: Indices = shape("tile_entries")
+    belief_embeddings: Floats = shape("tile_embeddings")
+    question_embeddings: Floats = shape("embedded_questions", "embedding_width")
+
+    # Selection.
     picks: Indices = shape(DRAWS)
     guide: Indices = shape(2 * BLOCK + 2)
     chances: Floats = shape(BLOCK)
+
+    # The litter that is being scored.
     slots: Indices = shape(LITTER)
     relatives: Ints = shape(LITTER)
-    totals: Floats = shape("pairs", LITTER, 16)
-    activated: Ints = shape(LITTER)
-    first_change: Ints = shape(LITTER + 1, 2)
-    """Where each genotype's part of `added` and of `removed` starts."""
     added: Indices = shape("most_changes")
     removed: Indices = shape("most_changes")
+    first_change: Ints = shape(LITTER + 1, 2)
+    """Where each genotype's part of `added` and of `removed` starts."""
+    totals: Floats = shape("pairs", LITTER, 16)
+    activated: Ints = shape(LITTER)
+
+    # One genotype.
     held: Indices = shape("plane")
-    first_ticks: Floats = shape(LITTER)
+    sums: Bytes = shape("sum_bytes")
+    zeros: Bytes = shape("sum_bytes")
+    queue: Queue
+
+    # One genotype in the network.
     former: Indices = shape("plane")
     found: Ints = shape("link_rows")
     fields: Floats = shape("pairs", "capacity")
     shift: Floats = shape("capacity")
     loads: Loads
-    queue: Queue
-    zeros: Bytes = shape("sum_bytes")
-    sums: Bytes = shape("sum_bytes")
+
+    # Passes over the pool or the test.
     place: Indices = shape("beliefs")
     """All zero between uses, as is `holders`."""
     holders: Ints = shape("beliefs")
@@ -330,10 +361,6 @@ class Scratch(Struct):
     per_column: Floats = shape(3, "most_columns")
     column: Indices = shape("padded_columns")
     strength: Floats = shape("most_columns")
-    tile: Words = shape(3, "tile_words")
-    row_ends: Indices = shape("tile_entries")
-    belief_embeddings: Floats = shape("tile_embeddings")
-    question_embeddings: Floats = shape("embedded_questions", "embedding_width")
 
 
 class Given(Struct):
