@@ -17,7 +17,7 @@ from evocore.experiment.design import Batch
 from evocore.experiment.resolve import resolve
 from evocore.inputs.data import BeliefTable
 from evocore.kernels import mutation, scoring, selection, survey
-from evocore.kernels.state import TRAIT
+from evocore.kernels.constants import TRAIT
 
 Seed = int | np.random.Generator | None
 _BARE = {"questions": 1, "coverage": 0, "beliefs_per_model": 1}

@@ -12,7 +12,7 @@ import numpy as np
 
 from evocore.engine.mixture import centre, clusters_of
 from evocore.experiment.design import Cells
-from evocore.kernels.state import (
+from evocore.kernels.constants import (
     BLOCK,
     GENOME_STEP,
     LIST_SUM_BYTES,
@@ -59,20 +59,20 @@ def _bound(mean: Any, most: Any) -> Any:
     return _least((mean + 10 * mean**0.5 + 40) // 1, most)
 
 
-def derive(p: Cells) -> Cells:
+def work_out(p: Cells) -> Cells:
     """The fields of the kernels' `Cell`, and the other sizes that their arrays are named after."""
     if any(isinstance(value, np.ndarray) for value in p.values()):
-        return _derive(p)
-    return Cells(_derive_one(tuple(p.items())))
+        return _work_out(p)
+    return Cells(_work_out_one(tuple(p.items())))
 
 
 @lru_cache(maxsize=8)
-def _derive_one(setting: tuple[tuple[str, Any], ...]) -> Cells:
-    return _derive(Cells(setting))
+def _work_out_one(setting: tuple[tuple[str, Any], ...]) -> Cells:
+    return _work_out(Cells(setting))
 
 
-def _derive(p: Cells) -> Cells:
-    d = Cells(beliefs=p.beliefs, generations=p.generations)
+def _work_out(p: Cells) -> Cells:
+    d = Cells(beliefs=p.beliefs)
     for part in (_pool, _population, _test, _sums):
         part(p, d)
     return d
@@ -99,6 +99,7 @@ def _pool(p: Cells, d: Cells) -> None:
                 reach = _most(
                     reach, abs(cluster[f"mu_{axis}"] - middle) + 4 * cluster[f"sigma_{axis}"]
                 )
+    # Reach: how far from the centre a value or signal can be expected to lie.
     corrected = (p.improve_every > 0) | (p.test_correction > 0)
     d["reach"] = reach + corrected * abs(d.centre_v - d.centre_a) + abs(p.interaction_strength)
     d["signal_rows"] = _choose(p.evaluator_rule == "min", p.evaluators, 1)
@@ -183,7 +184,3 @@ def _sums(p: Cells, d: Cells) -> None:
     d["incremental"] = d.reach <= _choose(d.binary, 1e4, _MASK_REACH)
     d["kept_bytes"] = (d.varies & fits & d.incremental) * needed
     d["kept_fields"] = (d.kept_bytes > 0) * (d.link_rows > 0) * d.slots
-    # A rough cost of one generation, in beliefs scored.
-    beliefs = d.slots * d.capacity * (1 + d.most_links / p.beliefs) + p.beliefs
-    drawing = p.beliefs * (p.evaluators + d.embedding_width)
-    d["effort"] = beliefs * d.sum_bytes / 1000 * p.adversary_candidates + drawing

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from evocore.engine.simulation import Simulation
 from evocore.experiment.design import Batch, Experiment
+from evocore.kernels.constants import TRAIT
 from evocore.kernels.layout import Memory
-from evocore.kernels.state import TRAIT
 from evocore.metrics import metric
 
 

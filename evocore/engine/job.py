@@ -7,16 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evocore.engine.cells import derive, sizes
+from evocore.engine.cells import sizes, work_out
 from evocore.engine.memory import records
 from evocore.engine.mixture import mixture_table
 from evocore.engine.output import Columns, Output
 from evocore.experiment.design import Batch, Cells, Experiment, changed
+from evocore.kernels.constants import ACTIVATION, METRIC
 from evocore.kernels.layout import Memory, Struct
-from evocore.kernels.state import ACTIVATION, METRIC, Cell, Job, Setting
+from evocore.kernels.state import Cell, Job, Setting
 from evocore.metrics import METRICS, SHARE, metric
 from evocore.parameters import specs
 
+# Parameters across which cells share all of a world, or all but its pool. One that is not listed
+# is still safe: cells that differ in it share nothing.
 _AFTER_FOUNDING = {"beta", "generations", "catastrophe_penalty", "catastrophe_chance"}
 _POOL_ONLY = {"rho", "mu_v", "mu_a", "sigma_v", "sigma_a", "clusters", "deceptive_share"}
 
@@ -29,7 +32,7 @@ class BatchJob:
         self._recorded = [name for name in self._metrics if recorded and not metric(name).per_run]
         count, replicates = len(batch.cells), len(batch.replicates)
         self._p = p = experiment.cells(batch.cells)
-        derived = derive(p)
+        derived = work_out(p)
         self.sizes = sizes(derived)
 
         self._records = np.full(

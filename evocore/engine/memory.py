@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from evocore.engine.cells import derive, sizes
+from evocore.engine.cells import sizes, work_out
 from evocore.experiment.design import Experiment, Scenario
 from evocore.kernels.layout import bytes_needed
 from evocore.kernels.state import Run, Scratch
@@ -16,7 +16,7 @@ def lane_bytes(largest: Mapping[str, int]) -> int:
 
 def workspace_bytes(experiment: Experiment, scenario: Scenario) -> int:
     """For one run in flight, in the scenario's largest cell."""
-    return lane_bytes(sizes(derive(experiment.grid(scenario))))
+    return lane_bytes(sizes(work_out(experiment.grid(scenario))))
 
 
 def records(generations: int, every: int) -> int:

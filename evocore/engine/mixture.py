@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evocore.experiment.design import Cells
-from evocore.kernels.state import CLUSTER
+from evocore.kernels.constants import CLUSTER
 
 _MOMENTS = ("mu_v", "mu_a", "sigma_v", "sigma_a")
 

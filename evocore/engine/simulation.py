@@ -13,16 +13,15 @@ from evocore.engine.output import Output
 from evocore.engine.threads import evolution, usable, using
 from evocore.experiment.design import Batch, Experiment
 from evocore.kernels.blocks import launch
+from evocore.kernels.constants import BLOCK
 from evocore.kernels.jit import address, invoke
 from evocore.kernels.layout import Memory
-from evocore.kernels.state import BLOCK, Run, Scratch
+from evocore.kernels.state import Run, Scratch
 
 _JOB_STATE = ("next_task", "chunk", "final", "history", "pool")
 _BETWEEN_STEPS = [
     f"roulette.{name}" for name in ("clones", "mutants", "order", "parent", "position")
 ]
-_INSTANT = 20_000_000
-"""Belief-generations that are over before a timer would be worth starting."""
 
 
 class Simulation:
@@ -31,8 +30,8 @@ class Simulation:
     def __init__(
         self, experiment: Experiment, batch: Batch, threads: int, memory: int | None = None
     ) -> None:
-        self._job, self._size = BatchJob(experiment, batch), batch.size
-        self.job, sizes = self._job.memory, self._job.sizes
+        self._batch, self._size = BatchJob(experiment, batch), batch.size
+        self.job, sizes = self._batch.memory, self._batch.sizes
         self._threads = threads = usable(threads)
         lanes = min(threads, batch.size)
         if lanes > 1 and memory is not None:
@@ -41,14 +40,16 @@ class Simulation:
         shared = min(threads, sizes["slots"] // (2 * BLOCK))
         side_by_side = batch.size / -(-batch.size // lanes)
         self._open(*((1, threads) if 0.9 * shared > side_by_side else (lanes, 1)))
-        chunk = min(len(batch.cells), batch.size // (16 * lanes)) if self._job.shares_worlds else 1
+        chunk = (
+            min(len(batch.cells), batch.size // (16 * lanes)) if self._batch.shares_worlds else 1
+        )
         self.job["chunk"] = max(chunk, 1)
-        work = batch.size * sizes["generations"] * sizes["effort"]
-        self._instant = work < _INSTANT
 
     def _open(self, lanes: int, crew: int) -> None:
-        self.lanes = [Memory(Run, self._job.sizes) for _ in range(lanes)]
-        self._crews = [[Memory(Scratch, self._job.sizes) for _ in range(crew)] for _ in self.lanes]
+        self.lanes = [Memory(Run, self._batch.sizes) for _ in range(lanes)]
+        self._crews = [
+            [Memory(Scratch, self._batch.sizes) for _ in range(crew)] for _ in self.lanes
+        ]
         for lane, members in zip(self.lanes, self._crews, strict=True):
             lane.share({"crew": [scratch.address for scratch in members]})
         self.job.share({"lanes": [lane.address for lane in self.lanes]})
@@ -56,14 +57,12 @@ class Simulation:
     def advance(self, seconds: float) -> bool:
         """Work for about this long, pausing between generations. True once all is done."""
         self.job["pause"] = seconds <= 0
-        timer = None
-        if seconds > 0 and not self._instant:
-            timer = threading.Timer(seconds, self.job.__setitem__, ("pause", True))
-            timer.daemon = True
+        timer = threading.Timer(seconds, self.job.__setitem__, ("pause", True))
+        timer.daemon = True
         lanes = len(self.lanes)
         with using(min(self._threads, lanes * len(self._crews[0]))):
             try:
-                if timer:
+                if seconds > 0:
                     timer.start()
                 if lanes > 1 and self._threads > 1:
                     invoke(launch, address(evolution.work), self.job.address, lanes)
@@ -71,8 +70,7 @@ class Simulation:
                     for lane in range(lanes):
                         invoke(evolution.work, self.job.address, lane)
             finally:
-                if timer:
-                    timer.cancel()
+                timer.cancel()
         return self._unfinished() == 0
 
     def perform(self, step: Callable[[Run], None]) -> None:
@@ -93,7 +91,7 @@ class Simulation:
         return float(self._size - self._unfinished() + fractions)
 
     def output(self) -> Output:
-        return self._job.output()
+        return self._batch.output()
 
     def state(self) -> dict[str, NDArray[Any]]:
         """All that `restore` needs, as views that hold until the next `advance`."""

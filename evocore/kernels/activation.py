@@ -10,6 +10,7 @@ from numba import uint64
 
 from evocore.kernels.arrays import clear, copy
 from evocore.kernels.blocks import blocks_for, bounds, scratch_of
+from evocore.kernels.constants import ACTIVATION, DRAWS, PURPOSE, TILE
 from evocore.kernels.elementary import sigmoid
 from evocore.kernels.jit import inline, kernel, stage, word
 from evocore.kernels.native.scalar import either, rolled, scale_below
@@ -25,18 +26,7 @@ from evocore.kernels.rng import (
     reserve,
     uniform,
 )
-from evocore.kernels.state import (
-    ACTIVATION,
-    DRAWS,
-    PURPOSE,
-    TILE,
-    Bits,
-    Given,
-    Job,
-    Run,
-    Scratch,
-    Words,
-)
+from evocore.kernels.state import Bits, Given, Job, Run, Scratch, Words
 
 _NONE, _ALL, _ONE, _63 = word(0), word(2**64 - 1), word(1), word(63)
 

@@ -5,10 +5,11 @@ from typing import Any
 
 from numba import prange
 
+from evocore.kernels.constants import BLOCK
 from evocore.kernels.jit import inline, parallel_stage, stage
 from evocore.kernels.native.pointer import Pointer, address_of, at, claim
 from evocore.kernels.native.scalar import call
-from evocore.kernels.state import BLOCK, Run, Scratch
+from evocore.kernels.state import Run, Scratch
 
 _SCRATCH = Pointer(Scratch)
 

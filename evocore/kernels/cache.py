@@ -20,13 +20,16 @@ _SEAL = "checksum"
 
 
 def _sources() -> list[Path]:
-    declarations = [_PACKAGE / "parameters.py", _PACKAGE / "metrics.py"]
+    declarations = [_PACKAGE / name for name in ("parameters.py", "metrics.py", "engine/cells.py")]
     return sorted(_PACKAGE.glob("kernels/**/*.py")) + declarations
 
 
 @cache
 def fingerprint() -> str:
-    """Changes with any source that is compiled in. Numba itself sees no further than one file."""
+    """Changes with any source that is compiled in or lays out a run's memory.
+
+    Numba itself sees no further than one file.
+    """
     text = "".join(path.read_text(encoding="utf-8") for path in _sources())
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 

@@ -4,6 +4,7 @@ from math import nan
 
 from evocore.kernels.activation import draw_test
 from evocore.kernels.blocks import blocks_for, bounds, each_block, genotype_blocks
+from evocore.kernels.constants import BLOCK, METRIC
 from evocore.kernels.genome import draw_founders
 from evocore.kernels.jit import inline, kernel, stage
 from evocore.kernels.mutation import breed, set_hazards
@@ -15,7 +16,7 @@ from evocore.kernels.recording import record_end, record_generations
 from evocore.kernels.rng import derive
 from evocore.kernels.scoring import score_population
 from evocore.kernels.selection import select
-from evocore.kernels.state import BLOCK, METRIC, Job, Run, Scratch
+from evocore.kernels.state import Job, Run, Scratch
 from evocore.kernels.survey import survey_population
 from evocore.kernels.updates import update_test
 

@@ -6,22 +6,12 @@ The beliefs come first, and the places after them are `VACANT`.
 from typing import NamedTuple
 
 from evocore.kernels.blocks import bounds
+from evocore.kernels.constants import BLOCK, DRAWS, GENOME_STEP, PURPOSE
 from evocore.kernels.jit import inline, stage, word
 from evocore.kernels.native.scalar import count_bits, lowest_bit, rolled, scale_below
 from evocore.kernels.native.vector import U16x64, U32x64, convert, lanes_equal, load, splat, store
 from evocore.kernels.rng import fill_bits, open_stream
-from evocore.kernels.state import (
-    BLOCK,
-    DRAWS,
-    GENOME_STEP,
-    PURPOSE,
-    Bits,
-    Cell,
-    Genome,
-    Indices,
-    Run,
-    Scratch,
-)
+from evocore.kernels.state import Bits, Cell, Genome, Indices, Run, Scratch
 
 VACANT = -1
 _ONE = word(1)

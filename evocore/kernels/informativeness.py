@@ -4,11 +4,12 @@ from math import sqrt
 
 from evocore.kernels.arrays import clear
 from evocore.kernels.blocks import blocks_for, bounds, each_block, scratch_of
+from evocore.kernels.constants import EPSILON
 from evocore.kernels.genome import form_of, unpack
 from evocore.kernels.jit import inline, kernel, stage
 from evocore.kernels.network import shift_signals
 from evocore.kernels.questions import read_row
-from evocore.kernels.state import EPSILON, Floats, Run, Scratch
+from evocore.kernels.state import Floats, Run, Scratch
 
 
 @stage

@@ -2,6 +2,7 @@
 
 from numpy import rint
 
+from evocore.kernels.constants import TRAIT
 from evocore.kernels.genome import form_of, unpack
 from evocore.kernels.jit import inline, kernel, stage, word
 from evocore.kernels.native.scalar import bits_of, from_bits
@@ -9,7 +10,7 @@ from evocore.kernels.native.vector import F64x8, splat, store
 from evocore.kernels.network import shift_signals
 from evocore.kernels.pool import is_deceptive
 from evocore.kernels.questions import exposure
-from evocore.kernels.state import TRAIT, Floats, Loads, Run, Scratch
+from evocore.kernels.state import Floats, Loads, Run, Scratch
 
 _TINY = word(2**60)
 

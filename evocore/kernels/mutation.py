@@ -7,6 +7,7 @@ the row. Each kind of trial returns the time from its end to the next tick.
 """
 
 from evocore.kernels.blocks import blocks_for, bounds, each_block
+from evocore.kernels.constants import LITTER, PURPOSE, TRAIT
 from evocore.kernels.elementary import exp, hazard
 from evocore.kernels.genome import (
     VACANT,
@@ -24,7 +25,7 @@ from evocore.kernels.jit import inline, kernel, stage
 from evocore.kernels.native.scalar import either
 from evocore.kernels.rng import below, fill_exponential, open_stream
 from evocore.kernels.scoring import AHEAD, fetch, score_litter
-from evocore.kernels.state import LITTER, PURPOSE, TRAIT, Genome, Indices, Run, Scratch
+from evocore.kernels.state import Genome, Indices, Run, Scratch
 
 _TICKS = 64
 

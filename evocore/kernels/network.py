@@ -2,11 +2,12 @@
 
 from evocore.kernels.arrays import clear
 from evocore.kernels.blocks import scratch_of
+from evocore.kernels.constants import DRAWS, PURPOSE
 from evocore.kernels.elementary import hazard, sigmoid
 from evocore.kernels.jit import inline, kernel, stage
 from evocore.kernels.native.scalar import either
 from evocore.kernels.rng import fill_exponential, fill_normal, open_stream
-from evocore.kernels.state import DRAWS, PURPOSE, Floats, Indices, Ints, Links, Run, Scratch
+from evocore.kernels.state import Floats, Indices, Ints, Links, Run, Scratch
 
 
 @kernel

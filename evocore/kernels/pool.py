@@ -4,9 +4,10 @@ from math import inf, sqrt
 
 from evocore.kernels.arrays import clear, copy
 from evocore.kernels.blocks import scratch_of
+from evocore.kernels.constants import CLUSTER, PURPOSE
 from evocore.kernels.jit import inline, kernel, stage
 from evocore.kernels.rng import fill_normal, fill_student, open_stream
-from evocore.kernels.state import CLUSTER, PURPOSE, Floats, Job, Run
+from evocore.kernels.state import Floats, Job, Run
 
 
 @kernel

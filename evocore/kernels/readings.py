@@ -4,10 +4,11 @@ from math import inf, isnan, nan, sqrt
 
 from evocore.kernels.arrays import keep_largest
 from evocore.kernels.blocks import genotype_blocks, scratch_of
+from evocore.kernels.constants import EPSILON, METRIC, TRAIT
 from evocore.kernels.informativeness import mean_correlations
 from evocore.kernels.jit import kernel, stage
 from evocore.kernels.questions import exposure
-from evocore.kernels.state import EPSILON, METRIC, TRAIT, Floats, Job, Run
+from evocore.kernels.state import Floats, Job, Run
 from evocore.kernels.survey import count_holders
 
 
@@ -70,7 +71,7 @@ def _pearson(x: Floats, y: Floats) -> float:
     for i in range(len(x)):
         dx, dy = x[i] - mean_x, y[i] - mean_y
         xx, yy, xy = xx + dx * dx, yy + dy * dy, xy + dx * dy
-    return xy / sqrt(xx) / sqrt(yy)
+    return xy / sqrt(xx) / sqrt(yy) if min(xx, yy) > 1e-290 else nan
 
 
 @stage

@@ -6,12 +6,13 @@ scored just before, which is close kin because the population is listed in order
 """
 
 from evocore.kernels.blocks import blocks_for, bounds, each_block
+from evocore.kernels.constants import LITTER, TRAIT
 from evocore.kernels.genome import Form, compare, form_of, is_usual, size_of, unpack, usual_form
 from evocore.kernels.jit import inline, kernel, stage
 from evocore.kernels.loads import encode_pool, encode_shifted, label_pool
 from evocore.kernels.native.scalar import rolled
 from evocore.kernels.native.vector import F64x8, load, prefetch, splat, store, total
-from evocore.kernels.state import LITTER, TRAIT, Indices, Run, Scratch
+from evocore.kernels.state import Indices, Run, Scratch
 from evocore.kernels.tally import tally_lists, tally_masks
 
 AHEAD = 6

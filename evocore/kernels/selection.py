@@ -8,21 +8,12 @@ from math import inf
 
 from evocore.kernels.arrays import clear
 from evocore.kernels.blocks import bounds, each_block, genotype_blocks, scratch_of
+from evocore.kernels.constants import BLOCK, DRAWS, PURPOSE
 from evocore.kernels.elementary import exp
 from evocore.kernels.jit import inline, kernel, stage
 from evocore.kernels.native.scalar import either
 from evocore.kernels.rng import binomial, derive, fraction, open_stream, reserve
-from evocore.kernels.state import (
-    BLOCK,
-    DRAWS,
-    PURPOSE,
-    Floats,
-    Indices,
-    Population,
-    Run,
-    Scratch,
-    Stream,
-)
+from evocore.kernels.state import Floats, Indices, Population, Run, Scratch, Stream
 
 _SPINS_PER_BINOMIAL = 12
 """About how many spins of the wheel cost as much as one binomial draw."""

@@ -3,6 +3,7 @@
 from math import inf
 
 from evocore.kernels.blocks import bounds, each_block, genotype_blocks, scratch_of
+from evocore.kernels.constants import BLOCK, PURPOSE, TRAIT
 from evocore.kernels.elementary import exp, hazard
 from evocore.kernels.genome import form_of, unpack
 from evocore.kernels.jit import inline, kernel, stage
@@ -10,7 +11,7 @@ from evocore.kernels.native.scalar import either, rolled
 from evocore.kernels.native.vector import F64x8, load, multiply_add, splat, store
 from evocore.kernels.rng import binomial, open_stream
 from evocore.kernels.scoring import AHEAD, fetch
-from evocore.kernels.state import BLOCK, PURPOSE, TRAIT, Floats, Indices, Run, Scratch
+from evocore.kernels.state import Floats, Indices, Run, Scratch
 
 
 @kernel

@@ -10,6 +10,7 @@ from math import inf
 from typing import Any
 
 from evocore.kernels.blocks import blocks_for
+from evocore.kernels.constants import DRAWS, EPSILON, LIST_SUM_BYTES, MASK_SUM_BYTES, SLACK
 from evocore.kernels.jit import inline
 from evocore.kernels.native.masked import STRIP, Strip, where
 from evocore.kernels.native.scalar import count_bits, rolled, unknown
@@ -31,19 +32,7 @@ from evocore.kernels.native.vector import (
     store,
     unzip,
 )
-from evocore.kernels.state import (
-    DRAWS,
-    EPSILON,
-    LIST_SUM_BYTES,
-    MASK_SUM_BYTES,
-    SLACK,
-    Bytes,
-    Floats,
-    Indices,
-    Levels,
-    Queue,
-    Test,
-)
+from evocore.kernels.state import Bytes, Floats, Indices, Levels, Queue, Test
 
 _FIRST, _SECOND = 256, 512
 

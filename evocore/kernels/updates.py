@@ -4,12 +4,13 @@ from math import inf
 
 from evocore.kernels.arrays import keep_largest
 from evocore.kernels.blocks import scratch_of
+from evocore.kernels.constants import RETIRE, TARGET
 from evocore.kernels.informativeness import answer_variances, mean_correlations
 from evocore.kernels.jit import kernel, stage
 from evocore.kernels.native.scalar import either
 from evocore.kernels.pool import correct_signal, is_deceptive, settle_signals
 from evocore.kernels.questions import add_question, exposure, remove_question
-from evocore.kernels.state import RETIRE, TARGET, Floats, Run
+from evocore.kernels.state import Floats, Run
 from evocore.kernels.survey import count_holders
 
 _TIE = 1e-12
