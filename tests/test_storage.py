@@ -308,3 +308,21 @@ def test_long_ranges_are_shown_where_they_part(tmp_path):
     evocore.sweep(beta="1:50", runs=1, generations=1, out=tmp_path)
     with pytest.raises(InputError, match=r"20.0, 21.0, .*… there, and ….*19.0, 20.0\) here"):
         evocore.sweep(beta="1:20:1", runs=1, generations=1, out=tmp_path)
+
+
+def test_editing_a_table_changes_nothing_that_is_saved(tmp_path):
+    result = evocore.run(runs=3, generations=4)
+    untouched = evocore.run(runs=3, generations=4)
+    result.runs.loc[0, "fitness"] = result.trajectories.loc[0, "fitness"] = 99
+    result.pool.loc[0, "value"] = 99
+    loaded = evocore.load(result.save(tmp_path / "out"))
+    for table in ("runs", "trajectories", "pool"):
+        assert getattr(loaded, table).equals(getattr(untouched, table))
+    assert result.summary().equals(untouched.summary())
+
+
+@pytest.mark.parametrize("resaved", ["", "scenario;metric\nlevel4;fitness\n"])
+def test_a_comparison_opens_whatever_became_of_its_table(tmp_path, resaved):
+    comparison = evocore.compare("level3", "level4", runs=3, out=tmp_path)
+    (tmp_path / "comparison.csv").write_text(resaved)
+    assert evocore.load(tmp_path).table.equals(comparison.table)

@@ -1,5 +1,6 @@
 """Scenarios compared with the first."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -51,8 +52,11 @@ class Comparison(Analysis):
     @classmethod
     def stored(cls, result: Result) -> Self:
         """The comparison of a loaded result, on the metrics that it was saved with."""
-        if result.folder and (path := result.folder / f"{cls.name}.csv").is_file():
-            return cls.of(result, pd.read_csv(path, usecols=["metric"])["metric"])
+        if result.folder:
+            # The runs must open even if that table has been removed or saved in another form.
+            with suppress(OSError, ValueError):
+                saved = pd.read_csv(result.folder / f"{cls.name}.csv", usecols=["metric"])
+                return cls.of(result, saved["metric"])
         return cls.of(result)
 
     @property

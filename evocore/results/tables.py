@@ -18,7 +18,7 @@ def with_levels(experiment: Experiment, columns: Columns) -> Columns:
 
 
 def labelled(experiment: Experiment, columns: Columns) -> pd.DataFrame:
-    """As `with_levels`, with named levels as categories."""
+    """As `with_levels`, with named levels as categories. Editing it leaves the columns alone."""
     import pandas as pd
 
     factors: dict[str, Any] = {}
@@ -26,13 +26,14 @@ def labelled(experiment: Experiment, columns: Columns) -> pd.DataFrame:
         levels = experiment.levels[key]
         named = levels.dtype.kind == "U"
         factors[key] = _names(numbers, experiment.factors[key]) if named else levels[numbers]
-    return pd.DataFrame(factors | _rest(columns), copy=False)
+    copies = {name: column.copy() for name, column in _rest(columns).items()}
+    return pd.DataFrame(factors | copies, copy=False)
 
 
 def pool_table(experiment: Experiment, columns: Columns) -> pd.DataFrame:
     import pandas as pd
 
-    table = pd.DataFrame(columns, copy=False)
+    table = pd.DataFrame(columns, copy=True)
     if names := experiment.scenarios[0].cluster_names:
         return table.assign(cluster=_names(columns["cluster"], names))
     return table.drop(columns="cluster")
