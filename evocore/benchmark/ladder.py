@@ -16,6 +16,7 @@ from evocore.execution.budget import check_threads, estimate, usable_threads
 from evocore.execution.local import load_kernels
 from evocore.execution.machine import format_bytes
 from evocore.execution.progress import Progress, reporter
+from evocore.inputs.files import user_path
 from evocore.keywords import Numbers
 from evocore.results.analysis import Tabular
 
@@ -60,7 +61,7 @@ class Benchmark(Tabular):
 
 
 def _unused(folder: str | PathLike[str]) -> Path:
-    place = Path(folder).expanduser()
+    place = user_path(folder)
     if place.exists() and (not place.is_dir() or any(place.iterdir())):
         raise InputError(f"out = {str(folder)!r} is not allowed: it must be a new or empty folder.")
     return place
