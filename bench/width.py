@@ -117,9 +117,6 @@ def scale() -> None:
     settings: list[dict[str, Any]] = [
         MUTATING | {"population": 10**5, "runs": 1},
         MUTATING | huge,
-        MUTATING | huge | {"threads": 1},
-        MUTATING | {"runs": 4000},
-        MUTATING | {"runs": 4000, "threads": 1},
         huge | {"generations": 1},
         huge | {"generations": 1000},
         MUTATING | {"beliefs": 10**6, "questions": 1000, "density": 0.01, "runs": 1},
@@ -127,7 +124,8 @@ def scale() -> None:
     heading("Setting", "Seconds", "Peak memory")
     for setting in settings:
         command = [sys.executable, "-c", _ALONE.format(setting)]
-        seconds, memory = subprocess.run(command, capture_output=True, check=True).stdout.split()
+        timings = [subprocess.check_output(command).split() for _ in range(2)]
+        seconds, memory = min(timings, key=lambda timing: float(timing[0]))
         name = ", ".join(f"`{key}={value:,}`" for key, value in setting.items())
         row(name, f"{float(seconds):.3g}", evocore.format_bytes(int(memory)))
 

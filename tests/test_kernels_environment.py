@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 import evocore
+from evocore.engine.simulation import Simulation
+from evocore.experiment.design import Batch
 
 ANSWER = "import evocore; print(evocore.run(runs=4, mutation_rate=0.01).runs.fitness.sum().hex())"
 COMPILING = "Compiling the kernels"
@@ -151,3 +153,10 @@ def test_kernels_stay_in_bounds_and_agree_on_an_older_processor():
     files = ["test_kernels_numbers.py", "test_twin_exact.py", "test_twin_randomness.py"]
     arguments = ["-m", "pytest", "-q", "-p", "no:cacheprovider", *(here / name for name in files)]
     assert " passed" in finish(start(arguments, **checked))[0]
+
+
+def test_an_endless_run_can_be_paused_however_small_it_is():
+    endless = evocore.plan("sweep", population=2, generations=10**9, mutation_rate=0.5, runs=1)
+    simulation = Simulation(endless, Batch(range(1), range(1)), 1)
+    assert not any(simulation.advance(0.01) for _ in range(3))
+    assert 0 < simulation.done < 1

@@ -89,7 +89,7 @@ def bench(
     )
     if out is not None:
         _unused(out)
-    with reporter(progress) as watcher:
+    with reporter(progress, "Timing", "settings") as watcher:
         rungs = [
             {"population": size, "mutation_rate": rate, "threads": most}
             for size in sizes

@@ -1,6 +1,5 @@
 """A batch of runs in progress."""
 
-import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,6 +10,7 @@ from evocore.engine.job import BatchJob
 from evocore.engine.memory import lane_bytes
 from evocore.engine.output import Output
 from evocore.engine.threads import evolution, usable, using
+from evocore.engine.watch import pausing
 from evocore.experiment.design import Batch, Experiment
 from evocore.kernels.blocks import launch
 from evocore.kernels.constants import BLOCK
@@ -56,21 +56,13 @@ class Simulation:
 
     def advance(self, seconds: float) -> bool:
         """Work for about this long, pausing between generations. True once all is done."""
-        self.job["pause"] = seconds <= 0
-        timer = threading.Timer(seconds, self.job.__setitem__, ("pause", True))
-        timer.daemon = True
         lanes = len(self.lanes)
-        with using(min(self._threads, lanes * len(self._crews[0]))):
-            try:
-                if seconds > 0:
-                    timer.start()
-                if lanes > 1 and self._threads > 1:
-                    invoke(launch, address(evolution.work), self.job.address, lanes)
-                else:
-                    for lane in range(lanes):
-                        invoke(evolution.work, self.job.address, lane)
-            finally:
-                timer.cancel()
+        with using(min(self._threads, lanes * len(self._crews[0]))), pausing(self.job, seconds):
+            if lanes > 1 and self._threads > 1:
+                invoke(launch, address(evolution.work), self.job.address, lanes)
+            else:
+                for lane in range(lanes):
+                    invoke(evolution.work, self.job.address, lane)
         return self._unfinished() == 0
 
     def perform(self, step: Callable[[Run], None]) -> None:

@@ -41,8 +41,8 @@ class ProgressBar(Messages):
 
     QUIET_SECONDS = 0.5
 
-    def __init__(self, label: str = "Simulating") -> None:
-        self.label = label
+    def __init__(self, label: str = "Simulating", unit: str = "runs") -> None:
+        self.label, self.unit = label, unit
         self._bars: Bars | None = None
         self._start: tuple[float, float] | None = None
         self._next_line = 0.0
@@ -68,7 +68,7 @@ class ProgressBar(Messages):
         elif (elapsed := monotonic() - self._start[0]) >= self.QUIET_SECONDS:
             rate = (done - self._start[1]) / elapsed
             left = f", {timedelta(seconds=round((total - done) / rate))} left" if rate > 0 else ""
-            status = f"{int(100 * done / total)}%, {int(done):,} of {total:,} runs{left}"
+            status = f"{int(100 * done / total)}%, {int(done):,} of {total:,} {self.unit}{left}"
             if sys.stderr.isatty():
                 self._draw(done / total, status)
             elif elapsed >= self._next_line:
@@ -96,12 +96,12 @@ class ProgressBar(Messages):
         self._bars.update(self._bars.task_ids[0], completed=share, status=status, refresh=True)
 
 
-def reporter(progress: Progress | bool | None) -> AbstractContextManager[Progress]:
-    """What the `progress` argument stands for."""
+def reporter(progress: Progress | bool | None, *words: str) -> AbstractContextManager[Progress]:
+    """What the `progress` argument stands for. `words` are a bar's label and unit."""
     if progress is None:
         return nullcontext(Messages())
     if isinstance(progress, bool):
-        return ProgressBar() if progress else nullcontext(Silence())
+        return ProgressBar(*words) if progress else nullcontext(Silence())
     if isinstance(progress, Progress):
         return nullcontext(progress)
     raise InputError(
