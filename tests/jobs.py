@@ -76,4 +76,7 @@ if __name__ == "__main__":
     command, keywords, checkpoint_seconds = map(json.loads, sys.argv[1:])
     hurry(pytest.MonkeyPatch(), 6000)
     local.CHECKPOINT_SECONDS = checkpoint_seconds
+    if command == "run":
+        # A pause after every generation, so that no clock decides where the run can be stopped.
+        task.STEP_SECONDS = 0
     getattr(evocore, command)(progress=_Announcer(), **keywords)
