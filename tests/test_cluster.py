@@ -127,8 +127,9 @@ def test_a_huge_run_goes_in_short_tasks_and_resumes_anywhere(cluster, sent, monk
         task.WORK_PER_PAUSE = task.STEP_SECONDS = 0
 
     cluster.client.run(impatient)
-    monkeypatch.setattr(remote, "BATCH_SECONDS", 0.01)
-    monkeypatch.setattr(remote, "TASKS_PER_SECOND", 1000)
+    # Tasks of one generation each, however fast the machine is.
+    monkeypatch.setattr(remote, "BATCH_SECONDS", 1e-9)
+    monkeypatch.setattr(remote, "TASKS_PER_SECOND", 1e9)
     expected = evocore.run(**HUGE)
     interrupt(evocore.run, 0.2, **HUGE, client=cluster.client, out=tmp_path)
     with monkeypatch.context() as patch:

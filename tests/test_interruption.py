@@ -201,6 +201,7 @@ def test_only_the_damaged_piece_is_computed_again(out, monkeypatch):
 def test_a_damaged_checkpoint_starts_its_run_again(out, monkeypatch):
     with monkeypatch.context() as patch:
         hurry(patch)
+        patch.setattr(task, "STEP_SECONDS", 0)
         interrupt(evocore.run, 0.2, **HUGE, out=out)
     (checkpoint,) = out.glob("pieces/*.checkpoint")
     data = bytearray(checkpoint.read_bytes())
