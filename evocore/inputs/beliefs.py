@@ -38,7 +38,7 @@ def read_beliefs(source: Any) -> BeliefTable:
             sheet.refuse(name, pa.array(~np.isfinite(column)), "is not a finite number")
             too_large = pa.array(abs(column) > LARGEST_NUMBER)
             sheet.refuse(name, too_large, f"is past the limit of ±{LARGEST_NUMBER:g}")
-        # Adding zero copies the user's array, and gives -0 and 0 the same digest.
+        # Adding zero gives -0 and 0 the same digest.
         value, alignment = (numbers[name] + 0.0 for name in NUMERIC)
         return BeliefTable(path.name if path else "table", value, alignment, *_clusters(sheet))
 

@@ -1,10 +1,10 @@
-"""Validated user data. Two objects are equal when their contents are, whatever their names."""
+"""Validated user data, which is read-only. Two objects are equal when their contents are."""
 
 from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import numpy as np
@@ -17,11 +17,25 @@ class Data:
     digest: str = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
+        self.__setstate__(vars(self))
         contents = hashlib.sha256()
         for key, part in vars(self).items():
             if key != "name":
-                contents.update(part.tobytes() if hasattr(part, "tobytes") else repr(part).encode())
+                contents.update(part.data if hasattr(part, "tobytes") else repr(part).encode())
         object.__setattr__(self, "digest", contents.hexdigest())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Copies and pickles come through here too, and would otherwise be writable."""
+        vars(self).update({key: _sealed(part) for key, part in state.items()})
+
+
+def _sealed(part: Any) -> Any:
+    """An array as a copy that rests on bytes, so that not even its flags can make it writable."""
+    import numpy as np
+
+    if not isinstance(part, np.ndarray):
+        return part
+    return np.frombuffer(part.tobytes(), part.dtype)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
