@@ -1,5 +1,6 @@
 """Closed forms of the model. Arguments may be arrays, which broadcast."""
 
+from math import fsum
 from typing import Any
 
 import numpy as np
@@ -57,11 +58,11 @@ def pool_deceptive_share(**parameters: Any) -> float:
     clusters = p.clusters or {"": Cluster(share=1, **{key: getattr(p, key) for key in fields})}
     shares = {name: cluster.share for name, cluster in clusters.items()}
     if p.deceptive_share is not None and "deceptive" in shares:
-        others = sum(shares.values()) - shares["deceptive"]
+        others = fsum(shares.values()) - shares["deceptive"]
         factor = (1 - p.deceptive_share) / (others or 1)
         shares = {name: share * factor for name, share in shares.items()}
         shares["deceptive"] = p.deceptive_share
-    return sum(
+    return fsum(
         shares[name]
         * float(
             deceptive_share(

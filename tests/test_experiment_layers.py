@@ -17,10 +17,10 @@ quick = settings(derandomize=True, deadline=None, max_examples=40, database=None
 layer = st.fixed_dictionaries(
     {},
     optional={
-        "beta": st.floats(0, 100),
-        "rho": st.floats(-1, 1),
+        "beta": st.decimals(0, 100, places=6).map(float),
+        "rho": st.decimals(-1, 1, places=6).map(float),
         "questions": st.integers(1, 500),
-        "mutation_rate": st.floats(0, 1),
+        "mutation_rate": st.decimals(0, 1, places=6).map(float),
     },
 )
 

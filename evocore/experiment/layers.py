@@ -4,13 +4,14 @@ import re
 import tomllib
 from collections.abc import Mapping
 from functools import cache
-from math import isclose
+from math import fsum, isclose
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from evocore import catalogue
 from evocore.errors import InputError, suggest
+from evocore.experiment.decimals import Written
 from evocore.inputs.files import user_path
 from evocore.parameters import Cluster, spec_of
 
@@ -25,7 +26,7 @@ def read_config(given: str | PathLike[str]) -> Layer:
     path = user_path(given)
     try:
         text = path.read_text(encoding="utf-8-sig")
-        table = tomllib.loads(text)
+        table = tomllib.loads(text, parse_float=Written)
     except OSError as error:
         raise InputError(f"Cannot read the config file {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -103,8 +104,8 @@ def stack(below: Layer, above: Layer) -> Layer:
     if "clusters" in above:
         tables = {name: tidy(own) for name, own in _tables("clusters", above["clusters"]).items()}
         shares = [own.get("share") for own in tables.values()]
-        numbers = [share for share in shares if isinstance(share, int | float)]
-        if not tables or (numbers == shares and isclose(sum(numbers), 1, abs_tol=1e-6)):
+        numbers = [share for share in shares if isinstance(share, int | float) and abs(share) < 2]
+        if not tables or (numbers == shares and isclose(fsum(numbers), 1, abs_tol=1e-6)):
             stacked = without_clusters(stacked)
         del above["clusters"]
         nested = {

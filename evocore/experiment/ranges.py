@@ -9,6 +9,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from evocore.errors import InputError
+from evocore.experiment.decimals import meant, meant_steps
 from evocore.parameters import refusal, spec_of
 
 MOST_CELLS = 5_000_000
@@ -38,14 +39,10 @@ def parse(key: str, typed: Any) -> Any:
     if isinstance(typed, str):
         if "," not in typed and ":" not in typed:
             return _single(key, typed)
-        if grouped := re.search(r"(?<![\d.])[1-9]\d{0,2}(,\d{3})*,0\d\d(,\d{3})*(?![\d.])", typed):
-            raise InputError(
-                f"{key} = {typed!r} is not allowed: a comma separates values. "
-                f"For one number, write {grouped[0].replace(',', '_')}."
-            )
+        _check_commas(key, typed)
         typed = [part for part in typed.split(",") if part.strip()]
     elif getattr(typed, "ndim", None) == 0:
-        return _single(key, typed.item())
+        return _single(key, meant(typed[()]) if typed.dtype.kind == "f" else typed.item())
     elif isinstance(typed, Mapping | bytes) or not isinstance(typed, Iterable):
         return _single(key, typed)
     elif getattr(typed, "ndim", 1) > 1:
@@ -55,7 +52,7 @@ def parse(key: str, typed: Any) -> Any:
         )
     _check_length(key, length(key, typed))
     values: list[Any] = []
-    for part in islice(typed, MOST_CELLS + 1):
+    for part in meant_steps(list(islice(typed, MOST_CELLS + 1))):
         if _is_range(key, part):
             values += _range(key, part)[1]
         else:
@@ -66,8 +63,20 @@ def parse(key: str, typed: Any) -> Any:
     return tuple(dict.fromkeys(values))
 
 
+def _check_commas(key: str, typed: str) -> None:
+    """Nobody starts a value with 0 and another digit, so a comma before that is inside a number."""
+    start = f"{key} = {typed!r} is not allowed: a comma separates values"
+    if grouped := re.search(r"(?<![\d.])[1-9]\d{0,2}(,\d{3})*,0\d\d(,\d{3})*(?![\d.])", typed):
+        raise InputError(f"{start}. For one number, write {grouped[0].replace(',', '_')}.")
+    if decimal := re.search(r"-?\d*,0\d+", typed):
+        raise InputError(
+            f"{start}, and this looks like a decimal comma. "
+            f"For one number, write {decimal[0].replace(',', '.')}."
+        )
+
+
 def _single(key: str, typed: Any) -> Any:
-    spec = spec_of(key)
+    spec, typed = spec_of(key), meant(typed)
     word = typed.strip().lower() if isinstance(typed, str) else None
     if spec.default in (None, inf) and (typed is None or word in ("off", "none")):
         return spec.default
