@@ -7,8 +7,9 @@ read all follow from the models here.
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from math import inf
+from operator import or_
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, ValidationError
@@ -31,6 +32,13 @@ class Needs:
 
     hint: str
     holds: Callable[[Any], Any]
+    parts: tuple["Needs", ...] = ()
+    """The simpler needs that were joined into this one with `&`."""
+
+    def __and__(self, other: "Needs") -> "Needs":
+        parts = (*(self.parts or [self]), *(other.parts or [other]))
+        hint = f"{', '.join(part.hint for part in parts[:-1])} and {parts[-1].hint}"
+        return Needs(hint, lambda p: self.holds(p) & other.holds(p), parts)
 
 
 def _activation(kind: str) -> Needs:
@@ -39,10 +47,24 @@ def _activation(kind: str) -> Needs:
     )
 
 
-def _follows_rho(p: Any) -> bool:
-    return p.beliefs_file is None and (
-        not p.clusters or any(p[f"clusters.{name}.rho"] is None for name in p.clusters)
-    )
+def _in_a_cluster(p: Any, holds: Callable[[Any, Any], Any]) -> Any:
+    """Whether this holds of any drawn cluster's own rho, which may be None, and sigma_a."""
+    own = [(p[f"clusters.{name}.rho"], p[f"clusters.{name}.sigma_a"]) for name in p.clusters]
+    found = (holds(*each) for each in own or [(None, p.sigma_a)])
+    return p.beliefs_file is None and reduce(or_, found)
+
+
+def _has_errors(p: Any) -> Any:
+    return _in_a_cluster(p, lambda rho, sd: (abs(p.rho if rho is None else rho) < 1) & (sd > 0))
+
+
+def _has_room(p: Any) -> Any:
+    most = p.beliefs if p.max_beliefs_per_model is None else p.max_beliefs_per_model
+    return (most > p.beliefs_per_model) | (p.loss_rate > 0)
+
+
+def _positive(key: str) -> Needs:
+    return Needs(f"{key} > 0", lambda p: p[key] > 0)
 
 
 DRAWN_POOL = Needs("a drawn pool, without beliefs_file", lambda p: p.beliefs_file is None)
@@ -51,17 +73,27 @@ ONE_CLUSTER = Needs(
     "a pool of one cluster; for a mixture, set clusters.NAME.mu_a and the like",
     lambda p: not p.clusters and p.beliefs_file is None,
 )
-GLOBAL_RHO = Needs(
-    "a drawn cluster without a rho of its own, or improve_every > 0",
-    lambda p: _follows_rho(p) | (p.improve_every > 0),
+IMPROVEMENTS = Needs(
+    "0 < improve_every < generations",
+    lambda p: (p.improve_every > 0) & (p.improve_every < p.generations),
 )
+GAP = Needs("improve_target > rho", lambda p: p.improve_target > p.rho)
+IMPROVING = IMPROVEMENTS & GAP & _positive("improve_rate")
+GLOBAL_RHO = Needs(
+    "a drawn cluster with sigma_a > 0 and no rho of its own, or an improving evaluator",
+    lambda p: _in_a_cluster(p, lambda rho, sd: (rho is None) & (sd > 0)) | IMPROVING.holds(p),
+)
+ERRORS = Needs("a drawn pool with errors (sigma_a > 0, −1 < rho < 1)", _has_errors)
+BIRTHS = Needs("generations > 1", lambda p: p.generations > 1)
+SEEN = _positive("coverage")
 DECEPTIVE_CLUSTER = Needs(
     "a cluster named 'deceptive', as in the preset level2", lambda p: "deceptive" in p.clusters
 )
-SIMILARITY = _activation("similarity")
+SIMILARITY = _activation("similarity") & _positive("density") & SEEN
 UPDATES = Needs("test_update_every > 0", lambda p: p.test_update_every > 0)
-IMPROVING = Needs("improve_every > 0", lambda p: p.improve_every > 0)
 PANEL = Needs("evaluators > 1", lambda p: p.evaluators > 1)
+DISSENT = Needs("evaluator_agreement < 1", lambda p: p.evaluator_agreement < 1)
+ROOM = Needs("either room to grow or loss_rate > 0", _has_room)
 NETWORK = Needs("interaction_strength other than 0", lambda p: p.interaction_strength != 0)
 GAINS = Needs("gain_rate > 0", lambda p: p.gain_rate > 0)
 RESIZING = Needs("loss_rate or gain_rate > 0", lambda p: (p.loss_rate > 0) | (p.gain_rate > 0))
@@ -80,9 +112,11 @@ _OPAQUE = GetPydanticSchema(lambda kind, _: is_instance_schema(kind))
 
 
 def _topic(topic: str) -> Callable[..., Any]:
-    def declare(default: Any, text: str, needs: Needs | None = None, **limits: Any) -> Any:
+    def declare(
+        default: Any, text: str, needs: Needs | None = None, off: int | None = None, **limits: Any
+    ) -> Any:
         declared = Field(default, description=text, **limits)
-        declared.metadata.append(Placing(topic, needs))
+        declared.metadata.append(Placing(topic, needs, off))
         return declared
 
     return declare
@@ -94,6 +128,9 @@ class Placing:
 
     topic: str
     needs: Needs | None
+    off: int | None
+    """A value that only stands for "off", and has no place among the others. A rate of 0 is none:
+    smaller and smaller rates lead to it, whereas shorter and shorter intervals lead away."""
 
 
 _evolution = _topic("Population and selection")
@@ -126,8 +163,10 @@ class Parameters(Declared):
     population: Count = _evolution(300, "Models in the population, N.")
     generations: Count = _evolution(100, "Generations scored, numbered from 0.")
     beliefs_per_model: Count = _evolution(50, "Beliefs that each model holds, K.")
-    beta: float = _evolution(5.0, "Selection pressure, β.", ge=0)
-    mutation_rate: Chance = _evolution(0.0, "Chance that a held belief is replaced at a birth.")
+    beta: float = _evolution(5.0, "Selection pressure, β.", BIRTHS, ge=0)
+    mutation_rate: Chance = _evolution(
+        0.0, "Chance that a held belief is replaced at a birth.", BIRTHS
+    )
 
     beliefs: Count = _pool(3000, "Size of the belief pool, B.")
     rho: Correlation = _pool(0.5, "Correlation of value and signal in a cluster, ρ.", GLOBAL_RHO)
@@ -142,58 +181,82 @@ class Parameters(Declared):
 
     questions: Count = _test(100, "Questions in the starting test, Q.")
     activation: Literal["sparse", "similarity", "correlated", "scattered"] = _test(
-        "sparse", "How beliefs activate questions.", DRAWN_TEST
+        "sparse", "How beliefs activate questions.", SEEN & DRAWN_TEST
     )
-    density: Chance = _test(0.1, "Share of belief-question pairs that are active.", DRAWN_TEST)
+    density: Chance = _test(
+        0.1, "Share of belief-question pairs that are active.", SEEN & DRAWN_TEST
+    )
     coverage: Chance = _test(1.0, "Share of beliefs that the starting test can see.")
     embedding_dim: int = _test(16, "Entries of each embedding.", SIMILARITY, ge=1, le=100_000)
     similarity_scale: Signed = _test(5.0, "Factor on the dot product of embeddings.", SIMILARITY)
     activation_noise: Size = _test(0.05, "Standard deviation of noise on strengths.", SIMILARITY)
     question_correlation: Chance = _test(
-        0.25, "Pearson correlation of two questions.", _activation("correlated")
+        0.25,
+        "Pearson correlation of two questions.",
+        _activation("correlated") & _positive("density") & SEEN,
     )
     guaranteed: Chance = _test(
-        0.6, "Share of beliefs that are sure to activate a question.", _activation("scattered")
+        0.6,
+        "Share of beliefs that are sure to activate a question.",
+        _activation("scattered") & SEEN,
     )
 
-    test_update_every: Interval = _change(0, "Generations between new questions; 0 is never.")
+    test_update_every: Interval = _change(
+        0, "Generations between new questions; 0 is never.", off=0
+    )
     test_target: Literal["deceptive", "common", "harmful", "uncovered"] = _change(
         "deceptive", "Beliefs that a new question activates.", UPDATES
     )
     test_retire: Literal["none", "redundant", "uninformative"] = _change(
         "none", "Older question that each update removes.", UPDATES
     )
-    improve_every: Interval = _change(0, "Generations between evaluator improvements; 0 is never.")
-    improve_rate: Chance = _change(0.05, "Share of the gap to the target per step.", IMPROVING)
+    improve_every: Interval = _change(
+        0, "Generations between evaluator improvements; 0 is never.", IMPROVING, off=0
+    )
+    improve_rate: Chance = _change(
+        0.05, "Share of the gap to the target per step.", IMPROVEMENTS & GAP
+    )
     improve_target: Correlation = _change(0.9, "Level that the evaluator approaches.", IMPROVING)
 
-    evaluators: int = _extension(1, "Evaluators who share the test.", DRAWN_POOL, ge=1, le=1000)
-    evaluator_agreement: Chance = _extension(0.0, "Correlation of evaluators' errors.", PANEL)
-    evaluator_rule: Literal["mean", "min"] = _extension(
-        "mean", "How the evaluators' scores become fitness.", PANEL
+    evaluators: int = _extension(
+        1, "Evaluators who share the test.", ERRORS & DISSENT, ge=1, le=1000
     )
-    interaction_strength: Signed = _extension(0.0, "How far linked beliefs shift a signal, γ.")
+    evaluator_agreement: Chance = _extension(
+        0.0, "Correlation of evaluators' errors.", PANEL & ERRORS
+    )
+    evaluator_rule: Literal["mean", "min"] = _extension(
+        "mean", "How the evaluators' scores become fitness.", PANEL & ERRORS & DISSENT
+    )
+    interaction_strength: Signed = _extension(
+        0.0, "How far linked beliefs shift a signal, γ.", _positive("interaction_links")
+    )
     interaction_links: Size = _extension(60.0, "Mean links per belief.", NETWORK)
-    loss_rate: Chance = _extension(0.0, "Chance that a held belief is lost at a birth.")
-    gain_rate: Chance = _extension(0.0, "A child gains Binomial(K, gain_rate) beliefs.")
+    loss_rate: Chance = _extension(0.0, "Chance that a held belief is lost at a birth.", BIRTHS)
+    gain_rate: Chance = _extension(
+        0.0, "A child gains Binomial(K, gain_rate) beliefs.", BIRTHS & ROOM
+    )
     max_beliefs_per_model: Count | None = _extension(
         None, "Most beliefs that a model can hold. Unset, 4K or B if that is less.", GAINS
     )
-    catastrophe_penalty: Size = _extension(0.0, "Fitness that a struck model loses, C.")
+    catastrophe_penalty: Size = _extension(
+        0.0, "Fitness that a struck model loses, C.", _positive("catastrophe_chance")
+    )
     catastrophe_threshold: Signed = _extension(
-        1.5, "Beliefs with a value below minus this are hazards, τ.", CATASTROPHES
+        1.5,
+        "Beliefs with a value below minus this are hazards, τ.",
+        CATASTROPHES & _positive("catastrophe_chance"),
     )
     catastrophe_chance: Chance = _extension(
         0.1, "Chance per hazard and generation of a strike, h.", CATASTROPHES
     )
     adversary_candidates: int = _extension(
-        1, "Candidates from which a mutation takes the best.", MUTATION, ge=1, le=100_000
+        1, "Candidates from which a mutation takes the best.", MUTATION & BIRTHS, ge=1, le=100_000
     )
     adversary_lambda: Signed = _extension(0.0, "Adversary's weight against value, λ.", ADVERSARY)
     noise_df: float = _extension(
         inf,
         "Degrees of freedom of Student-t errors in the signal; inf or off is Gaussian.",
-        DRAWN_POOL,
+        ERRORS,
         gt=2,
         allow_inf_nan=True,
     )
@@ -237,6 +300,7 @@ class Spec:
     needs: Needs | None
     choices: tuple[str, ...]
     allowed: str
+    off: int | None
 
 
 @cache
@@ -257,7 +321,15 @@ def _spec(name: str, field: Any) -> Spec:
     default = None if field.is_required() else field.default
     allowed = "one of " + ", ".join(choices) if choices else _allowed(kind, notes)
     return Spec(
-        name, kind, default, field.description, placing.topic, placing.needs, choices, allowed
+        name,
+        kind,
+        default,
+        field.description,
+        placing.topic,
+        placing.needs,
+        choices,
+        allowed,
+        placing.off,
     )
 
 
@@ -285,6 +357,11 @@ def spec_of(key: str) -> Spec:
     if name not in known:
         raise InputError(f"Unknown parameter {key!r}. {suggest(name, [*known, 'preset'])}")
     return known[name]
+
+
+def off_value(factor: str) -> int | None:
+    """The level that stands for "off", if this factor of an experiment has one."""
+    return spec.off if (spec := specs().get(factor)) else None
 
 
 def refusal(key: str, value: object) -> InputError:

@@ -1,13 +1,15 @@
 """Rules that involve several parameters, checked on every cell of a grid at once."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
 
 from evocore.errors import InputError, suggest
 from evocore.experiment.design import Cells, Experiment
-from evocore.parameters import spec_of
+from evocore.parameters import Needs, spec_of
 
 
 def _rules(p: Cells) -> Iterator[tuple[Any, str, dict[str, Any]]]:
@@ -39,7 +41,8 @@ def _rules(p: Cells) -> Iterator[tuple[Any, str, dict[str, Any]]]:
     )
     shares = {name: p[f"clusters.{name}.share"] for name in p.clusters}
     if shares:
-        total = sum(shares.values())
+        # Not `sum`, whose rounding depends on the version of Python.
+        total = reduce(add, shares.values())
         yield (
             abs(total - 1) > 1e-6,
             (
@@ -49,7 +52,7 @@ def _rules(p: Cells) -> Iterator[tuple[Any, str, dict[str, Any]]]:
             {"total": total},
         )
     if p.deceptive_share is not None and "deceptive" in shares:
-        others = sum(share for name, share in shares.items() if name != "deceptive")
+        others = reduce(add, (share for name, share in shares.items() if name != "deceptive"), 0)
         yield (
             (others == 0) & (p.deceptive_share < 1),
             (
@@ -81,16 +84,39 @@ def check_cells(experiment: Experiment) -> None:
 def check_effect(experiment: Experiment, chosen: Iterable[tuple[str, Any]]) -> None:
     """Refuse a value that the user chose and that affects none of the cells which have it."""
     for key, value in chosen:
-        needs, swept = spec_of(key).needs, key in experiment.axes
+        spec, swept = spec_of(key), key in experiment.axes
+        if value == (spec.default,):
+            continue
+        needs = _members(key) if swept and key.startswith("clusters.") else spec.needs
         holders = (each for each in experiment.scenarios if swept or each.values.get(key) == value)
-        if needs and not any(experiment.grid(each).any(needs) for each in holders):
+        if needs and (unmet := _unmet(needs, map(experiment.grid, holders))):
             shown = ",".join(map(str, value[:5])) if isinstance(value, tuple) else value
-            raise InputError(f"{key} = {shown} has no effect here: it needs {needs.hint}.")
+            raise InputError(f"{key} = {shown} has no effect here: it needs {unmet.hint}.")
     sampling = experiment.sampling
     if sampling.record_every != 1 and not sampling.trajectories:
         raise InputError(
             f"record_every = {sampling.record_every} has no effect here: it needs trajectories."
         )
+
+
+def _unmet(needs: Needs, grids: Iterable[Cells]) -> Needs | None:
+    """None if some cell meets the needs. Otherwise the part that none meets, if there is one."""
+    cells = list(grids)
+    unmet = (each for each in (*needs.parts, needs) if not any(grid.any(each) for grid in cells))
+    return next(unmet, None)
+
+
+def _members(key: str) -> Needs | None:
+    """A cluster may be emptied for a control run, but its parameters cannot then be swept."""
+    name, _, own = key.removeprefix("clusters.").rpartition(".")
+
+    def holds(p: Cells) -> Any:
+        share, fixed = p[f"clusters.{name}.share"], p.deceptive_share
+        if fixed is None:
+            return share > 0
+        return fixed > 0 if name == "deceptive" else (share > 0) & (fixed < 1)
+
+    return None if own == "share" else Needs(f"a share above 0 for the cluster {name!r}", holds)
 
 
 def chosen_metrics(known: Sequence[str], metrics: str | Iterable[str] | None) -> tuple[str, ...]:
