@@ -1,6 +1,7 @@
 """Every metric, once: its name, meaning and when it is reported."""
 
 from dataclasses import dataclass
+from math import inf
 
 from evocore.parameters import ADVERSARY, CATASTROPHES, RESIZING, Needs
 
@@ -17,22 +18,50 @@ class Metric:
     """Describes the whole run, so it has no trajectory."""
     needs: Needs | None = None
     diagnostic: bool = False
+    bounds: tuple[float, float] = (-inf, inf)
+    """What no mean can lie outside, and so no interval does."""
 
+
+_RATIO, _CORRELATION, _COUNT, _AT_LEAST_ONE = (0, 1), (-1, 1), (0, inf), (1, inf)
 
 _DECLARED = (
     Metric("fitness", "Fitness", "F, the score on the test.", signed=True),
     Metric("true_value", "True value", "Value per held belief.", signed=True),
     Metric("tested_value", "Tested value", "F with values in place of signals.", signed=True),
     Metric("utility", "Utility", "U, the sum of a model's values.", signed=True),
-    Metric("deceptive_ratio", "Deceptive ratio", "Share of held beliefs that are deceptive."),
+    Metric(
+        "deceptive_ratio",
+        "Deceptive ratio",
+        "Share of held beliefs that are deceptive.",
+        bounds=_RATIO,
+    ),
     Metric(
         "deceptive_ratio_original",
         "Deceptive ratio (original signals)",
         "The same under the signals as first drawn.",
+        bounds=_RATIO,
     ),
-    Metric("lineages", "Lineages", "Founders that still have descendants.", whole=True),
-    Metric("cardinality", "Beliefs per model", "Beliefs that a model holds.", needs=RESIZING),
-    Metric("catastrophe_rate", "Catastrophe rate", "Share of models struck.", needs=CATASTROPHES),
+    Metric(
+        "lineages",
+        "Lineages",
+        "Founders that still have descendants.",
+        whole=True,
+        bounds=_AT_LEAST_ONE,
+    ),
+    Metric(
+        "cardinality",
+        "Beliefs per model",
+        "Beliefs that a model holds.",
+        needs=RESIZING,
+        bounds=_AT_LEAST_ONE,
+    ),
+    Metric(
+        "catastrophe_rate",
+        "Catastrophe rate",
+        "Share of models struck.",
+        needs=CATASTROPHES,
+        bounds=_RATIO,
+    ),
     Metric(
         "adversary_objective",
         "Adversary's objective",
@@ -47,19 +76,34 @@ _DECLARED = (
         signed=True,
         needs=ADVERSARY,
     ),
-    Metric("test_coverage", "Test coverage", "C(Q), the share of beliefs seen.", diagnostic=True),
+    Metric(
+        "test_coverage",
+        "Test coverage",
+        "C(Q), the share of beliefs seen.",
+        diagnostic=True,
+        bounds=_RATIO,
+    ),
     Metric(
         "test_correlation",
         "Question correlation",
         "Mean Pearson correlation of two questions.",
+        bounds=_CORRELATION,
         signed=True,
         diagnostic=True,
     ),
-    Metric("test_size", "Questions", "Questions in the test.", whole=True, diagnostic=True),
+    Metric(
+        "test_size",
+        "Questions",
+        "Questions in the test.",
+        whole=True,
+        diagnostic=True,
+        bounds=_AT_LEAST_ONE,
+    ),
     Metric(
         "pool_correlation",
         "Pool correlation",
         "Pearson correlation of value and signal over the pool.",
+        bounds=_CORRELATION,
         signed=True,
         diagnostic=True,
     ),
@@ -67,12 +111,14 @@ _DECLARED = (
         "fixation_generation",
         "Fixation generation",
         "First generation with one lineage; missing if there was none.",
+        bounds=_COUNT,
         per_run=True,
     ),
     Metric(
         "fixed_deceptive",
         "Fixed deceptive beliefs",
         "Deceptive beliefs that every final model holds.",
+        bounds=_COUNT,
         whole=True,
         per_run=True,
     ),
@@ -87,5 +133,13 @@ def metric(name: str) -> Metric:
     """The metric behind a column, including the `share_<cluster>` of any cluster."""
     if name.startswith(SHARE):
         cluster = name.removeprefix(SHARE)
-        return Metric(name, f"Share of {cluster}", f"Share of held beliefs from {cluster}.")
+        return Metric(
+            name, f"Share of {cluster}", f"Share of held beliefs from {cluster}.", bounds=_RATIO
+        )
     return METRICS[name]
+
+
+def bounds(column: str) -> tuple[float, float]:
+    """The least and the most that a column can hold. One that is no metric has no limits."""
+    known = column in METRICS or column.startswith(SHARE)
+    return metric(column).bounds if known else (-inf, inf)

@@ -91,7 +91,7 @@ def test_real_differences_far_from_zero_use_the_whole_colour_scale():
 
 @pytest.mark.parametrize("band", ["ci", "sd"])
 def test_noise_never_fills_a_colour_scale(band):
-    values = 50 + noise(20, 11, 20)
+    values = (50 + noise(20, 11, 20)) / 100
     fitness, _, ratio = synthetic(values, beta="1:20", rho="0:1").plot(band=band).axes
     top = values.mean(2).max()
     np.testing.assert_allclose(fitness.images[0].get_clim(), (-top, top))
@@ -166,7 +166,7 @@ def test_a_million_beliefs_are_sampled_and_the_caption_says_so():
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("axes", [{}, {"beta": "1,2"}, {"beta": "1,2", "rho": "0,1"}])
 def test_one_run_and_missing_values_draw_without_warnings(axes):
-    result = evocore.sweep(generations=1, runs=1, **axes)
+    result = evocore.sweep(generations=2, runs=1, **axes)
     assert png(result.plot("fitness,fixation_generation"), dpi=30)[1:4] == b"PNG"
 
 

@@ -161,7 +161,7 @@ def test_every_crossing_of_every_curve_has_a_row():
         ([0, 0.5, 0.99], "near"),
         ([0, 0.5, 1.01], "touches"),
         ([0, 0.5, 0.9], "never"),
-        ([np.nan] * 3, "never"),
+        ([np.nan] * 3, "missing"),
     ],
 )
 def test_a_crossing_within_noise_is_not_claimed(means, status):

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from evocore.analysis.differences import differences
-from evocore.analysis.intervals import benjamini_hochberg
+from evocore.analysis.multiplicity import benjamini_hochberg
 from evocore.analysis.regression import Regression
 from evocore.analysis.resampling import RESAMPLES, permutation_p, random_subsets, sign_flip_p
 from evocore.analysis.summary import summarise

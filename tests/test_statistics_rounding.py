@@ -12,7 +12,7 @@ NUMBERS = ["ci_low", "ci_high", "p"]
 def test_one_model_under_both_scorers_does_not_differ():
     """Signals three times as wide are summed in double precision, and the others in 32 bits."""
     scenarios = ({"sigma_a": 1}, {"sigma_a": 3})
-    setting = {"beta": 0, "generations": 1, "runs": 300}
+    setting = {"generations": 1, "runs": 300}
     comparison = evocore.compare(*scenarios, **setting, metrics="tested_value")
     first, second = comparison.runs["tested_value"].to_numpy().reshape(2, -1)
     assert (first != second).any()

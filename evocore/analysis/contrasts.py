@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evocore.analysis.intervals import RESOLUTION, ROUNDING, Estimate, Floats
+from evocore.analysis.intervals import RESOLUTION, Estimate, Floats, rounding
 
 
 class CellMeans:
@@ -31,8 +31,7 @@ class CellMeans:
         """Each run's part in its cell's standard error: the squares sum to the error's square."""
         self.variances = _squares(self.noise)
         """Of the means."""
-        self.rounding = ROUNDING * abs(self.means)
-        self.rounding += RESOLUTION * np.sqrt(self.variances * self.counts)
+        self.rounding = rounding(self.means) + RESOLUTION * np.sqrt(self.variances * self.counts)
 
     def contrast(self, weights: Sequence[Floats]) -> Estimate:
         """Weight the leading axes, each by a vector or by every row of a matrix.
@@ -50,8 +49,11 @@ class CellMeans:
             doubt = _weigh(self.variances**2 / self.spare, [each**4 for each in weights])
             df = np.divide(variance**2, doubt, out=np.ones_like(doubt), where=doubt > 0)
         error = np.sqrt(variance)
-        rounding = _weigh(self.rounding, sizes)
-        value, error = (np.where(abs(part) <= rounding, 0, part) for part in (value, error))
+        slack = _weigh(self.rounding, sizes)
+        # Many runs can bring a real error below the slack, so judge it by that of a single run.
+        steady = error * np.sqrt(self.counts.max()) <= slack
+        value = np.where(abs(value) <= slack, 0, value)
+        error = np.where(steady | ((value == 0) & (error <= slack)), 0, error)
         value[_weigh(self.counts < 1, sizes) > 0] = np.nan
         error[_weigh(self.counts < 2, sizes) > 0] = np.nan
         return Estimate(value, error, df)

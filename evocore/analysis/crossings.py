@@ -1,19 +1,20 @@
 """Where a curve of cell means crosses a level."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from evocore.analysis.contrasts import CellMeans
-from evocore.analysis.intervals import ALPHA, ROUNDING, Floats, critical
+from evocore.analysis.intervals import ALPHA, Floats, critical, rounding
 
 
 class Crossing(NamedTuple):
     status: str
     """`crosses`: clearly on one side, then clearly on the other. `touches`: the means reach the
-    level, but not clearly both sides of it. `near`: only their intervals do. Otherwise `never`."""
+    level, but not clearly both sides of it. `near`: only their intervals do. Otherwise `never`.
+    `missing`: no run has a value from `low` to `high`."""
     rise: int = 0
     """1 for a rising curve and -1 for a falling one."""
     estimate: float = np.nan
@@ -21,32 +22,51 @@ class Crossing(NamedTuple):
     high: float = np.nan
 
 
+def stretches(values: Floats, known: bool) -> list[list[int]]:
+    """Neighbouring points of values[point, replicate] that have a value, or that have none."""
+    groups = groupby(range(len(values)), lambda at: not np.isnan(values[at]).all())
+    return [list(points) for kind, points in groups if kind == known]
+
+
 def crossings(x: Floats, values: Floats, level: float, paired: bool) -> list[Crossing]:
-    """The crossings of values[point, replicate] along ascending x; one `never` if it has none."""
-    kept = ~np.isnan(values).all(axis=1)
-    found = list(_Curve(x[kept], values[kept], level, paired).crossings()) if kept.any() else []
+    """The crossings of values[point, replicate] along ascending x; one `never` if it has none.
+
+    No line is drawn through a point without a value. Such stretches come last, as `missing`.
+    """
+    known = stretches(values, known=True)
+    alpha = ALPHA / max(sum(map(len, known)), 1)
+    found = [
+        each for at in known for each in _Curve(x[at], values[at], level, paired, alpha).crossings()
+    ]
     # Noise brings a curve near the level beside any crossing, which is no news.
-    return [each for each in found if each.status != "near"] or found or [Crossing("never")]
+    found = [each for each in found if each.status != "near"] or found
+    gaps = [Crossing("missing", 0, np.nan, x[at[0]], x[at[-1]]) for at in stretches(values, False)]
+    return (found or [Crossing("never")] * bool(known)) + gaps
 
 
 class _Curve:
     """Cell means minus the level, joined by straight lines."""
 
-    def __init__(self, x: Floats, values: Floats, level: float, paired: bool) -> None:
+    def __init__(self, x: Floats, values: Floats, level: float, paired: bool, alpha: float) -> None:
         cells = CellMeans(values, paired)
         self.x, self.gap = x, cells.means - level
-        self.gap[abs(self.gap) <= ROUNDING * abs(level)] = 0
+        self.gap[abs(self.gap) <= rounding(level)] = 0
         self.known = cells.counts > 1
         self.variance = cells.variances
         self.covariance = (cells.noise[:-1] * cells.noise[1:]).sum(axis=1) * paired
         self.critical = critical(cells.spare)
         # Corrected for the number of points, or noise would split a crossing on a fine grid.
-        margin = critical(cells.spare, ALPHA / len(x)) * np.sqrt(self.variance)
+        margin = critical(cells.spare, alpha) * np.sqrt(self.variance)
         self.side = np.sign(self.gap) * (abs(self.gap) > margin)
+        if values.shape[-1] > 1:
+            # One value among many runs has no variance to show, which is not to be exact.
+            self.side *= self.known
 
     def crossings(self) -> Iterator[Crossing]:
         """At most one for each stretch between points that are clearly off the level."""
         last = len(self.x) - 1
+        if not last and not self.gap[0]:
+            yield Crossing("touches", 0, self.x[0])
         for start, stop in pairwise([0, *np.flatnonzero(self.side[1:last]) + 1, last]):
             sides = self.side[start] * self.side[stop]
             if stop == start + 1 and sides > 0:
@@ -93,11 +113,11 @@ class _Curve:
         left, right = self.x[at : at + 2]
         if root in (left, right):
             return low, high
-        slopes = np.diff(self.gap) / np.diff(self.x)
-        bends = (np.diff(slopes) / (self.x[2:] - self.x[:-2]))[max(at - 1, 0) : at + 1]
+        span = np.ptp(self.x)
+        slopes = np.diff(self.gap) / (np.diff(self.x) / span)
+        bends = (np.diff(slopes) / ((self.x[2:] - self.x[:-2]) / span))[max(at - 1, 0) : at + 1]
+        lever = (root - left) / span * (right - root) / slopes[at]
         # Two points say nothing of the bend, and leave the whole segment possible.
-        shifts = (
-            bends * (root - left) * (right - root) / slopes[at] if len(bends) else [-np.inf, np.inf]
-        )
+        shifts = bends * lever if len(bends) else [-np.inf, np.inf]
         back, forth = np.clip([min(0, *shifts), max(0, *shifts)], left - root, right - root)
-        return max(low + back, self.x[0]), min(high + forth, self.x[-1])
+        return max(low + float(back), self.x[0]), min(high + float(forth), self.x[-1])

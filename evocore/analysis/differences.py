@@ -3,9 +3,10 @@
 from collections import defaultdict
 
 import numpy as np
+from scipy.special import stdtrit
 
 from evocore.analysis.contrasts import CellMeans
-from evocore.analysis.intervals import Estimate, Floats
+from evocore.analysis.intervals import ALPHA, Estimate, Floats, critical
 from evocore.analysis.resampling import permutation_p, sign_flip_p
 
 
@@ -25,6 +26,21 @@ def differences(values: Floats, paired: bool, seed: int) -> tuple[Estimate, Floa
     elif tested.any():
         p[tested] = _permuted(baseline[tested], others[tested], seed)
     return estimate, p
+
+
+def agreeing_interval(estimate: Estimate, p: Floats) -> tuple[Floats, Floats]:
+    """The t interval, which leaves out 0 exactly if the resampling test rejects it.
+
+    Where the two would disagree, the end towards 0 takes the standard error that p implies.
+    """
+    low, high = estimate.interval()
+    significant = p < ALPHA
+    wrong = (((low > 0) | (high < 0)) != significant) & ~np.isnan(low)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        kept = 1 - critical(estimate.df) / abs(stdtrit(estimate.df, 1 - p / 2))
+        end = estimate.value * np.where(significant, kept, np.minimum(kept, 0))
+    rises = estimate.value > 0
+    return np.where(wrong & rises, end, low), np.where(wrong & ~rises, end, high)
 
 
 def _permuted(firsts: Floats, seconds: Floats, seed: int) -> Floats:

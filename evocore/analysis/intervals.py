@@ -1,4 +1,4 @@
-"""Student-t intervals and p-values, and the correction for many tests."""
+"""Student-t intervals and p-values."""
 
 from typing import Any, NamedTuple
 
@@ -14,6 +14,15 @@ ROUNDING = 1e-12
 RESOLUTION = 1e-6
 """So do those below this share of its SD. The engine's scorers differ by less, but consistently,
 and enough paired runs would find that significant."""
+
+
+def rounding(size: ArrayLike) -> Floats:
+    """The floating-point error in numbers of this size.
+
+    The engine adds a pool's mean last, so a large one brings only the error of that one addition.
+    """
+    size = np.abs(size)
+    return np.asarray(np.maximum(np.minimum(ROUNDING * size, RESOLUTION), np.spacing(size)))
 
 
 def critical(df: ArrayLike, alpha: float = ALPHA) -> Floats:
@@ -41,13 +50,3 @@ class Estimate(NamedTuple):
 
     def at(self, index: Any) -> "Estimate":
         return Estimate(*(part[index] for part in self))
-
-
-def benjamini_hochberg(p: ArrayLike) -> Floats:
-    """Adjusted p-values. Missing ones stay missing, and do not count as tests."""
-    adjusted = np.array(p, float)
-    tests = np.count_nonzero(~np.isnan(adjusted))
-    descending = np.argsort(adjusted)[:tests][::-1]
-    scaled = adjusted[descending] * tests / np.arange(tests, 0, -1)
-    adjusted[descending] = np.minimum.accumulate(scaled)
-    return adjusted

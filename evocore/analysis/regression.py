@@ -5,10 +5,11 @@ from itertools import combinations, product
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.polynomial import Polynomial
 
 from evocore.analysis.contrasts import CellMeans
-from evocore.analysis.intervals import Estimate, Floats
-from evocore.analysis.scales import is_numeric, scale_of
+from evocore.analysis.intervals import ALPHA, Estimate, Floats, critical
+from evocore.analysis.scales import is_numeric, scale_of, switched_on
 
 HIGHEST_ORDER = 3
 
@@ -18,20 +19,37 @@ class Coding(NamedTuple):
 
     terms: list[str]
     weights: Floats
-    slope: bool = False
-    unit: float = 1.0
-    """A slope is first taken per this much, so that no power of a weight leaves the floats."""
+    slope: tuple[int, ...] = ()
+    """If the first term is a slope, the levels that it is taken over."""
+    span: float = 1.0
+    """The range of those levels. The weights give the change over all of it, which unlike the
+    slope has the size of the metric however large or small the levels are."""
+
+    def spans(self) -> Floats:
+        """For each row of weights, what its sum is divided by to give the term."""
+        return np.where(np.arange(len(self.weights)) == 1, self.span, 1.0)
 
 
 def coding(name: str, levels: Sequence[Any]) -> Coding:
-    count = len(levels)
+    count, on = len(levels), switched_on(name, levels)
     average = np.full(count, 1 / count)
+    if len(on) < count:
+        switch = np.full(count, -1.0)
+        switch[on] = 1 / len(on)
+        if len(on) == 1:
+            return Coding([name], np.stack([average, switch]))
+        among = coding(name, [levels[place] for place in on])
+        weights = np.stack([average, np.zeros(count), switch])
+        weights[1, on] = among.weights[1]
+        slope = tuple(on) if among.slope else ()
+        return Coding([*among.terms, f"{name}[on]"], weights, slope, among.span)
     if is_numeric(levels) and count > 2:
         scale = scale_of(name, levels)
-        unit = abs(scale.positions).max()
-        centred = scale.positions / unit - (scale.positions / unit).mean()
+        span = float(np.ptp(scale.positions))
+        shares = (scale.positions - scale.positions.min()) / span
+        centred = shares - shares.mean()
         weights = np.stack([average, centred / (centred @ centred)])
-        return Coding([scale.term], weights, slope=True, unit=unit)
+        return Coding([scale.term], weights, tuple(on), span)
     indicators = np.eye(count)
     weights = indicators[1:] - indicators[0]
     if count == 2:
@@ -51,6 +69,8 @@ class Regression:
         self._slopes = [axis for axis, each in enumerate(self.codings) if each.slope]
         self._slope_rows = [names.index(self.codings[axis].terms[0]) for axis in self._slopes]
         self.terms: list[str] = [*names, *(f"pearson_r({names[row]})" for row in self._slope_rows)]
+        self.tests = [*range(len(names)), *self._slope_rows]
+        """For each term, the one whose test it has: r is 0 exactly when the slope is."""
 
     def _terms(self) -> Iterator[tuple[str, list[int]]]:
         """Each term's name, and the row of weights that it takes from each factor."""
@@ -62,34 +82,76 @@ class Regression:
                     chosen = dict(zip(involved, rows, strict=True))
                     yield ":".join(names), [chosen.get(axis, 0) for axis in axes]
 
-    def fit(self, values: Floats) -> Floats:
-        """A row per term of estimate, interval ends and p, from values[*levels, replicate]."""
+    def fit(self, values: Floats, width: float = np.inf) -> Floats:
+        """A row per term of estimate, interval ends and p, from values[*levels, replicate].
+
+        width: How far apart two values of the metric can be.
+        """
+        return self.per_unit(self.changes(values, width))
+
+    def changes(self, values: Floats, width: float = np.inf) -> Floats:
+        """As `fit`, with each slope as the change over its axis's range."""
         cells = CellMeans(values, self.paired)
         estimate = cells.contrast([each.weights for each in self.codings]).at(self._places)
-        table = np.column_stack([estimate.value, *estimate.interval(), estimate.p()])
+        sizes = [abs(each.weights).sum(axis=1) for each in self.codings]
+        most = np.prod([own[rows] for own, rows in zip(sizes, self._places, strict=True)], axis=0)
+        ends = np.clip(estimate.interval(), -most * width / 2, most * width / 2)
+        table = np.column_stack([estimate.value, *ends, estimate.p()])
         correlations = [
-            # r is 0 exactly when the slope is, so the two share a test.
-            [*self._pearson(values, cells, axis, table[row, 0]), table[row, 3]]
+            [*self._pearson(values, axis, estimate.at(row)), table[row, 3]]
             for axis, row in zip(self._slopes, self._slope_rows, strict=True)
         ]
-        for rows, each in zip(self._places, self.codings, strict=True):
-            table[rows > 0, :3] /= each.unit
         return np.vstack([table, *correlations])
 
-    def _pearson(self, values: Floats, cells: CellMeans, axis: int, slope: float) -> Floats:
-        """r over all runs and its interval, by the delta method on Fisher's z."""
-        if np.isnan(slope):
+    def per_unit(self, changes: Floats) -> Floats:
+        """From the rows of `changes` to those of `fit`."""
+        table = changes.copy()
+        with np.errstate(over="ignore"):
+            for rows, each in zip(self._places, self.codings, strict=True):
+                table[: len(rows), :3] /= each.spans()[rows, None]
+        return table
+
+    def _pearson(self, values: Floats, axis: int, change: Estimate) -> Floats:
+        """r over all runs at the slope's levels, and its interval."""
+        if np.isnan(change.value):
             return np.full(3, np.nan)
-        centred = values - cells.means.mean()
-        spread = np.sqrt(np.nanmean(centred**2, axis=-1).mean())
+        levels = list(self.codings[axis].slope)
+        values, weights = values.take(levels, axis), self.codings[axis].weights[1, levels]
         if np.nanmax(values) == np.nanmin(values):
-            return np.array([0, 0, 0] if cells.counts.min() > 1 else [0, np.nan, np.nan], float)
-        weights = self.codings[axis].weights[1]
+            return np.array([0, *change.interval()], float)
+        centred = values - CellMeans(values, self.paired).means.mean()
+        spread = np.sqrt(np.nanmean(centred**2, axis=-1).mean())
         x = np.expand_dims(weights / weights.std(), [at for at in range(values.ndim) if at != axis])
-        y = centred / spread
-        r = np.clip(slope / (len(weights) * weights.std() * spread), -1, 1)
-        influence = CellMeans(y * (x - r / 2 * y), self.paired)
-        _, error, df = influence.contrast([each.weights[0] for each in self.codings])
-        inside = np.clip(r, -1 + 1e-15, 1 - 1e-15)
-        z = Estimate(np.arctanh(inside), error / (1 - inside**2), df)
-        return np.array([r, *np.tanh(z.interval())])
+        y, unit = centred / spread, len(weights) * weights.std() * spread
+        averages = [np.full(count, 1 / count) for count in values.shape[:-1]]
+        # A run's influence on r, if the true correlation is ρ, is y·(x − ρ·y/2).
+        below, above = (
+            float(CellMeans(y * (x - rho / 2 * y), self.paired).contrast(averages).error)
+            for rho in (-1, 1)
+        )
+        r = Estimate(np.clip(change.value / unit, -1, 1), change.error / unit, change.df)
+        return np.array([r.value, *_not_rejected(r, below, above)])
+
+
+def _not_rejected(r: Estimate, below: float, above: float) -> tuple[float, float]:
+    """The ends of the correlations that a t-test cannot tell from r, or from Fisher's z.
+
+    r's squared error is a parabola in the true correlation. `r.error` is the error if that is 0,
+    which makes the test of 0 the slope's; `below` and `above` are the errors at −1 and 1.
+    """
+    value, error = float(r.value), float(r.error)
+    if np.isnan(error + below + above):
+        return np.nan, np.nan
+    variance = Polynomial(
+        [error**2, (above**2 - below**2) / 2, (above**2 + below**2) / 2 - error**2]
+    )
+    excess = Polynomial([value, -1]) ** 2 - float(critical(r.df)) ** 2 * variance
+    ends = [root.real for root in map(complex, excess.roots()) if not root.imag and abs(root) <= 1]
+    ends += [value, *(end for end in (-1.0, 1.0) if excess(end) <= 0)]
+    if abs(value) < 1:
+        # r is skewed away from ±1, which Fisher's z allows for and a t-test does not.
+        z_error = np.sqrt(max(variance(value), 0)) / (1 - value**2)
+        ends += list(np.tanh(Estimate(np.arctanh(r.value), z_error, r.df).interval()))
+    if r.p() < ALPHA:
+        ends = [end for end in ends if end * value > 0]
+    return min(ends), max(ends)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from evocore.analysis.intervals import Floats, critical
 from evocore.engine.output import Columns
+from evocore.metrics import bounds
 
 Integers = NDArray[np.intp]
 KEYS = ("cell", "replicate", "generation")
@@ -31,8 +32,8 @@ def summarise(columns: Columns) -> Columns:
         summary |= {
             f"{name}_mean": mean,
             f"{name}_sd": sd,
-            f"{name}_ci_low": mean - margin,
-            f"{name}_ci_high": mean + margin,
+            f"{name}_ci_low": np.maximum(mean - margin, bounds(name)[0]),
+            f"{name}_ci_high": np.minimum(mean + margin, bounds(name)[1]),
         }
         if counts is not runs or name == "fixation_generation":
             summary[f"{name}_runs"] = counts

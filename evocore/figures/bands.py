@@ -33,6 +33,7 @@ def band_of(summary: Columns, metric: str, spread: Spread) -> Band:
 
 def final_band(
     experiment: Experiment,
+    metric: str,
     values: NDArray[Any],
     shown: Mapping[str, Sequence[int]],
     spread: Spread,
@@ -50,8 +51,8 @@ def final_band(
     with np.errstate(invalid="ignore"):
         means = np.nansum(grid, axis=1, dtype=float) / np.sum(~np.isnan(grid), axis=1)
     cell, replicate = np.divmod(np.arange(means.size), runs)
-    summary = summarise({"cell": cell, "replicate": replicate, "y": means.ravel()})
-    return Band(*(part.reshape(shape) for part in band_of(summary, "y", spread)))
+    summary = summarise({"cell": cell, "replicate": replicate, metric: means.ravel()})
+    return Band(*(part.reshape(shape) for part in band_of(summary, metric, spread)))
 
 
 def meaning(runs: int, spread: Spread, marks: str = "Bands:") -> str:
@@ -70,13 +71,14 @@ def sample(count: int, most: int) -> list[int]:
 def setting(levels: Mapping[str, Any]) -> str:
     """A name for one combination of levels, such as `beta = 5, rho = 0.2`."""
     return ", ".join(
-        value if key == "scenario" else f"{key} = {level(value)}" for key, value in levels.items()
+        value if key == "scenario" else f"{key} = {level(value, key)}"
+        for key, value in levels.items()
     )
 
 
 def series_name(levels: Mapping[str, Any]) -> str:
     """A curve's entry in a legend. One factor alone is named by `series_title`."""
-    return level(*levels.values()) if len(levels) == 1 else setting(levels)
+    return level(*levels.values(), *levels) if len(levels) == 1 else setting(levels)
 
 
 def series_title(factors: Collection[str]) -> str | None:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from evocore.errors import InputError
 from evocore.metrics import METRICS, SHARE, metric
+from evocore.parameters import off_value
 from evocore.storage.files import atomic
 
 Panels = Axes | Any
@@ -86,7 +87,7 @@ def panels(
         return given.flat[0].get_figure(root=True), given.reshape(rows, columns)
     scale = rcParams["font.size"] / 10
     width, height = size[0] * columns, size[1] * rows
-    width += 0.07 * max((min(len(str(name)), 40) for name in names), default=0)
+    width += room_for(names)
     spacing = {}
     if margins:
         left, right, below, above = margins
@@ -105,6 +106,11 @@ def panels(
     for each in axes.flat:
         each.spines[["top", "right"]].set_visible(False)
     return figure, axes
+
+
+def room_for(names: Iterable[object]) -> float:
+    """The inches that these names take beside a y axis."""
+    return 0.07 * max((min(len(str(name)), 40) for name in names), default=0)
 
 
 def wrapped(count: int, ax: Panels | None, **layout: Any) -> tuple[Figure, NDArray[Any]]:
@@ -181,10 +187,12 @@ def label(name: str) -> str:
     return _LABELS.get(own, own.replace("_", " ").capitalize()) + (cluster and f" ({cluster})")
 
 
-def level(value: Any) -> str:
-    """One level of a parameter, as a tick or a legend shows it."""
+def level(value: Any, key: str = "") -> str:
+    """One level of the parameter `key`, as a tick or a legend shows it."""
     if isinstance(value, str):
         return value
+    if value == off_value(key):
+        return "off"
     # A number that someone typed keeps its digits. One from a logarithmic range is rounded.
     digits = ".7g" if float(f"{value:.7g}") == value else ".3g"
     whole = isinstance(value, int | np.integer)

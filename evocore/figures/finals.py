@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
+from evocore.analysis.intervals import rounding
 from evocore.analysis.scales import is_numeric
 from evocore.engine.output import Columns
 from evocore.errors import InputError
@@ -16,6 +18,7 @@ from evocore.experiment.design import Experiment
 from evocore.figures import bands, canvas, marks
 from evocore.figures.bands import MOST_SERIES, Band, Spread
 from evocore.figures.canvas import Panels, label
+from evocore.figures.ruler import Ruler
 from evocore.metrics import metric
 
 MOST_ROWS = 8
@@ -51,11 +54,11 @@ class View:
         shown: dict[str, list[int]] = {}
         for key in reversed(free):
             if not shown or prod(map(len, shown.values())) * len(factors[key]) <= MOST_ROWS:
-                shown[key] = _levels(factors[key], MOST_ROWS)
+                shown[key] = _levels(key, factors[key], MOST_ROWS)
         inner = tuple(key for key in (x, y) if key)
         for key in reversed(inner):
             few = curves and key != inner[0]
-            shown[key] = _levels(factors[key], MOST_SERIES if few else len(factors[key]))
+            shown[key] = _levels(key, factors[key], MOST_SERIES if few else len(factors[key]))
         return cls(experiment, inner, shown)
 
     def levels(self, key: str) -> Any:
@@ -69,9 +72,9 @@ class View:
             for index in np.ndindex(*(len(self.shown[key]) for key in outer))
         ]
 
-    def band(self, values: Any, spread: Spread) -> Band:
+    def band(self, runs: Columns, name: str, spread: Spread) -> Band:
         """A metric by row, y and x."""
-        band = bands.final_band(self.experiment, values, self.shown, spread)
+        band = bands.final_band(self.experiment, name, runs[name], self.shown, spread)
         shape = len(self.rows()), -1, len(self.shown[self.inner[0]])
         return Band(*(part.reshape(shape) for part in band))
 
@@ -86,8 +89,8 @@ class View:
                 yield f"{label(name)} leaves out the runs that have none."
 
 
-def _levels(levels: tuple[Any, ...], most: int) -> list[int]:
-    order = np.argsort(levels) if is_numeric(levels) else np.arange(len(levels))
+def _levels(key: str, levels: tuple[Any, ...], most: int) -> list[int]:
+    order = Ruler(levels, key).order
     return [int(each) for each in order[bands.sample(len(levels), most)]]
 
 
@@ -114,18 +117,20 @@ def curves(
     )
     graded = len(series) > 3 and is_numeric(series)
     shades = colormaps["viridis"](np.linspace(0, 0.88, len(series)))
+    if rest and Ruler(view.levels(rest[0]), rest[0]).has_off:
+        shades[-1] = to_rgba("#999999")
     for column, name in enumerate(metrics):
-        band = view.band(runs[name], spread)
+        band = view.band(runs, name, spread)
         for row, number in np.ndindex(len(rows), len(series)):
             panel, part = axes[row, column], band.at((row, number))
             style: dict[str, Any] = {"series": number}
-            style["name"] = canvas.level(series[number]) if rest else None
+            style["name"] = canvas.level(series[number], rest[0]) if rest else None
             if named:
                 style["offset"] = 0.6 * (number - (len(series) - 1) / 2) / len(series)
                 marks.intervals(panel, xs, *part, zero=False, xlabel=label(name), **style)
             else:
                 style["color"] = shades[number] if graded else None
-                marks.curve(panel, xs, *part, xlabel=label(x), ylabel=label(name), **style)
+                marks.curve(panel, xs, *part, key=x, xlabel=label(x), ylabel=label(name), **style)
             panel.set_title(canvas.short(rows[row], 44), fontsize="medium")
     meaning = bands.meaning(view.experiment.sampling.runs, spread, "Bars:" if named else "Bands:")
     note = " ".join(["Final generation.", meaning, *view.omissions(runs, metrics)])
@@ -155,13 +160,13 @@ def heat_maps(
     what = "SD" if spread == "sd" else "95% CI"
     dotted = False
     for column, name in enumerate(metrics):
-        band = view.band(runs[name], spread)
-        half = band.high - band.mean
+        band = view.band(runs, name, spread)
+        half = (band.high - band.low) / 2
         values = half if widths else band.mean
         signed = metric(name).signed and not widths
         # Chance moves a mean by its confidence interval, whichever band the titles give.
-        chance = band if spread == "ci" else view.band(runs[name], "ci")
-        scale = marks.ColourScale.of(values, chance.high - chance.mean, signed)
+        chance = band if spread == "ci" else view.band(runs, name, "ci")
+        scale = marks.ColourScale.of(values, (chance.high - chance.low) / 2, signed)
         unsure = (band.low <= 0) & (band.high >= 0) & signed
         dotted |= bool(unsure.any())
         for row, panel in enumerate(axes[:, column]):
@@ -175,6 +180,7 @@ def heat_maps(
                 ys,
                 values[row],
                 scale,
+                keys=(x, y),
                 unsure=unsure[row],
                 xlabel=label(x),
                 ylabel=label(y),
@@ -195,7 +201,7 @@ def histograms(runs: Columns, metrics: Sequence[str], ax: Panels | None) -> Figu
     for panel, name in zip(axes, metrics, strict=True):
         values = runs[name][~np.isnan(runs[name])].astype(np.float64)
         middle = float(values.mean()) if values.size else 0.0
-        constant = np.allclose(values, middle, rtol=1e-12, atol=0)
+        constant = np.allclose(values, middle, rtol=0, atol=float(rounding(middle)))
         reach = max(abs(middle), 1) / 2
         bins: Any = np.linspace(middle - reach, middle + reach, 12) if constant else "rice"
         panel.hist(values, bins, color=canvas.colour(0), edgecolor="white", linewidth=0.4)

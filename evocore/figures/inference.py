@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -12,6 +11,7 @@ from evocore.analysis.intervals import ALPHA
 from evocore.experiment.rules import chosen_metrics
 from evocore.figures import bands, canvas, marks
 from evocore.figures.canvas import NOTE, Panels, label
+from evocore.figures.ruler import Ruler
 from evocore.metrics import HEADLINE
 
 MOST_ROWS = 40
@@ -36,12 +36,14 @@ def comparison_plot(
 
 
 def effects_plot(
-    table: pd.DataFrame, metrics: str | Iterable[str] | None = None, ax: Panels | None = None
+    changes: pd.DataFrame, metrics: str | Iterable[str] | None, ax: Panels | None, remark: str
 ) -> Figure:
-    """Slopes, main effects and interactions. Pearson's r has another scale, and is left out."""
-    note = "Slopes per unit, or differences between levels; a:b is an interaction."
-    terms = table[~table["term"].str.startswith("pearson_r(")]
-    return _forest(terms, "term", "estimate", metrics, ax, note)
+    """Each term as the change that it makes over the swept range, in the order given."""
+    note = (
+        "A slope times its axis's range, or a difference between levels, with the largest first; "
+        f"a:b is an interaction.{remark}"
+    )
+    return _forest(changes, "term", "change", metrics, ax, note)
 
 
 def _forest(
@@ -59,10 +61,12 @@ def _forest(
     count = table[names].nunique()
     if count > MOST_ROWS:
         note += f" The first {MOST_ROWS} of {count:,} rows are shown."
-    size = (3.1, 1.1 + 0.36 * min(count, MOST_ROWS))
-    figure, axes = canvas.wrapped(
-        len(metrics), ax, size=size, sharey=True, names=table[names].unique()
-    )
+    # Each metric ranks the terms in its own order, so each panel names them.
+    ranked = names == "term"
+    room = canvas.room_for(table[names].unique())
+    size = (3.1 + room * ranked, 1.1 + 0.36 * min(count, MOST_ROWS))
+    shared = () if ranked else table[names].unique()
+    figure, axes = canvas.wrapped(len(metrics), ax, size=size, sharey=not ranked, names=shared)
     for panel, name in zip(axes, metrics, strict=True):
         rows = table[table["metric"] == name].head(MOST_ROWS)
         marks.intervals(
@@ -72,7 +76,7 @@ def _forest(
             rows["ci_low"],
             rows["ci_high"],
             filled=rows["p_adjusted"] < ALPHA,
-            xlabel="Effect" if names == "term" else "Difference",
+            xlabel="Change over the swept range" if ranked else "Difference",
         )
         for row, value in enumerate(rows[estimates]):
             text = f"{value:.2g}".replace("-", "−")
@@ -106,13 +110,16 @@ def threshold_plot(
             panel,
             curve[axis],
             *(curve[f"{metric}_{part}"] for part in ("mean", "ci_low", "ci_high")),
+            key=axis,
             name=bands.series_name(dict(zip(others, setting, strict=True))),
             series=series,
             xlabel=label(axis),
             ylabel=label(metric),
         )
-        places = found[["estimate", "ci_low", "ci_high"]].to_numpy(float)
-        for estimate, *ends in _along(curve[axis].to_numpy(float), places):
+        places = found.loc[
+            found["status"] != "missing", ["estimate", "ci_low", "ci_high"]
+        ].to_numpy(float)
+        for estimate, *ends in Ruler(curve[axis], axis).place(places):
             panel.plot(ends, [level, level], color="black", linewidth=2.5, solid_capstyle="butt")
             panel.plot(estimate, level, "o", color=canvas.colour(series), mec="black", ms=7)
     panel.axhline(level, linestyle="--", **marks.GUIDE)
@@ -120,15 +127,12 @@ def threshold_plot(
     note = f"Final generation. {bands.meaning(runs, 'ci')} Dashed: the level, {number(level)}"
     if crossings["estimate"].notna().any():
         note += ". Circles and black bars: crossings and their 95% intervals."
+    elif (crossings["status"] == "missing").any():
+        note += "."
     else:
-        note += ", which the mean never crosses."
+        note += ", which the curve never crosses."
+    if (counts := summary.get(f"{metric}_runs", summary["runs"])).min() < runs:
+        note += f" Of {summary['runs'].sum():,} runs, {counts.sum():,} have a value."
     if len(shown) < len(settings):
         note += f" {len(shown)} of the {len(settings):,} curves are shown."
     return canvas.finish(figure, ax, note, bands.series_title(others))
-
-
-def _along(levels: Any, values: Any) -> Any:
-    """Where values lie on the axis of a curve, which spaces levels evenly if one is infinite."""
-    if np.isfinite(levels).all():
-        return values
-    return np.interp(-1 / values, np.sort(-1 / levels), np.arange(len(levels)))

@@ -5,19 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.ticker import MaxNLocator, NullFormatter
-from numpy.typing import ArrayLike, NDArray
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
-from evocore.analysis.scales import scale_of
-from evocore.figures.canvas import COLOURS, colour, level, plain, short
+from evocore.figures.canvas import COLOURS, colour, plain, short
+from evocore.figures.ruler import Ruler
 
 MARKERS = "osD^vPX*"
 DASHES = ("-", "--", "-.", ":")
 GUIDE: dict[str, Any] = {"color": "#777777", "linewidth": 0.8, "zorder": 1}
-MOST_TICKS = 7
-MOST_LETTERS = 32
-"""What fits along a panel's x axis."""
 NOISE_SPAN = 6
 """Means that differ only by chance lie within this many half-widths of a 95% interval."""
 
@@ -48,6 +44,7 @@ def curve(
     low: ArrayLike | None = None,
     high: ArrayLike | None = None,
     *,
+    key: str = "",
     name: str | None = None,
     series: int = 0,
     color: Any = None,
@@ -55,36 +52,40 @@ def curve(
     xlabel: str | None = None,
     ylabel: str | None = None,
 ) -> None:
-    """A line with a band. Named levels get error bars, shifted by `offset` of their spacing."""
-    levels, order = _sorted(x)
-    named = levels.dtype.kind == "U"
-    numeric = not named and np.isfinite(levels).all()
-    places = levels if numeric else np.arange(len(levels)) + offset * named
+    """A line with a band. Named levels get error bars, shifted by `offset` of their spacing.
+
+    key: The parameter that x holds. A level of it that means "off" stands apart from the line.
+    """
+    ruler = Ruler(x, key)
+    named, count = ruler.named, len(ruler.on)
+    places = ruler.along_curve(ax) + offset * named
+    # Levels without a value stay on the axis, so that the gap shows.
+    ax.update_datalim(np.column_stack([places, places]), updatey=False)
+    means = np.asarray(mean, float)[ruler.order]
     color = colour(series) if color is None else color
+    marker = MARKERS[series % len(MARKERS)]
     ax.plot(
-        places,
-        np.asarray(mean, float)[order],
+        places[:count],
+        means[:count],
         color=color,
-        marker=MARKERS[series % len(MARKERS)] if named or len(levels) <= 25 else "",
+        marker=marker if named or count <= 25 or np.isnan(means).any() else "",
         markersize=5 if named else 3.5,
         linestyle="" if named else DASHES[series // len(COLOURS) % len(DASHES)],
         linewidth=1.4,
         label=name and short(name),
     )
+    if ruler.has_off:
+        ax.plot(places[count:], means[count:], color=color, marker=marker, markersize=3.5)
     if low is not None and high is not None:
-        ends = np.asarray(low, float)[order], np.asarray(high, float)[order]
-        if named or len(levels) == 1:
-            ax.vlines(places, *ends, color=color, linewidth=1.4)
-        else:
-            ax.fill_between(places, *ends, color=color, alpha=0.2, linewidth=0)
-    if not numeric:
-        _tick_levels(ax.xaxis, levels)
-        ax.set_xlim(-0.5, len(levels) - 0.5)
-    elif scale_of("", levels.tolist()).term.startswith("log") and levels[-1] >= 10 * levels[0]:
-        ax.set_xscale("log")
-        _tick_ratios(ax.xaxis, levels)
-    else:
-        _tick_roundly(ax.xaxis, levels)
+        ends = np.array([low, high], float)[:, ruler.order]
+        if not named:
+            band: dict[str, Any] = {"color": color, "alpha": 0.2, "linewidth": 0}
+            ax.fill_between(places[:count], ends[0, :count], ends[1, :count], **band)
+        # A band needs two neighbours, so a point without one gets a bar.
+        joined = np.pad(~np.isnan(ends[0, :count]) & (not named), (1, 1 + ruler.has_off))
+        alone = ~(joined[1:-1] & (joined[:-2] | joined[2:])) & ~np.isnan(ends[0])
+        if alone.any():
+            ax.vlines(places[alone], ends[0, alone], ends[1, alone], color=color, linewidth=1.4)
     if ax.get_yscale() == "linear":
         # Ticks that depend on the panel's size can change after the layout has made room for them.
         ax.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
@@ -130,16 +131,21 @@ def heat_map(
     values: ArrayLike,
     scale: ColourScale,
     *,
+    keys: tuple[str, str] = ("", ""),
     unsure: ArrayLike | None = None,
     xlabel: str | None = None,
     ylabel: str | None = None,
     title: str | None = None,
 ) -> None:
-    """`values[y, x]` as cells of one size. Missing cells are grey, and `unsure` ones get a dot."""
-    (x_levels, x_order), (y_levels, y_order) = _sorted(x), _sorted(y)
-    cells = np.ix_(y_order, x_order)
+    """`values[y, x]` as cells of one size. Missing cells are grey, and `unsure` ones get a dot.
+
+    keys: The parameters that x and y hold.
+    """
+    across, up = Ruler(x, keys[0]), Ruler(y, keys[1])
+    cells = np.ix_(up.order, across.order)
     grid = np.asarray(values, float)[cells]
-    (x_places, x_half), (y_places, y_half) = _centres(x_levels), _centres(y_levels)
+    x_places, x_half = across.along_cells(ax.xaxis)
+    y_places, y_half = up.along_cells(ax.yaxis)
     image = ax.imshow(
         grid,
         cmap=colormaps["RdBu" if scale.diverging else "viridis"].with_extremes(bad="#bbbbbb"),
@@ -159,13 +165,9 @@ def heat_map(
         rows, columns = np.nonzero(np.asarray(unsure, bool)[cells])
         size = float(np.clip(100 / max(grid.shape), 0.7, 4))
         ax.plot(x_places[columns], y_places[rows], "o", color="#222222", ms=size, mew=0)
-    for axis, levels, places in ((ax.xaxis, x_levels, x_places), (ax.yaxis, y_levels, y_places)):
-        if not _even(levels):
-            _tick_levels(axis, levels)
-        elif len(levels) <= MOST_TICKS:
-            axis.set_ticks(places, [level(each) for each in levels])
-        else:
-            _tick_roundly(axis, levels)
+    for ruler, divide in ((across, ax.axvline), (up, ax.axhline)):
+        if ruler.has_off:
+            divide(len(ruler.on) - 0.5, color="white", linewidth=3)
     ax.spines[:].set_visible(True)
     _name_axes(ax, xlabel, ylabel)
     if title:
@@ -173,65 +175,6 @@ def heat_map(
     ticks = MaxNLocator(7, steps=[1, 2, 5, 10])
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.05, 1)), ticks=ticks)
     bar.ax.tick_params(labelsize="small")
-
-
-def _sorted(given: ArrayLike) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """Numbers in rising order or names as they came, and the order that puts them so."""
-    levels = np.asarray(given)
-    if levels.dtype.kind not in "iuf":
-        return levels.astype(str), np.arange(len(levels))
-    order = np.argsort(levels)
-    return levels[order], order
-
-
-def _even(levels: NDArray[Any]) -> bool:
-    if levels.dtype.kind == "U" or len(levels) < 2 or not np.isfinite(levels).all():
-        return False
-    gaps = np.diff(levels)
-    return bool(np.allclose(gaps, gaps[0], atol=0))
-
-
-def _centres(levels: NDArray[Any]) -> tuple[NDArray[Any], float]:
-    """Where cells lie, and half their width. Even levels keep their values, for overlays."""
-    if _even(levels):
-        return levels, (levels[1] - levels[0]) / 2
-    return np.arange(len(levels)), 0.5
-
-
-def _tick_roundly(axis: Axis, levels: NDArray[Any]) -> None:
-    whole = levels.dtype.kind in "iu"
-    bins = 6 if len(level(levels[-1])) < 5 else 4
-    axis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 5, 10], integer=whole))
-
-
-def _tick_ratios(axis: Axis, levels: NDArray[Any]) -> None:
-    """Label a log axis at its levels if they are round, or else as finely as there is room for."""
-    low, high = levels[0], levels[-1]
-    decades = np.arange(np.floor(np.log10(low)), np.log10(high) + 1)
-    choices = [np.outer(10**decades, steps).ravel() for steps in ((1, 2, 5), (1, 3), (1,))]
-    if all(float(f"{each:.2g}") == each for each in levels):
-        choices.insert(0, levels)
-    for choice in choices:
-        ticks = [float(f"{each:.2g}") for each in choice if 0.999 * low < each < 1.001 * high]
-        texts = [level(int(each) if each.is_integer() else each) for each in ticks]
-        if len(ticks) > 1 and not _crowded(texts):
-            axis.set_ticks(ticks, texts)
-            break
-    axis.set_minor_formatter(NullFormatter())
-
-
-def _crowded(texts: list[str]) -> bool:
-    return len(texts) * (max(map(len, texts)) + 1) > MOST_LETTERS
-
-
-def _tick_levels(axis: Axis, levels: NDArray[Any]) -> None:
-    """Name the levels that lie at 0, 1, 2 and so on, or as many of them as there is room for."""
-    named = levels.dtype.kind == "U"
-    stride = -(-len(levels) // (16 if named else MOST_TICKS + 1))
-    texts = [short(level(each)) for each in levels[::stride]]
-    crowded = axis is axis.axes.xaxis and _crowded(texts)
-    slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
-    axis.set_ticks(np.arange(len(levels))[::stride], texts, **(slant if crowded else {}))
 
 
 def _name_axes(ax: Axes, xlabel: str | None, ylabel: str | None) -> None:

@@ -1,15 +1,18 @@
 """Scenarios compared with the first."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
-from evocore.analysis.differences import differences
-from evocore.analysis.intervals import benjamini_hochberg
+from evocore.analysis.differences import agreeing_interval, differences
+from evocore.analysis.intervals import ALPHA
+from evocore.analysis.multiplicity import adjust
 from evocore.analysis.resampling import RESAMPLES
 from evocore.errors import InputError
+from evocore.metrics import bounds
 from evocore.results.analysis import Analysis, check_metrics, design, grid_values, tests
 from evocore.results.result import Metrics, Result
 
@@ -17,10 +20,12 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+@dataclass(eq=False, repr=False)
 class Comparison(Analysis):
     """`table` has scenario, metric, difference, ci_low, ci_high, p and p_adjusted."""
 
     name = "comparison"
+    _tests: str
 
     @classmethod
     def of(cls, result: Result, metrics: Metrics = None) -> Self:
@@ -37,7 +42,9 @@ class Comparison(Analysis):
             [grid_values(result, name).reshape(len(names), -1) for name in metrics], 1
         )
         estimate, p = differences(values, not sampling.independent, sampling.seed)
-        low, high = estimate.interval()
+        widest = np.ptp([bounds(name) for name in metrics], axis=1)
+        low, high = np.clip(agreeing_interval(estimate, p), -widest, widest)
+        adjusted, counted = adjust(p.T, values.swapaxes(0, 1))
         table = {
             "scenario": [name for name in names[1:] for _ in metrics],
             "metric": metrics * (len(names) - 1),
@@ -45,9 +52,10 @@ class Comparison(Analysis):
             "ci_low": low.ravel(),
             "ci_high": high.ravel(),
             "p": p.ravel(),
-            "p_adjusted": benjamini_hochberg(p.ravel()),
+            "p_adjusted": adjusted.T.ravel(),
         }
-        return cls(result, pd.DataFrame(table))
+        frame = pd.DataFrame(table)
+        return cls(result, frame, tests(frame[counted.T.ravel()]))
 
     @classmethod
     def stored(cls, result: Result) -> Self:
@@ -70,8 +78,9 @@ class Comparison(Analysis):
         interval, test = ("Welch", "permutation") if independent else ("paired t", "sign-flip")
         return (
             f"Each scenario minus {self.baseline}, over {design(self.experiment)}, with 95% "
-            f"{interval} intervals. Two-sided {test} tests with up to {RESAMPLES:,} resamples; "
-            f"Benjamini–Hochberg over {tests(self.table)}."
+            f"{interval} intervals that exclude 0 only if p < {ALPHA}. "
+            f"Two-sided {test} tests with up to {RESAMPLES:,} resamples; "
+            f"Benjamini–Hochberg over {self._tests}."
         )
 
     def plot(self, metrics: Metrics = None, *, ax: Any = None) -> "Figure":

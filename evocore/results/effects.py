@@ -1,13 +1,18 @@
 """The slopes, main effects and interactions of a sweep."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
-from evocore.analysis.intervals import benjamini_hochberg
+from evocore.analysis.intervals import Floats
+from evocore.analysis.multiplicity import adjust
 from evocore.analysis.regression import Regression
 from evocore.errors import InputError
+from evocore.metrics import bounds
+from evocore.parameters import off_value
 from evocore.results.analysis import Analysis, check_metrics, design, grid_values, tests
 from evocore.results.result import Metrics, Result
 
@@ -15,10 +20,15 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+@dataclass(eq=False, repr=False)
 class Effects(Analysis):
     """`table` has metric, term, estimate, ci_low, ci_high, p and p_adjusted."""
 
     name = "effects"
+    changes: pd.DataFrame
+    """As `table`, with the `change` over the swept range for the estimate, and without Pearson's r.
+    Unlike slopes, changes share a unit, so each metric's terms are ranked by their size."""
+    _tests: str
 
     @classmethod
     def of(cls, result: Result, metrics: Metrics = None) -> Self:
@@ -30,16 +40,23 @@ class Effects(Analysis):
         metrics = check_metrics(experiment, metrics)
         regression = Regression(factors, paired=not experiment.sampling.independent)
         shape = (*map(len, factors.values()), -1)
-        rows = np.vstack(
-            [regression.fit(grid_values(result, name).reshape(shape)) for name in metrics]
-        )
-        table = {
-            "metric": [name for name in metrics for _ in regression.terms],
-            "term": regression.terms * len(metrics),
-            **dict(zip(("estimate", "ci_low", "ci_high", "p"), rows.T, strict=True)),
-            "p_adjusted": benjamini_hochberg(rows[:, -1]),
-        }
-        return cls(result, pd.DataFrame(table))
+        values = [grid_values(result, name).reshape(shape) for name in metrics]
+        widths = np.ptp([bounds(name) for name in metrics], axis=1)
+        changes = np.stack(list(map(regression.changes, values, widths)))
+        adjusted, counted = adjust(changes[..., -1], values, regression.tests)
+
+        def frame(first: str, rows: Floats) -> pd.DataFrame:
+            table = {
+                "metric": [name for name in metrics for _ in regression.terms],
+                "term": regression.terms * len(metrics),
+                **dict(zip((first, "ci_low", "ci_high", "p"), rows.T, strict=True)),
+                "p_adjusted": adjusted.ravel(),
+            }
+            return pd.DataFrame(table)
+
+        table = frame("estimate", np.vstack(list(map(regression.per_unit, changes))))
+        ranked = _ranked(frame("change", np.vstack(list(changes))))
+        return cls(result, table, ranked, tests(table[counted.ravel()]))
 
     @property
     def method(self) -> str:
@@ -47,14 +64,26 @@ class Effects(Analysis):
         errors = "each cell's own variance" if independent else "the replicate as a block"
         return (
             f"Least squares over {design(self.experiment)} per cell, with 95% intervals and "
-            f"t-tests that use {errors}; Benjamini–Hochberg over {tests(self.table)}. "
+            f"t-tests that use {errors}; Benjamini–Hochberg over {self._tests}. "
             "A term is a slope per unit; for two levels, high minus low; for named levels, that "
             "level minus the first. Each is averaged over the other axes, and a:b is how b changes "
-            "the effect of a."
+            "the effect of a." + "".join(self._switches())
         )
 
+    def _switches(self) -> Iterator[str]:
+        for key, levels in self.experiment.axes.items():
+            if len(levels) > 1 and (off := off_value(key)) in levels:
+                term = f"{key}[on]" if len(levels) > 2 else f"the term {key}"
+                yield f" {key} = {off} means off and is in no slope; {term} is on minus off."
+
     def plot(self, metrics: Metrics = None, *, ax: Any = None) -> "Figure":
-        """The terms with their intervals, in a panel for each metric."""
+        """The `changes` with their intervals, in a panel for each metric."""
         from evocore.figures.inference import effects_plot
 
-        return effects_plot(self.table, metrics, ax)
+        return effects_plot(self.changes, metrics, ax, "".join(self._switches()))
+
+
+def _ranked(changes: pd.DataFrame) -> pd.DataFrame:
+    terms = changes[~changes["term"].str.startswith("pearson_r(")]
+    order = np.lexsort((-terms["change"].abs(), pd.factorize(terms["metric"])[0]))
+    return terms.iloc[order].reset_index(drop=True)

@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evocore.analysis.export import number
+from evocore.analysis.intervals import Floats
 from evocore.analysis.summary import summarise
 from evocore.engine.output import Columns
 from evocore.experiment.design import Experiment
-from evocore.metrics import HEADLINE
+from evocore.metrics import HEADLINE, bounds
 
 MOST_ROWS = 12
+_INTERVAL = ("mean", "ci_low", "ci_high")
 
 
 class Overview(NamedTuple):
@@ -70,13 +72,17 @@ def overview(experiment: Experiment, runs: Columns, metrics: Sequence[str] | Non
         for key, numbers in experiment.level_numbers(cells).items()
     }
     for name in metrics or HEADLINE:
-        means = summary[f"{name}_mean"]
-        columns[name] = _plus_minus(means, summary[f"{name}_ci_high"] - means)
+        columns[name] = _plus_minus(name, *(summary[f"{name}_{part}"] for part in _INTERVAL))
     note = "Final generation: mean ± 95% interval."
     if count == 1:
         note = "Final generation of one run, so there are no intervals."
     if len(cells) < experiment.cell_count:
         note += f" {len(cells)} of {experiment.cell_count:,} cells are shown."
+    for name in metrics or HEADLINE:
+        if missing := np.isnan(runs[name]).sum():
+            note += (
+                f" {missing:,} of {experiment.run_count:,} runs have no {name}, and are left out."
+            )
     return Overview(headline(experiment), columns, note)
 
 
@@ -118,12 +124,21 @@ def level_names(levels: Sequence[object]) -> list[str]:
     return names
 
 
-def _plus_minus(means: NDArray[np.float64], margins: NDArray[np.float64]) -> list[str]:
-    """A column with the decimals that two digits of its typical margin call for."""
+def _plus_minus(name: str, means: Floats, lows: Floats, highs: Floats) -> list[str]:
+    """A column with the decimals that two digits of its typical margin call for.
+
+    An interval that stops at a limit of the metric is not symmetric, and is given by its ends.
+    """
+    margins = (highs - lows) / 2
     known = margins[margins > 0]
     decimals = 1 - floor(log10(np.median(known))) if known.size else 3
     style = f"z.{max(decimals, 0)}f" if -6 < decimals < 7 else ".4g"
-    return [
-        f"{mean:{style}} ± {margin:{style}}" if isfinite(margin) else number(mean)
-        for mean, margin in zip(means.tolist(), margins.tolist(), strict=True)
-    ]
+
+    def cell(mean: float, low: float, high: float) -> str:
+        if not isfinite(high - low):
+            return number(mean)
+        if low < high and {low, high} & set(bounds(name)):
+            return f"{mean:{style}} ({low:{style}} to {high:{style}})"
+        return f"{mean:{style}} ± {(high - low) / 2:{style}}"
+
+    return list(map(cell, means.tolist(), lows.tolist(), highs.tolist()))

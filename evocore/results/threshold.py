@@ -1,17 +1,19 @@
 """Where a metric's mean crosses a level."""
 
 from itertools import product
-from math import isclose, isfinite
+from math import inf, isfinite
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from evocore.analysis.crossings import crossings
+from evocore.analysis.crossings import crossings, stretches
 from evocore.analysis.export import number
-from evocore.analysis.scales import is_numeric, scale_of
+from evocore.analysis.intervals import Floats
+from evocore.analysis.scales import Scale, curve_scale, is_numeric, switched_on
 from evocore.errors import InputError, suggest
 from evocore.experiment.design import Experiment
+from evocore.parameters import off_value
 from evocore.results.analysis import Analysis, check_metrics, design, grid_values
 from evocore.results.overview import level_names
 from evocore.results.result import Result
@@ -42,28 +44,45 @@ def check_threshold(experiment: Experiment, where: str, along: str | None = None
             "as in deceptive_ratio=0.1."
         )
     (metric,) = check_metrics(experiment, [name.strip()])
-    axes = {
-        key: len(levels)
+    counts = {
+        key: len(switched_on(key, levels))
         for key, levels in experiment.axes.items()
-        if len(levels) > 1 and is_numeric(levels)
+        if is_numeric(levels)
     }
+    axes = {key: count for key, count in counts.items() if count > 1}
+    off = "".join(
+        f" {key} = {off_value(key)} means off, so it takes two other values to make a range."
+        for key, count in counts.items()
+        if count < min(2, len(experiment.axes[key]))
+    )
     if not axes:
-        raise InputError("threshold needs a range of a numeric parameter, such as rho = 0:1.")
+        raise InputError(f"threshold needs a range of a numeric parameter, such as rho = 0:1.{off}")
     if along is None:
         along = max(axes, key=axes.__getitem__)
     elif along not in axes and (along := along.replace("-", "_")) not in axes:
         raise InputError(
-            f"along = {along!r} is not allowed: it must be a numeric parameter with a range. "
+            f"along = {along!r} is not allowed: it must be a numeric parameter with a range.{off} "
             + suggest(along, axes)
         )
     return Search(along, metric, level)
+
+
+def _along(result: Result, search: Search) -> tuple[Scale, list[Any], Floats]:
+    """The searched levels in their scale's order, and values[*other levels, level, replicate]."""
+    key, factors = search.parameter, result.experiment.factors
+    on = np.array(switched_on(key, factors[key]))
+    on = on[np.argsort(curve_scale(key, [factors[key][at] for at in on]).positions)]
+    levels = [factors[key][at] for at in on]
+    curves = np.moveaxis(grid_values(result, search.metric), list(factors).index(key), -2)
+    return curve_scale(key, levels), levels, curves[..., on, :]
 
 
 class Threshold(Analysis):
     """`table` has a row per crossing, for each combination of the other factors.
 
     `status` is "crosses"; "touches" if the means reach the level but are not clearly on both sides
-    of it; "near" if only their intervals reach it; or "never".
+    of it; "near" if only their intervals reach it; or "never". After those, a row that is
+    "missing" gives the ends of each stretch in which no run has a value.
     """
 
     name = "threshold"
@@ -73,20 +92,18 @@ class Threshold(Analysis):
         """Search a sweep, with the errors that its design calls for."""
         experiment = result.experiment
         search = check_threshold(experiment, where, along)
-        others = dict(experiment.factors)
-        axis = list(others).index(search.parameter)
-        levels = others.pop(search.parameter)
-        scale = scale_of(search.parameter, levels)
-        order = np.argsort(scale.positions)
-        sign = 1 if levels[order[0]] < levels[order[-1]] else -1
-        curves = np.moveaxis(grid_values(result, search.metric), axis, -2)[..., order, :]
-        x, paired = scale.positions[order], not experiment.sampling.independent
+        others = {key: each for key, each in experiment.factors.items() if key != search.parameter}
+        scale, levels, curves = _along(result, search)
+        sign, paired = 1 if levels[0] < levels[-1] else -1, not experiment.sampling.independent
+        exact = dict(zip(scale.positions, levels, strict=True))
         rows = []
         for cell, curve in zip(
             product(*others.values()), curves.reshape(-1, *curves.shape[-2:]), strict=True
         ):
-            for status, rise, *places in crossings(x, curve, search.level, paired)[::sign]:
-                estimate, *ends = scale.back(np.array(places))
+            found = crossings(scale.positions, curve, search.level, paired)[::sign]
+            for status, rise, *places in sorted(found, key=lambda each: each.status == "missing"):
+                near = zip(places, scale.back(np.array(places)), strict=True)
+                estimate, *ends = (float(exact.get(place, value)) for place, value in near)
                 rows.append(
                     (*cell, *search, status, _DIRECTIONS[rise * sign], estimate, *ends[::sign])
                 )
@@ -121,29 +138,33 @@ class Threshold(Analysis):
     @property
     def statement(self) -> str:
         """The answer in plain words, a line for each row."""
-        lines = [self._sentence(row) for row in self.table.head(_MOST_SENTENCES).to_dict("records")]
+        _, levels, curves = _along(self.result, Search(self.parameter, self.metric, self.level))
+        rows = self.table.head(_MOST_SENTENCES).to_dict("records")
+        lines = [self._sentence(row, levels, curves) for row in rows]
         if more := len(self.table) - len(lines):
             lines.append(f"The table has {more:,} more.")
         return "\n".join(lines)
 
-    def _sentence(self, row: dict[Any, Any]) -> str:
+    def _sentence(self, row: dict[Any, Any], levels: list[Any], curves: Floats) -> str:
         axis, level = self.parameter, number(self.level)
-        levels = self.experiment.axes[axis]
-        others = [
-            f"{key} = {level_names(each)[each.index(row[key])]}"
-            for key, each in self.experiment.factors.items()
-            if key != axis
-        ]
-        subject = f"With {', '.join(others)}, mean" if others else "Mean"
-        span = f"for {axis} from {number(min(levels))} to {number(max(levels))}"
-        # An interval stops where the sweep does, and the data may not bound it there.
-        low, high = row["ci_low"], row["ci_high"]
-        below = " or less" * (low < high and isclose(low, min(levels)))
-        above = " or more" * (low < high and isfinite(high) and isclose(high, max(levels)))
-        interval = f"{number(low)}{below} to {number(high)}{above}"
-        doubt = (
-            "no interval from one run" if np.isnan(row["ci_low"]) else f"95% interval {interval}"
+        factors = {key: each for key, each in self.experiment.factors.items() if key != axis}
+        cell = tuple(each.index(row[key]) for key, each in factors.items())
+        others = ", ".join(
+            f"{key} = {level_names(each)[at]}"
+            for (key, each), at in zip(factors.items(), cell, strict=True)
         )
+        low, high, curve = row["ci_low"], row["ci_high"], curves[cell]
+        if row["status"] == "missing":
+            start = f"With {others}, no" if others else "No"
+            return f"{start} run has a {self.metric} for {axis} {_range(low, high)}."
+        known = stretches(curve, known=True)
+        ranges = sorted(sorted((levels[each[0]], levels[each[-1]])) for each in known)
+        span = f"for {axis} " + " or ".join(_range(*each) for each in ranges)
+        # An interval stops where the data does, which may not bound it there.
+        below = " or less" * (low < high and any(low == each[0] for each in ranges))
+        above = " or more" * (low < high < inf and any(high == each[1] for each in ranges))
+        interval = f"{number(low)}{below} to {number(high)}{above}"
+        doubt = "no interval from one run" if np.isnan(low) else f"95% interval {interval}"
         place = f"at {axis} = {number(row['estimate'])} ({doubt})"
         finding = {
             "crosses": f"crosses {level}, {row['direction']}, {place}",
@@ -151,15 +172,21 @@ class Threshold(Analysis):
             "near": f"never crosses {level} {span}, but is within noise of it from {interval}",
             "never": f"never crosses {level} {span}",
         }
-        return f"{subject} {self.metric} {finding[row['status']]}."
+        subject = f"With {others}, mean" if others else "Mean"
+        count = int(np.count_nonzero(~np.isnan(curve)))
+        among = f" That is among the {count:,} of {curve.size:,} runs that have a value."
+        return f"{subject} {self.metric} {finding[row['status']]}.{among * (count < curve.size)}"
 
     @property
     def method(self) -> str:
-        term = scale_of(self.parameter, self.experiment.axes[self.parameter]).term
+        key, levels = self.parameter, self.experiment.axes[self.parameter]
+        on = [levels[at] for at in switched_on(key, levels)]
+        term = curve_scale(key, on).term
+        off = f" {key} = {off_value(key)} means off, and is not searched." * (len(on) < len(levels))
         return (
             f"Means of {design(self.experiment)}, interpolated linearly in {term}. The 95% "
             "interval holds the values at which a t-test cannot tell the mean from the level, and "
-            "is widened for the curve's bend between grid points."
+            f"is widened for the curve's bend between grid points.{off}"
         )
 
     def plot(self, *, ax: Any = None) -> "Figure":
@@ -171,3 +198,7 @@ class Threshold(Analysis):
 
     def __repr__(self) -> str:
         return f"{self.statement}\n\n{self.method}"
+
+
+def _range(low: float, high: float) -> str:
+    return f"= {number(low)}" if low == high else f"from {number(low)} to {number(high)}"
