@@ -12,6 +12,7 @@ from evocore.paper.verdicts import RULES
 from evocore.version import __version__
 
 TITLE = "Simulating the Evolution of Alignment and Values in Machine Intelligence"
+SOURCE = "Jonathan Elsworth Eicher, arXiv:2604.05274"
 _QUESTIONS = {
     "number": (
         "Published numbers",
@@ -31,7 +32,7 @@ _DIFFERENCES = (
     "“Combined” differs from the single interventions in its activation, intervals and target as "
     "well, so it cannot isolate a synergy. The factorial changes nothing else.",
     "The dynamic test that was run adds questions and retires none.",
-    "The supplement is not available, so the S figures follow the text and the authors' code.",
+    "The supplement is not available, so the S figures follow the text and the author's code.",
 )
 
 
@@ -40,9 +41,10 @@ def page(findings: Findings, images: Mapping[str, bytes]) -> Page:
     levels = ", ".join(map(str, findings.levels))
     page = Page(
         "Reproducing the paper",
-        f"“{TITLE}”, Level{'s' * (len(findings.levels) > 1)} {levels}. Independent runs per "
-        f"setting: {findings.sampling.runs:,}, where the paper has {PAPER_RUNS}, and half as many "
-        f"for heat maps. Seed {findings.sampling.seed}; evocore {__version__}.",
+        f"“{TITLE}” ({SOURCE}), Level{'s' * (len(findings.levels) > 1)} {levels}. "
+        f"Independent runs per setting: {findings.sampling.runs:,}, where the paper has "
+        f"{PAPER_RUNS}, and half as many for heat maps. Seed {findings.sampling.seed}; "
+        f"evocore {__version__}.",
     )
     _in_brief(page, findings)
     _synergy(page, findings, images)
@@ -67,8 +69,8 @@ def page(findings: Findings, images: Mapping[str, bytes]) -> Page:
         )
     page.heading("Reading the paper beside its runs")
     page.text(
-        "The authors published their code and runs, which is what makes this comparison possible. "
-        "Where their text and runs differ, these experiments follow the runs."
+        "The author published the code and runs, which is what makes this comparison possible. "
+        "Where the text and runs differ, these experiments follow the runs."
     )
     page.items(_DIFFERENCES)
     return page
