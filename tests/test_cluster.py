@@ -1,5 +1,6 @@
 """A real Dask scheduler and worker processes, on the loopback interface."""
 
+import signal
 import socket
 import subprocess
 import sys
@@ -163,6 +164,17 @@ def test_an_unfit_worker_is_refused_by_name(change, words, cluster, tmp_path):
     finally:
         on_one("importlib.reload(worker)")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It cannot stop a process.")
+@pytest.mark.parametrize("name", ["worker-1", "worker-2"])
+def test_a_stopped_worker_is_left_out(name, cluster):
+    cluster.processes[name].send_signal(signal.SIGSTOP)
+    try:
+        result = evocore.sweep(**SWEEP, client=cluster.client)
+    finally:
+        cluster.processes[name].send_signal(signal.SIGCONT)
+    assert_same(result, evocore.sweep(**SWEEP))
 
 
 def test_a_sweep_outlives_one_worker_and_resumes_after_losing_all(cluster, sent, tmp_path):

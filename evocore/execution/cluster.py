@@ -1,6 +1,8 @@
 """A Dask cluster: reaching it, and knowing which of its workers may be used."""
 
+import asyncio
 from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -17,6 +19,8 @@ except ModuleNotFoundError:
     ) from None
 
 ASKING_SECONDS = 1
+STRAGGLER_SECONDS = 3
+"""How long a job's start waits for the other workers once one has answered."""
 CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 20
 
@@ -34,15 +38,30 @@ class Cluster:
         self.client, self._need = client, need
         self.workers: dict[str, Worker] = {}
         self._address = client.scheduler.address
+        self._introductions: dict[str, Future[Any]] = {}
+
+    def meet(self) -> None:
+        """Check the workers before the job starts. A silent one is checked when it answers."""
+        self.refresh()
+        wait(self._introductions.values(), 0 if self.workers else patience(), FIRST_COMPLETED)
+        wait(self._introductions.values(), STRAGGLER_SECONDS)
+        self.refresh()
+
+    def close(self) -> None:
+        with suppress(RuntimeError):  # The client's event loop may be gone.
+            for each in self._introductions.values():
+                each.cancel()
 
     def refresh(self) -> None:
         with self._contact():
             threads = self.client.nthreads(callback_timeout=patience())
         self.workers = {key: each for key, each in self.workers.items() if key in threads}
-        new = [address for address in threads if address not in self.workers]
-        for address, answer in self._run(new, patience(), worker.introduce).items():
+        for address in threads.keys() - self.workers.keys() - self._introductions.keys():
+            self._introductions[address] = self._ask(address, worker.introduce)
+        for address in [key for key, each in self._introductions.items() if each.done()]:
+            answer = self._introductions.pop(address).result()
             # A worker that cannot be reached is leaving, or will be asked again.
-            if not isinstance(answer, OSError):
+            if address in threads and not isinstance(answer, OSError):
                 self._check(address, answer)
                 self.workers[address] = Worker(
                     threads[address], answer["memory"], answer["compiled"]
@@ -50,15 +69,22 @@ class Cluster:
 
     def progress(self, addresses: set[str], tickets: set[str]) -> dict[str, float]:
         """The runs done so far by running tasks."""
-        answers = self._run(list(addresses), ASKING_SECONDS, worker.ask, tickets).values()
+        asked = [self._ask(address, worker.ask, tickets) for address in addresses]
+        wait(asked, ASKING_SECONDS)
+        answers = [each.result() for each in asked if not each.cancel()]
         return {key: done for it in answers if isinstance(it, dict) for key, done in it.items()}
 
-    def _run(self, addresses: list[str], seconds: float, *call: Any) -> dict[str, Any]:
-        options = {"workers": addresses, "on_error": "return", "callback_timeout": seconds}
-        # One silent worker must not end the job. Dask drops it in time, and its tasks are redone.
-        with self._contact(), suppress(TimeoutError):
-            return dict(self.client.run(*call, **options)) if addresses else {}
-        return {}
+    def _ask(self, address: str, *call: Any) -> Future[Any]:
+        """One worker's answer or error. Asking several at once would wait for the slowest."""
+
+        async def answer() -> Any:
+            try:
+                return (await self.client.run(*call, workers=[address], on_error="return"))[address]
+            except OSError as error:
+                return error
+
+        with self._contact():
+            return asyncio.run_coroutine_threadsafe(answer(), self.client.loop.asyncio_loop)
 
     @contextmanager
     def _contact(self) -> Iterator[None]:
@@ -106,7 +132,8 @@ def connect(client: object, need: int) -> Iterator[Cluster]:
         elif client.status != "running":
             raise InputError(f"client is not allowed: this Dask Client is {client.status}.")
         cluster = Cluster(client, need)
-        cluster.refresh()
+        stack.callback(cluster.close)
+        cluster.meet()
         yield cluster
 
 

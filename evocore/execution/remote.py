@@ -134,7 +134,12 @@ class Dispatcher:
         room = max(self.footprint.workspace, memory - task.batch.size * self.footprint.run)
         if self.experiment is None or self.experiment.cancelled():
             # Sent once, as it may hold users' data. Unlike scattered data, it outlives a worker.
-            self.experiment = self._submit(pickle.loads, pickle.dumps(self.job.experiment))
+            self.experiment = self._submit(
+                pickle.loads,
+                pickle.dumps(self.job.experiment),
+                workers=list(self.cluster.workers),
+                allow_other_workers=True,
+            )
         ticket = uuid4().hex
         arguments = (self.experiment, task, threads, room, 3 * seconds, ticket)
         future = self._submit(work, *arguments, workers=[address])
