@@ -122,6 +122,35 @@ def test_ctrl_c_ends_the_command_with_status_130(out):
     assert_same(evocore.load(out), evocore.sweep(**few))
 
 
+STUCK = """
+import ctypes, evocore, evocore_cli
+
+def execute(*_, **__):
+    lock = ctypes.create_string_buffer(256)
+    ctypes.CDLL(None).pthread_mutex_lock(lock)
+    print("stuck", flush=True)
+    ctypes.CDLL(None).pthread_mutex_lock(lock)
+
+evocore.execute = execute
+evocore_cli.main()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It relies on a zeroed mutex being valid.")
+def test_a_second_ctrl_c_ends_a_command_that_is_stuck_in_native_code(tmp_path):
+    command = [sys.executable, "-c", STUCK, "run"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=tmp_path) as process:
+        try:
+            assert process.stdout.readline() == b"stuck\n"
+            for _ in range(2):
+                with pytest.raises(subprocess.TimeoutExpired):
+                    process.wait(0.5)
+                process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 130
+        finally:
+            process.kill()
+
+
 def test_a_second_process_is_refused_while_the_first_lives(out):
     with started("sweep", LONG, out, 0.1), pytest.raises(InputError, match="in use"):
         evocore.sweep(**LONG, out=out)

@@ -14,10 +14,12 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     try:
         from evocore_cli.app import invoke
+        from evocore_cli.interrupt import end_on_second_interrupt
         from evocore_cli.terminal import spell_out_signs
     except KeyboardInterrupt:
         sys.exit(130)
     spell_out_signs()
-    status = invoke(sys.argv[1:])
+    end_on_second_interrupt()
+    status = invoke()
     gc.freeze()
     sys.exit(status)

@@ -1,6 +1,7 @@
 """The commands, their help, and the exit status of each way that they can end."""
 
 import re
+import sys
 from collections.abc import Callable, Sequence
 from itertools import takewhile
 from pathlib import Path
@@ -11,6 +12,7 @@ from typer.core import TyperArgument, TyperCommand
 
 import evocore
 from evocore_cli import bench, paper, simulate, stored
+from evocore_cli.interrupt import INTERRUPTED
 from evocore_cli.terminal import say
 
 COMMANDS: tuple[Callable[..., None], ...] = (
@@ -24,7 +26,6 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     paper.presets,
     bench.bench,
 )
-INTERRUPTED = 130
 _NUMBERS = re.compile(r"-?[\d.,][\d.,e-]*")
 
 
@@ -108,10 +109,14 @@ def build(only: str | None = None) -> Any:
     return typer.main.get_command(app)
 
 
-def invoke(arguments: Sequence[str]) -> int:
-    """Run a command line, and return its exit status."""
+def invoke(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line, and return its exit status.
+
+    By default it is that of this process, in which Typer expands wildcards on Windows.
+    """
+    words = sys.argv[1:] if arguments is None else arguments
     try:
-        build(arguments[0] if arguments else None).main(list(arguments), "evocore")
+        build(words[0] if words else None).main(arguments, "evocore")
     except SystemExit as end:
         status = int(end.code or 0)
     except KeyboardInterrupt:
