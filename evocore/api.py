@@ -1,11 +1,13 @@
 """The commands that simulate."""
 
+import hashlib
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from evocore import catalogue
+from evocore.engine import NUMBERS
 from evocore.execution.progress import Progress
 from evocore.experiment.design import Command, Experiment
 from evocore.experiment.resolve import Source, Sources, resolve
@@ -64,9 +66,13 @@ def load(folder: str | PathLike[str]) -> "Result | Comparison":
     return Comparison.stored(result)
 
 
-def default_folder(experiment: Experiment) -> Path:
-    """Where a command stores this experiment, whatever its number of runs."""
-    return Path("results", f"{experiment.command}-{experiment.digest[:8]}")
+def default_folder(experiment: Experiment, command: str | None = None) -> Path:
+    """Where a command stores this experiment, whatever its number of runs.
+
+    An engine that gives other rows has other folders. `command` is by default the experiment's.
+    """
+    identity = hashlib.sha256(f"{experiment.digest} {NUMBERS}".encode()).hexdigest()
+    return Path("results", f"{command or experiment.command}-{identity[:8]}")
 
 
 def pop_options(keywords: dict[str, Any]) -> dict[str, Any]:

@@ -11,11 +11,11 @@ from evocore.errors import InputError
 from evocore.experiment.design import Experiment
 from evocore.experiment.resolve import resolve
 from evocore.experiment.toml import experiment_toml
-from evocore.figures.canvas import NotebookFigure, png, save
-from evocore.figures.page import Page, template
+from evocore.figures.canvas import NotebookFigure, png
+from evocore.figures.page import Page, figure_files, template
 from evocore.metrics import HEADLINE, metric
 from evocore.results.result import Result
-from evocore.storage.files import atomic
+from evocore.storage.ledger import REPORT, Ledger, amending
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,16 +40,17 @@ def write_report(result: Result, folder: Path, pdf: bool) -> None:
     """Draw each figure, and report.html, into the result's folder."""
     experiment, overview = result.experiment, result.overview()
     page = Page(f"evocore {experiment.command}", overview.title)
+    files: dict[str, bytes] = {}
+    written = Ledger(folder, result.manifest)
 
     def show(name: str, figure: Figure) -> None:
-        image = png(figure)
-        with atomic(folder / f"{name}.png") as file:
-            file.write(image)
-        if pdf or (folder / f"{name}.pdf").exists():
-            save(figure, folder / f"{name}.pdf")
-        page.image(image, alt=f"{name.capitalize()}. {figure.get_label()}")
+        files.update(figure_files(name, figure, pdf or f"{name}.pdf" in written.files))
+        page.image(files[f"{name}.png"], alt=f"{name.capitalize()}. {figure.get_label()}")
 
     for analysis in _analyses(result, folder):
+        # An earlier release may have given another answer than the one that is shown here.
+        if written.owns(table := f"{analysis.name}.csv"):
+            files[table] = analysis.to_text("csv").encode()
         page.heading(analysis.name.capitalize())
         page.items(getattr(analysis, "statement", "").splitlines())
         show(analysis.name, analysis.plot())
@@ -63,7 +64,8 @@ def write_report(result: Result, folder: Path, pdf: bool) -> None:
         note = "All cells. summary.csv has every metric."
         page.table(result.summary_columns(HEADLINE), note, MOST_CELLS)
     _describe(page, result)
-    page.write(folder / "report.html")
+    with amending(folder, experiment.sampling.runs) as ledger:
+        ledger.put(files | {REPORT: page.html().encode()})
 
 
 def _analyses(result: Result, folder: Path) -> Iterator[Analysis]:

@@ -2,8 +2,13 @@
 
 import io
 import json
+import os
+import sys
 import tomllib
+import tracemalloc
+from contextlib import redirect_stdout
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -11,6 +16,7 @@ import pytest
 import evocore
 from commandline import command_line  # noqa: F401
 from evocore.parameters import Sampling, specs
+from evocore_cli.app import invoke
 
 SMALL = "--population 30 --generations 8 --runs 6"
 small = {"population": 30, "generations": 8, "runs": 6}
@@ -88,6 +94,30 @@ def test_statistics_on_a_finished_sweep_join_its_report(cli):
 def test_threshold_says_if_it_never_crosses(cli):
     status, data, _ = cli(f"threshold --rho 0:1 --where deceptive_ratio=0.9 {SMALL} --no-plot")
     assert status == 0 and "never crosses 0.9" in data
+
+
+@pytest.mark.parametrize("flags", ["--json", "--format markdown", "--export all.tex"])
+def test_a_large_table_is_printed_within_the_estimate(cli, flags):
+    line = "sweep --beta 1:100:1 --rho 0:0.99:0.01 --runs 2 --population 4 --generations 1"
+    line += " --no-plot --threads 1"
+    estimate = strict(cli(f"{line} --dry-run --json").data)["memory_bytes"]
+    cli(line)
+    with Path("printed").open("w") as file, redirect_stdout(file):
+        tracemalloc.start()
+        status = invoke(f"{line} {flags}".split())
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+    assert status == 0 and peak < estimate
+    if flags == "--json":
+        assert len(strict(Path("printed").read_text())["rows"]) == 10_000
+
+
+def test_wildcards_are_expanded_on_windows(cli, monkeypatch, capsys):
+    for beta in (1, 2, 3):
+        Path(f"{beta}.toml").write_text(f"beta = {beta}")
+    monkeypatch.setattr("typer.core.os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr(sys, "argv", ["evocore", "compare", "*.toml", "--dry-run"])
+    assert invoke() == 0 and "Cells: 3" in capsys.readouterr().out
 
 
 def test_presets(cli):

@@ -49,6 +49,13 @@ def test_latex_escapes_text_and_sets_numbers_as_mathematics(table):
     assert lines[11].startswith(r"{[}red{]}\textbar{}{*} &")
 
 
+@pytest.mark.parametrize("format", ["csv", "markdown"])
+def test_a_table_in_parts_is_the_same_table(table, format, monkeypatch):
+    whole = render(table, format)
+    monkeypatch.setattr("evocore.analysis.export.ROWS_AT_ONCE", 2)
+    assert render(table, format) == whole
+
+
 def test_the_suffix_picks_the_format(table, tmp_path):
     assert export(table, tmp_path / "a.tex").read_text("utf-8") == render(table, "latex")
     with pytest.raises(InputError, match=r"\.csv, \.md, \.tex"):

@@ -1,6 +1,8 @@
 """Result folders: what they hold, what they refuse, and changing their number of runs."""
 
+import errno
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -111,18 +113,13 @@ def test_the_same_command_again_computes_and_changes_nothing(out):
 @pytest.mark.parametrize(("command", "keywords"), CASES.values(), ids=CASES)
 def test_raising_runs_computes_only_the_new_ones(command, keywords, out):
     first = getattr(evocore, command)(**keywords, out=out)
-    for name in ("effects.csv", "final.png", "report.html", "notes.txt"):
-        (out / name).write_text("old")
+    summary = (out / "summary.csv").read_bytes()
     more = keywords | {"runs": keywords["runs"] + 2}
     raised = getattr(evocore, command)(**more, out=out)
     assert raised.computed == 2 * first.experiment.cell_count
     assert_same(evocore.load(out), getattr(evocore, command)(**more))
     aside = out / "outdated" / f"{keywords['runs']}-runs"
-    old = sorted(path for path, data in contents(out).items() if data == b"old")
-    assert old == [
-        out / "notes.txt",
-        *(aside / name for name in ("effects.csv", "final.png", "report.html")),
-    ]
+    assert contents(aside) == {aside / "summary.csv": summary}
 
 
 def test_lowering_runs_leaves_the_folder_alone(out):
@@ -249,7 +246,7 @@ def test_a_collection_follows_the_rules_of_a_result(out):
             result = evocore.run(**SMALL, runs=runs, out=parent.part("one"))
             if fail:
                 raise KeyboardInterrupt
-            (parent.path / "claims.csv").write_text(str(runs))
+            parent.ledger.put({"claims.csv": str(runs).encode()})
         return result.computed
 
     with pytest.raises(KeyboardInterrupt):
@@ -300,8 +297,79 @@ def test_an_old_result_keeps_its_columns_after_a_metric_is_added(out, tmp_path, 
     assert_same(old, result)
     assert_same(evocore.load(old.save(tmp_path / "copy")), result)
     assert evocore.effects(out).save(out, plot=False) == out
-    with pytest.raises(InputError, match="whose metrics differ"):
-        evocore.sweep(**SWEEP, out=out)
+    assert_same(evocore.sweep(**SWEEP, out=out), result)
+
+
+@pytest.mark.parametrize("way", ["computed", "interrupted", "saved"])
+def test_more_runs_keep_the_stored_columns_after_a_metric_is_added(way, out, monkeypatch):
+    few, many = (SWEEP | {"runs": runs, "trajectories": True} for runs in (3, 9))
+    with monkeypatch.context() as patch:
+        # As an earlier release, which did not report this metric by default.
+        patch.setitem(METRICS, "utility", Metric("utility", "", "", diagnostic=True))
+        expected = evocore.sweep(**many)
+        if way == "interrupted":
+            hurry(patch)
+            interrupt(evocore.sweep, **few, out=out)
+        else:
+            evocore.sweep(**few, out=out)
+    if way == "saved":
+        evocore.sweep(**many).save(out)
+    else:
+        assert evocore.sweep(**many, out=out).computed < expected.experiment.run_count
+    assert_same(evocore.load(out), expected)
+    assert "utility" not in (out / "summary.csv").read_text()
+
+
+def test_a_folder_with_a_metric_that_is_unknown_here_gets_no_more_runs(out):
+    result = evocore.sweep(**SWEEP, out=out)
+    edit_manifest(out, metrics=[*result.experiment.metrics, "novelty"])
+    with pytest.raises(InputError, match="with the metric novelty"):
+        evocore.sweep(**SWEEP | {"runs": 9}, out=out)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('"beta": [0.0, 20.0]', '"beta": [0.0, 2.0]', "the values of beta differ"),
+        ('["sparse", "similarity"]', '["similarity", "sparse"]', "values of activation differ"),
+        ('"beta": [', '"sigma_a": [', "only one of them has beta"),
+        ('"utility", ', "", "only one of them has utility"),
+    ],
+)
+def test_editing_the_manifest_cannot_relabel_stored_rows(old, new, words, out):
+    shutil.copytree(FIXTURES / "format-1" / "sweep", out)
+    path = out / "manifest.json"
+    path.write_text(json.dumps(json.loads(path.read_text())).replace(old, new))
+    with pytest.raises(InputError, match=words):
+        evocore.load(out)
+
+
+def test_a_setting_that_is_no_column_cannot_be_relabelled_either(out):
+    evocore.sweep(**SWEEP, out=out)
+    path = out / "manifest.json"
+    path.write_text(path.read_text().replace('"population": 20', '"population": 21'))
+    before = contents(out)
+    with pytest.raises(InputError, match="population is 20 there, and 21 here"):
+        evocore.load(out)
+    with pytest.raises(InputError, match="Undo the change"):
+        evocore.sweep(**SWEEP | {"population": 21}, out=out)
+    assert contents(out) == before
+
+
+@pytest.mark.parametrize("number", [errno.ENOLCK, 524])
+def test_a_file_system_without_locks_still_keeps_a_second_job_out(number, out, monkeypatch):
+    def refuse(*_):
+        raise OSError(number, os.strerror(number))
+
+    def second_job():
+        with pytest.raises(InputError, match=r"in use.*delete .*\.in-use"):
+            evocore.sweep(**SWEEP, out=out)
+
+    expected = evocore.sweep(**SWEEP)
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    evocore.sweep(**SWEEP, out=out, progress=(recorder := Recorder(0, second_job)))
+    assert recorder.updates and not (out / ".in-use").exists()
+    assert_same(evocore.load(out), expected)
 
 
 def test_long_ranges_are_shown_where_they_part(tmp_path):

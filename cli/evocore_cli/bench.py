@@ -8,7 +8,7 @@ import typer
 import evocore
 from evocore_cli.options import OUTPUT, Json, NoPlot, Quiet, Threads, option
 from evocore_cli.present import rate
-from evocore_cli.terminal import records, say, show, show_json, show_table
+from evocore_cli.terminal import say, show, show_json_rows, show_table
 
 
 def bench(
@@ -44,7 +44,7 @@ def bench(
     )
     table = found.table
     if json:
-        show_json({"command": "bench", "folder": folder, "rows": records(table)})
+        show_json_rows({"command": "bench", "folder": folder}, table)
     else:
         columns = {
             "population": [f"{each:,}" for each in table["population"]],

@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stderr
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,14 +22,20 @@ def drawing(output: "Output", aside: bool) -> Iterator[Callable[[Path], None]]:
     with ExitStack() as stack:
         helper = None
         if aside and not output.no_plot:
-            command, quiet = [sys.executable, "-P", "-m", __name__], subprocess.DEVNULL
-            helper = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)
+            helper = subprocess.Popen(
+                [sys.executable, "-P", "-W", "ignore", "-m", __name__],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                errors="replace",
+            )
             stack.enter_context(helper)
             stack.callback(helper.kill)
 
         def draw(folder: Path) -> None:
             if helper:
-                helper.communicate(json.dumps([str(folder), output.pdf]).encode())
+                messages, _ = helper.communicate(json.dumps([str(folder), output.pdf]))
+                sys.stderr.write(messages)
             # What failed there fails again here, where it is explained.
             if not output.no_plot and (helper is None or helper.returncode):
                 evocore.report(folder, pdf=output.pdf)
@@ -43,5 +49,6 @@ if __name__ == "__main__":
     evocore.prepare_report()
     if request := sys.stdin.read():
         folder, pdf = json.loads(request)
-        report(folder, pdf=pdf)
+        with redirect_stderr(sys.stdout):
+            report(folder, pdf=pdf)
     os._exit(0)

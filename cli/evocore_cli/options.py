@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any, get_type_hints
 
 import typer
@@ -88,6 +89,13 @@ class Output:
             raise evocore.InputError("Give --json or --format, not both.")
         if self.pdf and self.no_plot:
             raise evocore.InputError("--pdf has no effect here: --no-plot draws no figures.")
+
+    def check_export(
+        self, experiment: "evocore.Experiment | None", out: str | Path, inputs: Iterable[str] = ()
+    ) -> None:
+        """Refuse, before any work, an export that would replace an input or part of a result."""
+        if self.export is not None:
+            evocore.export.check_target(self.export, experiment, out, inputs)
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """The commands about the paper's own settings."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -33,7 +32,8 @@ def reproduce(
     """
     seeded = evocore.plan("run", runs=runs, seed=seed)
     sampling = seeded.sampling
-    out = Path("results", f"reproduce-{seeded.digest[:8]}") if output.out is None else output.out
+    out = evocore.default_folder(seeded, "reproduce") if output.out is None else output.out
+    output.check_export(None, out)
     if machine.dry_run:
         experiments = evocore.plan_reproduction(sampling.runs, level, sampling.seed)
         present_plan(experiments.values(), out, machine, output)

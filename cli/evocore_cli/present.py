@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import evocore
 from evocore.metrics import HEADLINE
 from evocore_cli.options import Machine, Output
-from evocore_cli.terminal import records, say, show, show_file, show_json, show_table
+from evocore_cli.terminal import say, show, show_file, show_json, show_json_rows, show_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,12 +26,12 @@ def present(
 ) -> None:
     """Print in the form that the flags ask for. `table` is built only if it is needed."""
     if output.export:
-        Path(output.export).parent.mkdir(parents=True, exist_ok=True)
         evocore.export.export(table(), output.export)
     if output.json:
-        show_json({**facts, "rows": records(table())})
+        show_json_rows(facts, table())
     elif output.format:
-        show_file(evocore.export.render(table(), output.format))  # type: ignore[arg-type]
+        for text in evocore.export.stream(table(), output.format):  # type: ignore[arg-type]
+            show_file(text)
     else:
         readable()
     if not output.quiet:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -46,7 +46,7 @@ def sweep(
     \b
     Example:  evocore sweep --beta 1:50 --rho 0:1
     """
-    _perform(evocore.plan("sweep", scenarios or (), **settings), metrics, output, machine)
+    _perform(_plan("sweep", scenarios, settings, output), metrics, output, machine)
 
 
 @with_flags
@@ -72,7 +72,7 @@ def run(
     Example:  evocore run --preset level4-combined
     """
     _perform(
-        evocore.plan("run", [scenario] if scenario else (), **settings), metrics, output, machine
+        _plan("run", [scenario] if scenario else None, settings, output), metrics, output, machine
     )
 
 
@@ -93,7 +93,7 @@ def compare(
     \b
     Example:  evocore compare level4 level4-mutation mine.toml
     """
-    experiment = evocore.plan("compare", scenarios or (), **settings)
+    experiment = _plan("compare", scenarios, settings, output)
     _perform(
         experiment, metrics, output, machine, lambda done: evocore.compare(done, metrics=metrics)
     )
@@ -136,7 +136,7 @@ def threshold(
         else:
             keep("threshold", answer, output.out or first, output, chosen=True)
         return
-    experiment = evocore.plan("sweep", scenarios or (), **settings)
+    experiment = _plan("sweep", scenarios, settings, output)
     evocore.check_threshold(experiment, where, along)
     _perform(
         experiment,
@@ -145,6 +145,22 @@ def threshold(
         machine,
         lambda done: evocore.threshold(done, where=where, along=along),
     )
+
+
+def _plan(
+    command: Literal["sweep", "run", "compare"],
+    scenarios: list[str] | None,
+    settings: Settings,
+    output: Output,
+) -> "evocore.Experiment":
+    experiment = evocore.plan(command, scenarios or (), **settings)
+    files = [*(scenarios or ()), settings.get("config", "")]
+    output.check_export(experiment, _folder(experiment, output), files)
+    return experiment
+
+
+def _folder(experiment: "evocore.Experiment", output: Output) -> Path | str:
+    return evocore.default_folder(experiment) if output.out is None else output.out
 
 
 def _perform(
@@ -156,7 +172,7 @@ def _perform(
 ) -> None:
     """Simulate, store, draw and print, in that order: a reader that leaves early loses nothing."""
     evocore.chosen_metrics(experiment.metrics, metrics)
-    out = evocore.default_folder(experiment) if output.out is None else output.out
+    out = _folder(experiment, output)
     if machine.dry_run:
         present_plan([experiment], out, machine, output)
         return

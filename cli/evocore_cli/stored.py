@@ -37,6 +37,7 @@ def report(folder: Folder, pdf: Pdf = False, json: Json = False) -> None:
 
 def keep(command: str, answer: "evocore.Analysis", out: str, output: Output, chosen: bool) -> None:
     """Store, draw and print statistics on a result that was already finished."""
+    output.check_export(answer.experiment, out)
     folder = answer.save(out, plot=False)
     if not output.no_plot:
         evocore.report(folder, pdf=output.pdf)

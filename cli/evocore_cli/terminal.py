@@ -16,6 +16,8 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+import evocore
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -62,13 +64,17 @@ def show_file(text: str) -> None:
 
 def show_json(document: Mapping[str, Any]) -> None:
     """Strict JSON, in which a missing number is null and an infinite one "inf"."""
-    typer.echo(json.dumps(_strict(document), allow_nan=False, default=str))
+    typer.echo(_json(document))
 
 
-def records(table: Any) -> list[dict[str, Any]]:
-    """The rows of a DataFrame, or of a mapping of arrays."""
-    columns = {name: column.tolist() for name, column in table.items()}
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+def show_json_rows(facts: Mapping[str, Any], table: Any) -> None:
+    """As `show_json`, with a table as `rows`. They would take much memory all at once."""
+    typer.echo(_json({**facts, "rows": []}).removesuffix("]}"), nl=False)
+    for number, part in enumerate(evocore.export.parts(table)):
+        rows = zip(*(column.tolist() for column in part.values()), strict=True)
+        text = _json([dict(zip(part, row, strict=True)) for row in rows])
+        typer.echo(", " * bool(number) + text[1:-1], nl=False)
+    typer.echo("]}")
 
 
 def show_table(columns: Mapping[str, Sequence[str]], keys: int = 1) -> None:
@@ -106,6 +112,10 @@ def _console() -> Console:
     return Console(
         width=width, height=height, color_system=styles, markup=False, emoji=False, highlight=False
     )
+
+
+def _json(value: Any) -> str:
+    return json.dumps(_strict(value), allow_nan=False, default=str)
 
 
 def _strict(value: Any) -> Any:

@@ -48,7 +48,8 @@ class Launch:
 
     def compute(self, pieces: "Pieces | None" = None) -> Output:
         """All the rows, of which only those that are not among the `pieces` are simulated."""
-        job = Job(self.experiment, self.progress, pieces)
+        # A folder goes on with the metrics that it was begun with.
+        job = Job(pieces.experiment if pieces else self.experiment, self.progress, pieces)
         if self._here and job.left:
             local.load_kernels(self.progress)
         start = perf_counter()

@@ -4,18 +4,18 @@ from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.resources import files
-from os import PathLike
-from pathlib import Path
+from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
 import jinja2
 import numpy as np
 
 from evocore.analysis.export import number
-from evocore.storage.files import write_text
+from evocore.figures.canvas import png
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 
 @cache
@@ -24,8 +24,17 @@ def template() -> jinja2.Template:
     return jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
 
 
+def figure_files(name: str, figure: "Figure", pdf: bool) -> dict[str, bytes]:
+    """A figure as PNG and perhaps PDF, by file name. The same figure gives the same bytes."""
+    files = {f"{name}.png": png(figure)}
+    if pdf:
+        figure.savefig(file := BytesIO(), format="pdf", dpi=300, metadata={"CreationDate": None})
+        files[f"{name}.pdf"] = file.getvalue()
+    return files
+
+
 class Page:
-    """Add blocks from the top down, then write the page."""
+    """Add blocks from the top down, then take its `html`."""
 
     def __init__(self, title: str, lead: str = "") -> None:
         self.title, self.lead = title, lead
@@ -66,9 +75,6 @@ class Page:
 
     def html(self) -> str:
         return template().render(vars(self))
-
-    def write(self, path: str | PathLike[str]) -> None:
-        write_text(Path(path), self.html())
 
     def _add(self, kind: str, **fields: Any) -> None:
         self.blocks.append({"kind": kind, **fields})

@@ -9,6 +9,7 @@ from evocore.errors import InputError
 from evocore.results.result import Result
 from evocore.results.stored import read
 from evocore.storage.claim import folder_path
+from evocore.storage.ledger import REPORT, amending
 from evocore.storage.manifest import NAME, Manifest, read_manifest
 
 
@@ -24,7 +25,7 @@ def report(folder: str | PathLike[str], *, pdf: bool = False) -> Path:
         _redraw_paper(folder, manifest, pdf)
     else:
         reporting.write_report(read(folder), folder, pdf)
-    return folder / "report.html"
+    return folder / REPORT
 
 
 def _redraw_paper(folder: Path, manifest: Manifest, pdf: bool) -> None:
@@ -47,7 +48,8 @@ def _redraw_paper(folder: Path, manifest: Manifest, pdf: bool) -> None:
             "Run the same reproduce command to draw it again."
         )
     sampling = plan("run", runs=manifest.runs, seed=seed).sampling
-    Reproduction(results, tuple(levels), sampling).save(folder, pdf=pdf)
+    with amending(folder, manifest.runs) as ledger:
+        Reproduction(results, tuple(levels), sampling)._write(ledger, pdf)
 
 
 def _holds(part: Path, runs: int) -> bool:

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evocore.analysis.export import export
+from evocore.analysis.export import render
 from evocore.api import execute, plan
 from evocore.errors import InputError, suggest
 from evocore.execution.budget import estimate
@@ -17,7 +17,7 @@ from evocore.paper.experiments import PAPER_RUNS, Levels, chosen_levels, plan_re
 from evocore.paper.findings import Findings
 from evocore.parameters import Sampling
 from evocore.storage.collection import Collection, collection
-from evocore.storage.files import atomic
+from evocore.storage.ledger import REPORT, Ledger
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,38 +51,37 @@ class Reproduction(Findings):
         with _held(folder, self.sampling) as parent:
             for name, result in self.results.items():
                 result.save(parent.part(name))
-            self._write(parent.path, pdf)
-        return parent.path
+            self._write(parent.ledger, pdf)
+        return parent.ledger.folder
 
     def _figure_names(self) -> list[str]:
         from evocore.paper.figures import PLATES
 
         return [name for name, plate in PLATES.items() if plate.level in self.levels]
 
-    def _write(self, folder: Path, pdf: bool, plot: bool = True) -> None:
+    def _write(self, ledger: Ledger, pdf: bool, plot: bool = True) -> None:
         tables = {
             "claims": self.claims,
             "table_s1": self.table_s1,
             "factorial": self.factorial.table if self.factorial else None,
             "combinations": self.combinations,
         }
-        for name, table in tables.items():
-            if table is not None:
-                export(table, folder / f"{name}.csv")
-        self.folder = folder
+        ledger.put(
+            {f"{name}.csv": render(it).encode() for name, it in tables.items() if it is not None},
+            showing=[REPORT],
+        )
+        self.folder = ledger.folder
         if not plot:
             return
-        from evocore.figures.canvas import png, save
+        from evocore.figures.page import figure_files
         from evocore.paper.report import page
 
+        files: dict[str, bytes] = {}
         images = {}
         for name, figure in self.figures().items():
-            images[name] = png(figure)
-            with atomic(folder / f"{name}.png") as file:
-                file.write(images[name])
-            if pdf:
-                save(figure, folder / f"{name}.pdf")
-        page(self, images).write(folder / "report.html")
+            files |= figure_files(name, figure, pdf or f"{name}.pdf" in ledger.files)
+            images[name] = files[f"{name}.png"]
+        ledger.put(files | {REPORT: page(self, images).html().encode()})
 
 
 def reproduce(
@@ -133,7 +132,7 @@ def reproduce(
         reproduction = Reproduction(results, levels, sampling)
         if parent:
             whole.say("Drawing the figures and the report." if plot else "Writing the tables.")
-            reproduction._write(parent.path, pdf, plot)
+            reproduction._write(parent.ledger, pdf, plot)
     return reproduction
 
 

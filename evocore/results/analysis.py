@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from evocore.analysis.export import MISSING, Format, export, number, render
+from evocore.analysis.export import MISSING, Format, check_target, export, number, render
 from evocore.analysis.intervals import Floats
 from evocore.experiment.design import Experiment
 from evocore.experiment.rules import chosen_metrics
 from evocore.results.result import Metrics, Result
+from evocore.storage.ledger import REPORT, amending
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -78,14 +79,25 @@ class Analysis(Tabular):
     def plot(self, *, ax: Any = None) -> "Figure":
         """The estimates with their intervals."""
 
-    def save(self, folder: str | PathLike[str], *, plot: bool = True) -> Path:
-        """Write the result, unless the folder has it, and this table and its figure."""
-        folder = self.result.save(folder)
-        self.export(folder / f"{self.name}.csv")
-        if plot:
-            from evocore.figures.canvas import save
+    def export(self, path: str | PathLike[str], format: Format | None = None) -> Path:
+        """Write the table to a .csv, .md or .tex file that is not an input of the experiment."""
+        return super().export(check_target(path, self.experiment), format)
 
-            save(self.plot(), folder / f"{self.name}.png")
+    def save(self, folder: str | PathLike[str], *, plot: bool = True) -> Path:
+        """Write the result, unless the folder has it, and this table and its figure.
+
+        A figure or report of an earlier, different table is removed.
+        """
+        folder = self.result.save(folder)
+        figures = {}
+        if plot:
+            from evocore.figures.canvas import png
+
+            figures[f"{self.name}.png"] = png(self.plot())
+        with amending(folder, self.experiment.sampling.runs) as ledger:
+            showing = (REPORT, f"{self.name}.png", f"{self.name}.pdf")
+            ledger.put({f"{self.name}.csv": self.to_text("csv").encode()}, showing)
+            ledger.put(figures)
         return folder
 
 

@@ -1,24 +1,18 @@
 """Taking a folder for one job, without disturbing anything else that it holds."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from itertools import count, zip_longest
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from evocore.errors import InputError
 from evocore.inputs.files import user_path
-from evocore.storage.files import PARTIAL, writing
+from evocore.storage.files import PARTIAL
+from evocore.storage.lock import LOCK, MARKER, locked
 from evocore.storage.manifest import NAME, Manifest, read_manifest
 
-LOCK = ".lock"
-DERIVED = (
-    *("*.png", "*.pdf", "*.svg", "*.html"),
-    *("summary.*", "comparison.*", "effects.*", "threshold.*"),
-)
-_LITTER = (LOCK, PARTIAL, ".DS_Store", "Thumbs.db", "desktop.ini")
+_LITTER = (LOCK, f"{MARKER}*", PARTIAL, ".DS_Store", "Thumbs.db", "desktop.ini")
 _ELSEWHERE = "Choose another folder with --out."
 
 Difference = Callable[[Manifest], str | None]
@@ -34,23 +28,14 @@ def folder_path(given: str | os.PathLike[str]) -> Path:
 @contextmanager
 def claim(path: Path, wanted: Manifest, difference: Difference) -> Iterator[Manifest | None]:
     """Lock a folder that is new or holds the same job, and give its manifest if it has one."""
-    lock = FileLock(path / LOCK, timeout=1)
     try:
         # Looking first keeps even the lock file out of a folder that is not ours.
         _inspect(path, wanted, difference)
         path.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise InputError(
-            f"{path} is in use by another evocore job. Wait for it to end, or choose another "
-            "folder with --out."
-        ) from None
     except OSError as error:
         raise InputError(f"Cannot use {path} for results: {error.strerror}.") from None
-    try:
+    with locked(path):
         yield _inspect(path, wanted, difference)
-    finally:
-        lock.release()
 
 
 def _inspect(path: Path, wanted: Manifest, difference: Difference) -> Manifest | None:
@@ -72,12 +57,19 @@ def _inspect(path: Path, wanted: Manifest, difference: Difference) -> Manifest |
         )
     if words := difference(found):
         raise InputError(f"{path} holds a different experiment: {words}. {_ELSEWHERE}")
-    for part in ("numbers", "metrics"):
-        if getattr(found, part) != getattr(wanted, part):
-            raise InputError(
-                f"{path} was computed by evocore {found.versions.get('evocore')}, whose {part} "
-                f"differ from this engine's, so the two cannot be mixed. {_ELSEWHERE}"
-            )
+    maker = f"evocore {found.versions.get('evocore')}"
+    if found.numbers != wanted.numbers:
+        raise InputError(
+            f"{path} was computed by {maker}, whose numbers differ from this engine's, so their "
+            "rows cannot be mixed. Choose another folder with --out to compute them all anew, or "
+            f"add runs with {maker}. Once complete, the folder opens as it is, with load, report, "
+            "effects and threshold."
+        )
+    if unknown := [name for name in found.metrics if name not in wanted.metrics]:
+        raise InputError(
+            f"{path} was computed by {maker} with the metric {unknown[0]}, which these runs "
+            f"lack. {_ELSEWHERE}"
+        )
     return found
 
 
@@ -100,18 +92,3 @@ def _around(text: str, at: int) -> str:
 def smaller(path: Path, runs: int) -> Path:
     """Where a result goes that has fewer runs than its folder."""
     return path / f"first-{runs}-runs"
-
-
-def set_aside(path: Path, patterns: Iterable[str], name: str) -> Path | None:
-    """Move files that no longer describe the folder's rows. Users may have edited them."""
-    stale = [each for each in path.iterdir() if each.is_file() and any(map(each.match, patterns))]
-    if not stale:
-        return None
-    names = (name if number == 1 else f"{name}-{number}" for number in count(1))
-    target = next(place for each in names if not (place := path / "outdated" / each).exists())
-    with writing(target):
-        target.mkdir(parents=True)
-        for each in stale:
-            with suppress(FileNotFoundError):
-                each.replace(target / each.name)
-    return target

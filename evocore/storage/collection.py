@@ -7,13 +7,14 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from evocore.storage.claim import DERIVED, claim, first_difference, folder_path, set_aside, smaller
+from evocore.storage.claim import claim, first_difference, folder_path, smaller
+from evocore.storage.ledger import Ledger
 from evocore.storage.manifest import Manifest
 
 
 class Collection(NamedTuple):
-    path: Path
-    """Where the derived files go."""
+    ledger: Ledger
+    """Of the folder where the derived files go."""
     data: Path
 
     def part(self, name: str) -> Path:
@@ -33,10 +34,14 @@ def collection(
     ) as found:
         if found and found.complete and runs < found.runs:
             with collection(smaller(path, runs), command, settings, runs) as inner:
-                yield Collection(inner.path, path / "data")
+                yield Collection(inner.ledger, path / "data")
             return
+        ledger = Ledger(path, found)
         if found and runs != found.runs:
-            set_aside(path, (*DERIVED, "*.csv", "*.md", "*.tex"), f"{found.runs}-runs")
-        wanted.write(path)
-        yield Collection(path, path / "data")
-        replace(wanted, complete=True).write(path)
+            ledger.retire(ledger.files, f"{found.runs}-runs")
+        replace(wanted, files=ledger.files).write(path)
+        try:
+            yield Collection(ledger, path / "data")
+            wanted = replace(wanted, complete=True)
+        finally:
+            replace(wanted, files=ledger.files).write(path)

@@ -1,14 +1,17 @@
 """Writes that leave the whole file or none of it."""
 
+import hashlib
 import os
-from collections.abc import Iterator
+import shutil
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from evocore.errors import JobError
+from evocore.errors import InputError, JobError
 
-PARTIAL = ".*.partial"
+PARTIAL = f".{'[0-9a-f]' * 16}.partial"
 
 
 @contextmanager
@@ -24,20 +27,44 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the name `path` only when all of it is on the disk."""
-    partial = path.with_name(PARTIAL.replace("*", os.urandom(8).hex()))
+def atomic(path: Path, admit: Callable[[Path], bool] = lambda _: True) -> Iterator[BinaryIO]:
+    """A file that takes the name `path` only when all of it is on the disk and `admit` agrees."""
+    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
     try:
         with writing(path):
             with partial.open("wb") as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            if admit(partial):
+                partial.replace(path)
     finally:
         with suppress(OSError):
             partial.unlink()
     _sync_names(path.parent)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """As `atomic`, for a user's file: its mode and any symbolic link to it stay."""
+    real = Path(os.path.realpath(path))
+    with atomic(real) as file:
+        if real.exists():
+            shutil.copymode(real, file.name)
+        yield file
+
+
+def announce(message: str) -> None:
+    """What happens to a user's file is always said, however quiet the job."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def checksum(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def write_text(path: Path, text: str) -> None:

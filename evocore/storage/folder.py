@@ -7,21 +7,20 @@ them, so the process can die between any two steps.
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from evocore.engine.output import Columns, Output
 from evocore.errors import InputError
 from evocore.experiment.design import Batch, Experiment
-from evocore.experiment.toml import experiment_toml
-from evocore.inputs.data import Data
 from evocore.storage import tables
-from evocore.storage.claim import DERIVED, claim, first_difference, set_aside, smaller
-from evocore.storage.files import PARTIAL, write_text, writing
+from evocore.storage.claim import claim, smaller
+from evocore.storage.files import PARTIAL, writing
+from evocore.storage.ledger import Ledger
 from evocore.storage.manifest import Manifest, read_manifest
 from evocore.storage.pieces import Pieces
-from evocore.storage.record import copy_data, describe, recorded
+from evocore.storage.record import copy_data, describe, difference, recorded, with_metrics
+from evocore.storage.replay import CONFIG, write_config
 
-CONFIG = "experiment.toml"
 SUMMARY = "summary.csv"
 
 
@@ -45,7 +44,7 @@ def read_folder(path: Path) -> Stored:
         raise InputError(f"{path} holds several results. Open one of them: {parts}.")
     experiment = recorded(manifest, path)
     try:
-        output = tables.read_tables(path, experiment, manifest.sha256)
+        output = tables.read_tables(path, experiment, manifest)
     except tables.Damaged as error:
         raise InputError(f"{error} The command that made it will compute it again.") from None
     return Stored(path, manifest, experiment, output)
@@ -55,7 +54,7 @@ class Keeper(NamedTuple):
     """Brings folders to hold one experiment."""
 
     experiment: Experiment
-    summarise: Callable[[Output, Path], None]
+    summarise: Callable[[Experiment, Output, BinaryIO], None]
     say: Callable[[str], None]
 
     def keep(
@@ -70,43 +69,41 @@ class Keeper(NamedTuple):
                 versions=origin.versions,
                 earlier_versions=origin.earlier_versions,
             )
-        pieces = Pieces(path / "pieces", self.experiment, self.say)
         with claim(path, wanted, self._difference) as found:
-            if found and found.complete and (stored := self._reuse(path, found, pieces)):
+            keeper = self
+            if found and found.metrics != wanted.metrics:
+                keeper = self._replace(experiment=with_metrics(self.experiment, found.metrics))
+                wanted = replace(wanted, metrics=found.metrics)
+            ledger, pieces = (
+                Ledger(path, found),
+                Pieces(path / "pieces", keeper.experiment, self.say),
+            )
+            if found and found.complete and (stored := keeper._reuse(ledger, found, pieces)):
                 return stored
             manifest = _with_history(wanted, found)
-            self._begin(path, manifest, pieces)
-            output = compute(pieces)
-            self.summarise(output, path / SUMMARY)
-            checksums = tables.write_tables(path, self.experiment, output)
-            manifest = replace(manifest, complete=True, sha256=checksums)
-            manifest.write(path)
-            pieces.clear()
-            return Stored(path, manifest, self.experiment, output)
+            keeper._begin(ledger, manifest, pieces)
+            added = set(self.experiment.metrics) - set(manifest.metrics)
+            return keeper._finish(ledger, manifest, _without(added, compute(pieces)), pieces)
 
     def _difference(self, found: Manifest) -> str | None:
-        stored = recorded(found, None)
-        if stored.digest == self.experiment.digest:
-            return None
-        words = first_difference(_settings(stored), _settings(self.experiment))
-        return words or "the order of its scenarios or clusters differs"
+        return difference(recorded(found, None), self.experiment)
 
-    def _reuse(self, path: Path, found: Manifest, pieces: Pieces) -> Stored | None:
+    def _reuse(self, ledger: Ledger, found: Manifest, pieces: Pieces) -> Stored | None:
         """The result, if a complete folder has enough runs. Otherwise its rows become a piece."""
-        runs = self.experiment.sampling.runs
+        path, runs = ledger.folder, self.experiment.sampling.runs
+        derived = ledger.files.keys() - set(tables.NAMES)
         sampling = self.experiment.sampling.model_copy(update={"runs": found.runs})
         try:
-            output = tables.read_tables(
-                path, replace(self.experiment, sampling=sampling), found.sha256
-            )
+            output = tables.read_tables(path, replace(self.experiment, sampling=sampling), found)
         except tables.Damaged as error:
-            aside = set_aside(path, (*DERIVED, *tables.NAMES), "damaged")
+            stored = (name for name in tables.NAMES if name in found.sha256)
+            aside = ledger.retire(derived, "damaged", also=stored)
             moved = f" The old files are in {aside}." if aside else ""
             self.say(f"{error} Computing it again.{moved}")
             return None
         if runs > found.runs:
             pieces.put_rows(Batch(range(self.experiment.cell_count), range(found.runs)), output)
-            if aside := set_aside(path, DERIVED, f"{found.runs}-runs"):
+            if aside := ledger.retire(derived, f"{found.runs}-runs"):
                 self.say(f"Moved the summary and figures of {found.runs:,} runs to {aside}.")
             return None
         if runs < found.runs:
@@ -122,24 +119,41 @@ class Keeper(NamedTuple):
             )
         count = self.experiment.run_count
         self.say(f"{path} already holds {f'all {count:,} runs' if count > 1 else 'the run'}.")
-        copy_data(self.experiment, path)
+        copy_data(self.experiment, ledger)
         if not (path / CONFIG).exists():
-            write_text(path / CONFIG, experiment_toml(self.experiment))
+            write_config(self.experiment, path)
         if not (path / SUMMARY).exists():
-            self.summarise(output, path / SUMMARY)
+            self._summarise(ledger, output)
+            found = replace(found, files=ledger.files)
+            found.write(path)
         pieces.clear()
         return Stored(path, found, self.experiment, output)
 
-    def _begin(self, path: Path, manifest: Manifest, pieces: Pieces) -> None:
+    def _begin(self, ledger: Ledger, manifest: Manifest, pieces: Pieces) -> None:
+        path = ledger.folder
         with writing(path):
             for partial in path.glob(PARTIAL):
                 partial.unlink()
             pieces.clear_partial()
-            manifest.write(path)
-            for name in (*tables.NAMES, SUMMARY):
-                (path / name).unlink(missing_ok=True)
-        copy_data(self.experiment, path)
-        write_text(path / CONFIG, experiment_toml(self.experiment))
+        replace(manifest, files=ledger.files).write(path)
+        if old := ledger.files.keys() & tables.NAMES:
+            ledger.discard(old)
+            ledger.files = {name: each for name, each in ledger.files.items() if name not in old}
+            replace(manifest, files=ledger.files).write(path)
+        copy_data(self.experiment, ledger)
+        write_config(self.experiment, path)
+
+    def _finish(self, ledger: Ledger, manifest: Manifest, output: Output, pieces: Pieces) -> Stored:
+        self._summarise(ledger, output)
+        checksums = tables.write_tables(ledger, self.experiment, output)
+        manifest = replace(manifest, complete=True, sha256=checksums, files=ledger.files)
+        manifest.write(ledger.folder)
+        pieces.clear()
+        return Stored(ledger.folder, manifest, self.experiment, output)
+
+    def _summarise(self, ledger: Ledger, output: Output) -> None:
+        with ledger.file(SUMMARY) as file:
+            self.summarise(self.experiment, output, file)
 
 
 def _with_history(wanted: Manifest, found: Manifest | None) -> Manifest:
@@ -154,11 +168,5 @@ def _first(columns: Columns, runs: int) -> Columns:
     return {name: column[kept] for name, column in columns.items()}
 
 
-def _settings(experiment: Experiment) -> dict[str, object]:
-    """What decides the rows, by the names that a user knows."""
-    settings: dict[str, object] = {"scenarios": experiment.factors.get("scenario")}
-    for scenario in experiment.scenarios:
-        owner = f"{scenario.name}'s " if len(experiment.scenarios) > 1 else ""
-        for key, value in {**scenario.values, **experiment.axes}.items():
-            settings[owner + key] = value.digest if isinstance(value, Data) else value
-    return settings | {key: value for key, value in experiment.sampling if key != "runs"}
+def _without(metrics: set[str], output: Output) -> Output:
+    return Output(*({key: it[key] for key in it if key not in metrics} for it in output))

@@ -38,6 +38,8 @@ class Manifest:
     earlier_versions: list[dict[str, str]] = field(default_factory=list)
     """Other installations that computed some of the rows."""
     sha256: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str] | None = None
+    """The checksum of each table, figure and page as it was written. None from release 0.1.0."""
     metrics: list[str] = field(default_factory=list)
     experiment: dict[str, Any]
 

@@ -33,7 +33,7 @@ class Pieces:
     """A folder of zip archives, one for each batch. Their CRCs reveal damage."""
 
     def __init__(self, path: Path, experiment: Experiment, say: Callable[[str], None]) -> None:
-        self.path, self._experiment, self._say = path, experiment, say
+        self.path, self.experiment, self._say = path, experiment, say
 
     def put_rows(self, batch: Batch, output: Output) -> None:
         self._write(batch, "rows", output)
@@ -46,7 +46,7 @@ class Pieces:
     def rows(self) -> Iterator[tuple[Batch, list[Arrays]]]:
         """Each sound piece that has wanted runs, with its tables in the order of `Output`."""
         for batch in self._batches("rows"):
-            wanted = batch.replicates.start < self._experiment.sampling.runs
+            wanted = batch.replicates.start < self.experiment.sampling.runs
             if wanted and (tables := self._read(batch, "rows")):
                 yield batch, tables
 
@@ -62,7 +62,7 @@ class Pieces:
         with suppress(OSError):
             for kind in ("rows", "checkpoint"):
                 for batch in self._batches(kind):
-                    if batch.replicates.stop <= self._experiment.sampling.runs:
+                    if batch.replicates.stop <= self.experiment.sampling.runs:
                         self.file(batch, kind).unlink()
             self.clear_partial()
             self.path.rmdir()
@@ -83,7 +83,7 @@ class Pieces:
     def _label(self, batch: Batch, kind: str) -> str:
         """Ties a piece to its name and experiment, and a checkpoint to the engine's layout too."""
         layout = f"{__version__} {fingerprint()}" if kind == "checkpoint" else ""
-        return f"{self.file(batch, kind).name} {self._experiment.digest} {NUMBERS} {layout}"
+        return f"{self.file(batch, kind).name} {self.experiment.digest} {NUMBERS} {layout}"
 
     def _write(self, batch: Batch, kind: str, tables: tuple[Arrays, ...]) -> None:
         with writing(self.path):

@@ -1,6 +1,6 @@
 """An experiment as the manifest records it, and the copies of users' data that it refers to."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from math import inf
 from pathlib import Path
@@ -12,7 +12,9 @@ from evocore.experiment.layers import FILES
 from evocore.experiment.toml import copy_name
 from evocore.inputs.data import ActivationMatrix, BeliefTable, Data
 from evocore.parameters import Cluster, Parameters, Sampling
+from evocore.storage.claim import first_difference
 from evocore.storage.files import atomic
+from evocore.storage.ledger import Ledger
 from evocore.storage.manifest import NAME, Manifest
 
 
@@ -68,8 +70,14 @@ def recorded(manifest: Manifest, folder: Path | None) -> Experiment:
     except (KeyError, TypeError, AttributeError):
         raise InputError(f"The experiment in {NAME} is damaged.") from None
     experiment = Experiment(cast(Command, manifest.command), scenarios, axes, sampling)
-    vars(experiment)["metrics"] = tuple(manifest.metrics)
-    return experiment
+    return with_metrics(experiment, manifest.metrics)
+
+
+def with_metrics(experiment: Experiment, metrics: Iterable[str]) -> Experiment:
+    """The experiment with a stored result's metrics, whichever it would have today."""
+    copy = replace(experiment)
+    vars(copy)["metrics"] = tuple(metrics)
+    return copy
 
 
 def _parameters(values: Mapping[str, Any], folder: Path | None) -> Parameters:
@@ -91,6 +99,24 @@ def _data(key: str, entry: Mapping[str, str], folder: Path | None) -> Data | str
     return replace(data, name=entry["name"])
 
 
+def difference(stored: Experiment, wanted: Experiment) -> str | None:
+    """How two experiments differ apart from their runs, in words."""
+    if stored.digest == wanted.digest:
+        return None
+    words = first_difference(_settings(stored), _settings(wanted))
+    return words or "the order of its scenarios or clusters differs"
+
+
+def _settings(experiment: Experiment) -> dict[str, object]:
+    """What decides the rows, by the names that a user knows."""
+    settings: dict[str, object] = {"scenarios": experiment.factors.get("scenario")}
+    for scenario in experiment.scenarios:
+        owner = f"{scenario.name}'s " if len(experiment.scenarios) > 1 else ""
+        for key, value in {**scenario.values, **experiment.axes}.items():
+            settings[owner + key] = value.digest if isinstance(value, Data) else value
+    return settings | {key: value for key, value in experiment.sampling if key != "runs"}
+
+
 def _read_copy(path: Path, beliefs: bool) -> Data:
     if beliefs:
         from evocore.inputs.beliefs import read_beliefs
@@ -101,21 +127,33 @@ def _read_copy(path: Path, beliefs: bool) -> Data:
     return read_activation(path)
 
 
-def copy_data(experiment: Experiment, folder: Path) -> None:
+def copy_data(experiment: Experiment, ledger: Ledger) -> None:
     """Store the users' data, unless sound copies are there."""
-    used = (getattr(each.parameters, key) for each in experiment.scenarios for key in FILES)
-    for data in {data.digest: data for data in used if data}.values():
-        path = folder / copy_name(data)
-        if not _holds(path, data):
+    for data in _used(experiment):
+        path = ledger.folder / copy_name(data)
+        if _read_as(data, path) != data:
+            if path.is_file():
+                ledger.vacate(path.name)
             with atomic(path) as file:
                 _write_copy(data, file)
 
 
-def _holds(path: Path, data: Data) -> bool:
+def is_input(path: Path, experiment: Experiment) -> bool:
+    """Whether a file holds the experiment's data, or is that file after an edit."""
+    pairs = ((data, _read_as(data, path)) for data in _used(experiment))
+    return any(found and (found == data or found.name == data.name) for data, found in pairs)
+
+
+def _used(experiment: Experiment) -> list[BeliefTable | ActivationMatrix]:
+    used = (getattr(each.parameters, key) for each in experiment.scenarios for key in FILES)
+    return list({data.digest: data for data in used if data}.values())
+
+
+def _read_as(kind: Data, path: Path) -> Data | None:
     try:
-        return _read_copy(path, isinstance(data, BeliefTable)).digest == data.digest
+        return _read_copy(path, isinstance(kind, BeliefTable))
     except InputError:
-        return False
+        return None
 
 
 def _write_copy(data: BeliefTable | ActivationMatrix, file: BinaryIO) -> None:

@@ -1,8 +1,9 @@
 """The finished rows, as Parquet files that any tool can read."""
 
-import hashlib
-from collections.abc import Mapping
+import json
+from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -12,34 +13,41 @@ from evocore.engine.output import Columns, Output
 from evocore.errors import InputError
 from evocore.experiment.design import Experiment
 from evocore.storage import arrow
-from evocore.storage.files import atomic
+from evocore.storage.files import checksum
+from evocore.storage.ledger import Ledger
+from evocore.storage.manifest import NAME, Manifest
+from evocore.storage.record import describe, difference, recorded
 
 NAMES = tuple(f"{table}.parquet" for table in Output._fields)
 ROWS_AT_ONCE = 2**17
+_SETTINGS = b"evocore"
+"""The key under which a table has the settings that are not among its columns."""
 
 
 class Damaged(InputError):
     """A table that is not the one that was stored."""
 
 
-def write_tables(folder: Path, experiment: Experiment, output: Output) -> dict[str, str]:
+def write_tables(ledger: Ledger, experiment: Experiment, output: Output) -> dict[str, str]:
     """Write the tables that were recorded, and return their checksums."""
     checksums = {}
     for name, columns in zip(NAMES, output, strict=True):
         if columns:
-            _write(folder / name, experiment, columns)
-            checksums[name] = _checksum(folder / name)
+            with ledger.file(name) as file:
+                _write(file, experiment, columns)
+            checksums[name] = ledger.files[name]
     return checksums
 
 
-def _write(path: Path, experiment: Experiment, columns: Columns) -> None:
+def _write(file: BinaryIO, experiment: Experiment, columns: Columns) -> None:
     def rows(start: int, stop: int) -> pa.Table:
         return _labelled(experiment, {name: each[start:stop] for name, each in columns.items()})
 
-    schema = rows(0, 0).schema
+    settings: dict[str, object] = describe(experiment).experiment | {"axes": {}}
+    schema = rows(0, 0).schema.with_metadata({_SETTINGS: json.dumps(settings)})
     # Building a dictionary for measurements would take longer than writing them.
     repeating = [name for name in schema.names if name not in experiment.metrics]
-    with atomic(path) as file, pq.ParquetWriter(file, schema, use_dictionary=repeating) as writer:
+    with pq.ParquetWriter(file, schema, use_dictionary=repeating) as writer:
         for start in range(0, len(next(iter(columns.values()))), ROWS_AT_ONCE):
             writer.write_table(rows(start, start + ROWS_AT_ONCE))
 
@@ -63,21 +71,48 @@ def _labelled(experiment: Experiment, columns: Columns) -> pa.Table:
     return pa.Table.from_arrays(list(arrays.values()), list(arrays))
 
 
-def read_tables(folder: Path, experiment: Experiment, checksums: Mapping[str, str]) -> Output:
+def read_tables(folder: Path, experiment: Experiment, manifest: Manifest) -> Output:
     """The stored rows, with whatever columns they were stored with."""
+    checksums = manifest.sha256
     for name in (name for name in NAMES if name in checksums or name == NAMES[0]):
         if not (folder / name).is_file():
             raise Damaged(f"{folder / name} is missing.")
-        if _checksum(folder / name) != checksums.get(name):
+        if checksum(folder / name) != checksums.get(name):
             raise Damaged(f"{folder / name} is damaged, or was changed after it was stored.")
+    with (folder / NAMES[0]).open("rb") as file:
+        words = _contradiction(pq.ParquetFile(file), experiment, manifest)
+    if words:
+        raise InputError(
+            f"{folder / NAME} was changed after it was stored, and contradicts {NAMES[0]}: "
+            f"{words}. Undo the change, or compute the result again in another folder."
+        )
     runs, trajectories, pool = (
         _read(folder / name, experiment) if name in checksums else {} for name in NAMES
     )
-    if len(runs["replicate"]) != experiment.run_count:
-        raise Damaged(f"{folder / NAMES[0]} does not have the rows that the manifest describes.")
     if pool and "cluster" not in pool:
         pool["cluster"] = np.zeros(len(pool["value"]), np.int32)
     return Output(_with_cells(runs, experiment), _with_cells(trajectories, experiment), pool)
+
+
+def _contradiction(runs: pq.ParquetFile, experiment: Experiment, manifest: Manifest) -> str | None:
+    """Where the manifest would put other labels on the rows than they were stored with."""
+    if runs.metadata.num_rows != experiment.run_count:
+        return "the table does not have the rows that the manifest describes"
+    described = {*experiment.factors, "replicate", *manifest.metrics}
+    if names := described.symmetric_difference(runs.schema_arrow.names):
+        return f"only one of them has {min(names)}"
+    for key, positions in experiment.level_numbers(np.arange(experiment.cell_count)).items():
+        column, levels = runs.read([key], use_threads=False)[key], experiment.levels[key]
+        firsts = column.take(arrow.numbers(np.arange(0, len(column), manifest.runs)))
+        named = levels.dtype.kind == "U"
+        stored = np.array(firsts.to_pylist()) if named else arrow.to_numpy(firsts)
+        if not np.array_equal(stored, levels[positions]):
+            return f"the values of {key} differ"
+    if settings := (runs.schema_arrow.metadata or {}).get(_SETTINGS):
+        record = json.loads(settings) | {"axes": manifest.experiment["axes"]}
+        original = recorded(replace(manifest, experiment=record), None)
+        return difference(original, recorded(manifest, None))
+    return None
 
 
 def _read(path: Path, experiment: Experiment) -> Columns:
@@ -101,11 +136,3 @@ def _with_cells(columns: Columns, experiment: Experiment) -> Columns:
     first = columns["generation"] == 0 if "generation" in columns else np.ones(len(replicate), bool)
     cell = (np.cumsum(first) - 1) // experiment.sampling.runs
     return {"cell": cell.astype(replicate.dtype)} | columns
-
-
-def _checksum(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
