@@ -35,7 +35,7 @@ def compare(
         sources,
         dict(keywords),
         lambda experiment: check_metrics(experiment, metrics),
-        Comparison.of,
+        lambda result, _: Comparison.of(result, metrics),
     )
 
 

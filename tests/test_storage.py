@@ -373,9 +373,9 @@ def test_a_file_system_without_locks_still_keeps_a_second_job_out(number, out, m
 
 
 def test_long_ranges_are_shown_where_they_part(tmp_path):
-    evocore.sweep(beta="1:50", runs=1, generations=1, out=tmp_path)
+    evocore.sweep(beta="1:50", runs=1, generations=2, out=tmp_path)
     with pytest.raises(InputError, match=r"20.0, 21.0, .*… there, and ….*19.0, 20.0\) here"):
-        evocore.sweep(beta="1:20:1", runs=1, generations=1, out=tmp_path)
+        evocore.sweep(beta="1:20:1", runs=1, generations=2, out=tmp_path)
 
 
 def test_editing_a_table_changes_nothing_that_is_saved(tmp_path):
