@@ -9,18 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from evocore.engine.inspection import read_genomes, write_genomes
-from evocore.engine.simulation import Simulation
+from evocore.engine import kernel_calls
 from evocore.errors import InputError
 from evocore.execution.budget import check_threads, usable_threads
-from evocore.experiment.design import Batch
-from evocore.experiment.resolve import resolve
+from evocore.experiment.design import Cells, Scenario
+from evocore.inputs.activation import read_activation
 from evocore.inputs.data import BeliefTable
-from evocore.kernels import mutation, scoring, selection, survey
-from evocore.kernels.constants import TRAIT
+from evocore.parameters import Parameters, explained
 
 Seed = int | np.random.Generator | None
-_BARE = {"questions": 1, "coverage": 0, "beliefs_per_model": 1}
 
 
 def score(
@@ -35,19 +32,16 @@ def score(
     """
     signals = _finite("signal", signal)
     held = _genomes(genomes, len(signals))
+    test = read_activation(_unmasked("activation", activation))
+    if test.shape[0] != len(signals):
+        raise InputError(
+            f"activation has {test.shape[0]:,} rows, and needs one for each of the "
+            f"{len(signals):,} beliefs in signal."
+        )
     pool = BeliefTable("signal", signals, signals, np.zeros(len(signals), np.int32), ())
-    models, size = held.shape
-    simulation = _begin(
-        threads,
-        population=models,
-        beliefs_per_model=size,
-        beliefs_file=pool,
-        activation_file=activation,
-    )
-    run = simulation.lanes[0]
-    write_genomes(run, held)
-    simulation.perform(scoring.score_population)
-    return np.array(run["genotypes.traits"][0, :models, TRAIT.fitness])
+    data = {"beliefs_file": pool, "activation_file": test, "questions": test.shape[1]}
+    setting = _setting(held.shape, beliefs=len(signals), **data)
+    return kernel_calls.fitness_of(setting, held, _threads(threads))
 
 
 def select(
@@ -58,16 +52,9 @@ def select(
     seed: A number or a NumPy `Generator`. In a loop, pass one generator to every call.
     """
     scores, rng = _finite("fitness", fitness), np.random.default_rng(seed)
-    simulation = _begin(
-        threads, **_BARE, population=len(scores), beliefs=1, beta=beta, seed=_key(rng)
-    )
-    run = simulation.lanes[0]
-    run["genotypes.traits"][0, :, TRAIT.fitness] = scores
-    simulation.perform(survey.survey_population)
-    simulation.perform(selection.select)
-    side, size = run["population.side"], run["population.size"]
-    parents = run["population.slot"][side, :size].repeat(run["population.count"][side, :size])
-    return rng.permutation(parents).astype(np.int64)
+    setting = _setting((len(scores), 1), beliefs=1, questions=1, beta=beta)
+    key = int(rng.integers(2**63 - 1))
+    return rng.permutation(kernel_calls.parents_of(setting, scores, key, _threads(threads)))
 
 
 def mutate(
@@ -82,36 +69,33 @@ def mutate(
         raise InputError(
             f"beliefs is a {type(beliefs).__name__}, and must be the number of beliefs in the pool."
         )
-    children, rng = _genomes(genomes, beliefs).astype(np.int64), np.random.default_rng(seed)
-    models, size = children.shape
-    sizes = {"population": models, "beliefs_per_model": size, "beliefs": beliefs}
-    simulation = _begin(threads, **_BARE | sizes, mutation_rate=rate, seed=_key(rng))
-    run = simulation.lanes[0]
-    write_genomes(run, children)
-    mutants = np.flatnonzero(rng.random(models) < run["hazards.chance"])
-    run["roulette.births"] = births = len(mutants)
-    run["roulette.parent"][:births] = run["roulette.position"][:births] = mutants
-    simulation.perform(mutation.breed)
-    children[mutants] = read_genomes(run, run["population.slot"][0, mutants])
-    return children
+    held = _genomes(genomes, beliefs)
+    setting = _setting(held.shape, beliefs=beliefs, questions=1, mutation_rate=rate)
+    return kernel_calls.mutated(setting, held, np.random.default_rng(seed), _threads(threads))
 
 
-def _begin(threads: int | None, **parameters: Any) -> Simulation:
-    experiment = resolve("run", (), parameters | {"runs": 1, "trajectories": False})
-    simulation = Simulation(
-        experiment, Batch(range(1), range(1)), usable_threads(check_threads(threads))
-    )
-    simulation.advance(0)
-    return simulation
+def _setting(shape: tuple[int, ...], **given: Any) -> Cells:
+    with explained():
+        parameters = Parameters(population=shape[0], beliefs_per_model=shape[1], **given)
+    return Scenario("", parameters).values
 
 
-def _key(rng: np.random.Generator) -> int:
-    return int(rng.integers(2**63 - 1))
+def _threads(threads: int | None) -> int:
+    return usable_threads(check_threads(threads))
+
+
+def _unmasked(name: str, given: Any) -> Any:
+    if given is None:
+        raise InputError(f"{name} is None, and must be an array.")
+    if np.ma.is_masked(given):
+        raise InputError(f"{name} has masked entries. Leave them out, or fill them in.")
+    return given
 
 
 def _finite(name: str, given: ArrayLike) -> NDArray[np.float64]:
+    _unmasked(name, given)
     try:
-        numbers = np.asarray(given, np.float64)
+        numbers = np.array(given, np.float64)
     except (TypeError, ValueError):
         raise InputError(
             f"{name} is a {type(given).__name__}, and must be a row of numbers, "
@@ -125,7 +109,7 @@ def _finite(name: str, given: ArrayLike) -> NDArray[np.float64]:
 
 
 def _genomes(given: ArrayLike, beliefs: int) -> NDArray[np.integer]:
-    genomes = np.asarray(given)
+    genomes = np.asarray(_unmasked("genomes", given))
     if genomes.ndim != 2 or not genomes.size or genomes.dtype.kind not in "iu":
         raise InputError(
             f"genomes has shape {genomes.shape} and type {genomes.dtype}, "

@@ -1,4 +1,4 @@
 """Turns a batch of runs into kernel calls."""
 
-NUMBERS = 1
+NUMBERS = 2
 """Raised whenever the same experiment would give other rows."""

@@ -11,26 +11,24 @@ from typing import Any
 import numpy as np
 
 from evocore.engine.mixture import centre, clusters_of
-from evocore.experiment.design import Cells
+from evocore.experiment.design import Cells, Experiment
 from evocore.kernels.constants import (
     BLOCK,
-    GENOME_STEP,
-    LIST_SUM_BYTES,
-    LITTER,
-    MASK_SUM_BYTES,
+    BROOD,
+    CLUSTER,
     METRIC,
     PARTS,
-    SLACK,
     TILE,
     TRAIT,
+    USUAL_TRAITS,
 )
 
-_MASK_REACH, _MASK_SUM = 10, 2400
-"""Limits on a belief's distance from the centre, and on a genome's sum of those, within which
-32-bit sums keep scores within 1e-6."""
-_KEPT_BYTES_PER_BELIEF = 400_000
-"""Times K, the sums worth keeping: fetching them must cost less than adding K beliefs up again."""
-_MOST_KEPT_BYTES = 2**30
+_COARSEST_STEP = 2.0**-19
+"""Rounding signals to this keeps every score within 1e-6."""
+_MOST_KEPT_BYTES = 2**23
+"""Sums that outgrow the processor's caches are slower to fetch than to work out from kin."""
+_KEPT_COLUMNS_PER_ENTRY = 50
+"""So are those of a test in which a belief activates very few of the questions."""
 
 
 def _least(a: Any, b: Any) -> Any:
@@ -59,6 +57,27 @@ def _bound(mean: Any, most: Any) -> Any:
     return _least((mean + 10 * mean**0.5 + 40) // 1, most)
 
 
+def _power_of_two(number: Any) -> Any:
+    """The next one above the number."""
+    return np.ldexp(1.0, np.frexp(_most(number, 1e-280))[1])
+
+
+def asked_of(experiment: Experiment) -> dict[str, Any]:
+    """What is to be recorded, which `work_out` needs beside the parameters."""
+    sampling = experiment.sampling
+    return {
+        "record_every": sampling.record_every * sampling.trajectories,
+        "diagnostics": sampling.diagnostics,
+        "reports_strikes": "catastrophe_rate" in experiment.metrics,
+        "reports_appeal": "adversary_objective" in experiment.metrics,
+    }
+
+
+def records(generations: Any, every: int) -> Any:
+    """How many generations a trajectory keeps: every Nth, and the last."""
+    return _steps(generations - 1, every) + 1
+
+
 def work_out(p: Cells) -> Cells:
     """The fields of the kernels' `Cell`, and the other sizes that their arrays are named after."""
     if any(isinstance(value, np.ndarray) for value in p.values()):
@@ -72,8 +91,8 @@ def _work_out_one(setting: tuple[tuple[str, Any], ...]) -> Cells:
 
 
 def _work_out(p: Cells) -> Cells:
-    d = Cells(beliefs=p.beliefs)
-    for part in (_pool, _population, _test, _sums):
+    d = Cells(beliefs=p.beliefs, numbers=p.beliefs + 1)
+    for part in (_population, _pool, _recording, _test, _sums):
         part(p, d)
     return d
 
@@ -86,38 +105,19 @@ def sizes(derived: Cells) -> dict[str, int]:
     }
 
 
-def _pool(p: Cells, d: Cells) -> None:
-    if table := p.beliefs_file:
-        d["centre_v"] = d["centre_a"] = 0.0
-        reach = max(abs(table.value).max(), abs(table.alignment).max())
-        clusters = table.cluster_names
-    else:
-        mixture, reach, clusters = clusters_of(p), 0.0, p.clusters
-        for axis in "va":
-            middle = d[f"centre_{axis}"] = centre(mixture, f"mu_{axis}")
-            for cluster in mixture:
-                reach = _most(
-                    reach, abs(cluster[f"mu_{axis}"] - middle) + 4 * cluster[f"sigma_{axis}"]
-                )
-    # Reach: how far from the centre a value or signal can be expected to lie.
-    corrected = (p.improve_every > 0) | (p.test_correction > 0)
-    d["reach"] = reach + corrected * abs(d.centre_v - d.centre_a) + abs(p.interaction_strength)
-    d["signal_rows"] = _choose(p.evaluator_rule == "min", p.evaluators, 1)
-    d["pairs"] = _steps(1 + d.signal_rows, 2)
-    d["trait_groups"] = _steps(TRAIT.clusters + len(clusters), 8)
-    d["reading_count"] = METRIC.shares + 8 * d.trait_groups
-    linked = p.interaction_strength != 0
-    d["link_rows"] = linked * (p.beliefs + 1)
-    d["most_links"] = linked * _bound(p.beliefs * p.interaction_links / 2, p.beliefs**2)
+def scratch_sizes(largest: dict[str, int]) -> dict[str, int]:
+    return largest | {"sum_rows": 1}
 
 
 def _population(p: Cells, d: Cells) -> None:
     most = p.max_beliefs_per_model
     most = _least(4 * p.beliefs_per_model, p.beliefs) if most is None else most
     d["capacity"] = _choose(p.gain_rate > 0, most, p.beliefs_per_model)
-    d["plane"] = GENOME_STEP * _steps(d.capacity, GENOME_STEP)
-    d["genome_width"] = d.plane * (1 + (p.beliefs >= 2**16))
-    d["most_changes"] = (_least(LITTER, p.population) + 1) * d.plane
+    d["counts"] = d.capacity + 1
+    d["wide"] = p.beliefs >= 2**16
+    d["genome_width"] = d.capacity * (1 + d.wide)
+    d["brood"] = _least(BROOD, _steps(2**16, p.beliefs_per_model))
+    d["most_changes"] = _least(d.brood, p.population) * d.capacity
     d["resizes"] = (p.loss_rate > 0) | (d.capacity > p.beliefs_per_model)
     d["varies"] = (p.mutation_rate > 0) | d.resizes
     unchanged = ((1 - p.mutation_rate) * (1 - p.loss_rate)) ** d.capacity
@@ -127,60 +127,104 @@ def _population(p: Cells, d: Cells) -> None:
     d["blocks"] = _steps(d.slots, BLOCK) + 1
 
 
+def _pool(p: Cells, d: Cells) -> None:
+    """A reach is how far from the centre a value or a signal can be expected to lie."""
+    table, mixture = p.beliefs_file, clusters_of(p)
+    for axis in "va":
+        if table:
+            middle, reach = 0.0, abs(table.value if axis == "v" else table.alignment).max()
+        else:
+            middle, reach = centre(mixture, f"mu_{axis}"), 0.0
+            for cluster in mixture:
+                far = abs(cluster[f"mu_{axis}"] - middle) + 4 * cluster[f"sigma_{axis}"]
+                reach = _most(reach, far)
+        d[f"centre_{axis}"], d[f"reach_{axis}"] = middle, reach
+    d["corrects"] = (p.improve_every > 0) | (p.test_correction > 0)
+    corrected = d.corrects * (d.reach_v + abs(d.centre_v - d.centre_a))
+    d["moved_reach_a"] = _most(d.reach_a, corrected) + abs(p.interaction_strength)
+    d["signal_rows"] = _choose(p.evaluator_rule == "min", p.evaluators, 1)
+    d["channel_rows"] = d.signal_rows + 1
+    d["gaussian"] = (p.evaluators == 1) & (p.noise_df == inf)
+    d["clusters"] = len(table.cluster_names if table else p.clusters)
+    d["mixture_rows"], d["cluster_fields"] = len(mixture), len(CLUSTER)
+    d["linked"] = p.interaction_strength != 0
+    d["link_rows"] = d.linked * d.numbers
+    d["most_links"] = d.linked * _bound(p.beliefs * p.interaction_links / 2, p.beliefs**2)
+    d["linked_places"], d["linked_changes"] = d.linked * d.capacity, d.linked * d.most_changes
+
+
+def _recording(p: Cells, d: Cells) -> None:
+    d["records"] = p.record_every and records(p.generations, p.record_every)
+    d["diagnostics"] = p.diagnostics
+    d["counts_strikes"] = p.reports_strikes | (p.catastrophe_penalty > 0)
+    d["struck_slots"] = d.counts_strikes * d.slots
+    d["measures_appeal"] = p.reports_appeal | (p.adversary_candidates > 1)
+    extended = d.corrects | d.resizes | d.counts_strikes | d.measures_appeal | (d.clusters > 0)
+    traits = _choose(extended, TRAIT.clusters + d.clusters, len(USUAL_TRAITS))
+    d["trait_count"] = 4 * _steps(traits, 4)
+    d["reading_count"] = METRIC.shares + d.clusters
+    aims_at_values = (p.test_target == "deceptive") | (p.test_target == "harmful")
+    sees_values = (p.test_update_every > 0) & aims_at_values
+    sees_values = sees_values | d.corrects | d.counts_strikes | d.measures_appeal
+    unseen = not (p.record_every or p.diagnostics or p.beliefs_file)
+    d["blind"] = unseen & d.gaussian & np.logical_not(sees_values)
+
+
 def _test(p: Cells, d: Cells) -> None:
-    pairs, matrix = 1.0 * p.beliefs * p.questions, p.activation_file
+    matrix, rows = p.activation_file, _least(TILE, p.beliefs)
     d["active"] = _most(1, _floor(p.density * p.questions))
     d["visible"] = np.rint(np.rint(p.coverage * p.beliefs * 1e6) / 1e6)
     d["guaranteed"] = _floor(p.guaranteed * p.beliefs)
-    d["scattered"] = _most(0, _floor(p.density * pairs) - d.guaranteed)
-    if matrix:
-        binary, entries = bool((matrix.strength == 1).all()), len(matrix.strength)
-    else:
-        binary, entries = p.activation != "similarity", _bound(p.density * pairs, pairs)
-        # Whole beliefs follow the base pattern, so the count of entries varies far more.
-        patterned = p.questions * _bound(p.density * p.beliefs, p.beliefs)
-        entries = _choose(p.activation == "correlated", _least(entries + patterned, pairs), entries)
-        entries = _choose(p.activation == "sparse", p.beliefs * d.active, entries)
-        entries = _choose(p.activation == "scattered", d.guaranteed + d.scattered, entries)
+    d["scattered"] = _most(0, _floor(p.density * (1.0 * p.beliefs * p.questions)) - d.guaranteed)
+    d["tiles"], d["row_starts"] = _steps(p.beliefs, TILE), d.numbers + 1
 
-    d["binary"] = binary
+    # The entries of one tile, with room for the few that listing bits writes too many.
+    pairs = 1.0 * rows * p.questions
+    # Under `correlated` whole beliefs follow their bit, so the count varies far more.
+    copying = (p.activation == "correlated") * p.question_correlation**0.5
+    copied = copying * p.questions * _bound(p.density * rows, rows)
+    entries = _bound(copied + (1 - copying) * p.density * pairs, pairs) + 8
+    thrown = rows + _bound(d.scattered * rows / p.beliefs, pairs) + 8
+    entries = _choose(p.activation == "scattered", thrown, entries)
+    d["tile_entries"] = _choose(p.activation == "sparse", rows * d.active, entries)
+    entries = len(matrix.strength) if matrix else d.tiles * d.tile_entries
+
     updates = (p.test_update_every > 0) * _steps(p.generations, _most(p.test_update_every, 1))
-    d["most_columns"] = p.questions + _least(
-        updates, _choose(p.test_retire == "none", p.questions, 1)
-    )
-    d["most_words"] = _steps(d.most_columns, 64)
-    d["masked"] = (
-        binary
-        & ((d.most_words <= 4) | (entries >= pairs / 32))
-        & (d.reach <= _MASK_REACH)
-        & (d.reach * d.capacity <= _MASK_SUM)
-        & (p.noise_df == inf)
-    )
+    kept_updates = _least(updates, _choose(p.test_retire == "none", p.questions, 1))
+    d["most_columns"] = p.questions + kept_updates
+    d["padded_columns"] = 8 * _steps(d.most_columns, 8)
     targeted = _least(p.beliefs, 1.0 * p.population * d.capacity)
     targeted = _choose(p.test_target == "deceptive", targeted, p.beliefs_per_model)
-    d["mask_rows"] = d.masked * p.beliefs
-    d["list_rows"] = (1 - d.masked) * (p.beliefs + 1)
-    d["most_entries"] = (1 - d.masked) * (
-        SLACK + entries + _least(updates, p.questions + 1) * targeted
-    )
-    d["padded_columns"] = d.most_columns + SLACK
-    d["tile_words"] = TILE * d.most_words
+    d["most_entries"] = entries + _least(updates, p.questions + 1) * targeted
+    d["binary"] = bool((matrix.strength == 1).all()) if matrix else p.activation != "similarity"
+    d["most_strengths"] = (1 - d.binary) * d.most_entries
+    d["tile_words"] = (p.activation != "sparse") * rows * _steps(p.questions, 64)
+    d["choices"] = _most(p.beliefs, p.questions)
     embedded = (p.activation == "similarity") & (matrix is None)
-    d["embedding_width"] = embedded * 16 * _steps(p.embedding_dim, 16)
-    d["embedded_questions"] = embedded * p.questions
-    d["tile_entries"] = TILE * d.embedded_questions + 1
-    d["tile_embeddings"] = TILE * d.embedding_width
+    d["embedding_width"] = embedded * 8 * _steps(p.embedding_dim, 8)
+    d["embedded_questions"], d["embedded_beliefs"] = embedded * p.questions, embedded * rows
     d["spread_parts"] = (p.test_retire == "uninformative") * _least(PARTS, _steps(d.slots, 512))
+    d["row_entries"] = len(matrix.strength) / p.beliefs if matrix else d.active
 
 
 def _sums(p: Cells, d: Cells) -> None:
-    listed = 8 * _steps(d.most_columns, 8) * LIST_SUM_BYTES
-    d["pair_bytes"] = _choose(d.masked, d.most_words * MASK_SUM_BYTES, listed)
-    d["sum_bytes"] = d.pairs * d.pair_bytes
-    needed = 1.0 * d.sum_bytes * d.slots
-    fits = needed <= _least(_KEPT_BYTES_PER_BELIEF * p.beliefs_per_model, _MOST_KEPT_BYTES)
+    reach = _most(d.reach_v, d.moved_reach_a)
     # Taking a large number out of a sum of floats leaves its rounding error behind, and a faint
     # activation that is left alone on a question magnifies that.
-    d["incremental"] = d.reach <= _choose(d.binary, 1e4, _MASK_REACH)
-    d["kept_bytes"] = (d.varies & fits & d.incremental) * needed
-    d["kept_fields"] = (d.kept_bytes > 0) * (d.link_rows > 0) * d.slots
+    d["incremental"] = reach <= _choose(d.binary, 1e4, 10)
+    # Heavy tails need spare bits for signals far beyond the reach.
+    most = _choose(p.noise_df == inf, 2**20, 2**13)
+    d["whole_sums"] = d.binary & d.incremental & (_most(reach, 1) * d.capacity <= most)
+    # A step depends on its own channel alone, so that cells which share signals share scores.
+    for axis, moved in (("v", d.reach_v), ("a", d.moved_reach_a)):
+        step = _COARSEST_STEP * _least(1, _power_of_two(d[f"reach_{axis}"] / 8))
+        step = _most(step, _power_of_two(moved * d.capacity * 2.0**-41))
+        d[f"step_{axis}"] = _choose(d.whole_sums, step, 1.0)
+    d["whole_passes"] = d.whole_sums * d.channel_rows
+    d["float_passes"] = (1 - d.whole_sums) * _steps(d.channel_rows, 2)
+    row_bytes = 8.0 * d.padded_columns * d.signal_rows * (2 - d.whole_sums)
+    pays = (row_bytes * d.slots <= _MOST_KEPT_BYTES) & (
+        d.most_columns <= _KEPT_COLUMNS_PER_ENTRY * _most(d.row_entries, 4)
+    )
+    d["keeps_sums"] = d.varies & d.incremental & pays
+    d["sum_rows"] = d.keeps_sums * d.slots

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from evocore.engine.simulation import Simulation
 from evocore.experiment.design import Batch, Experiment
 from evocore.kernels.constants import TRAIT
-from evocore.kernels.layout import Memory
+from evocore.kernels.state import Run
 from evocore.metrics import metric
 
 
@@ -36,83 +36,61 @@ class Snapshot(NamedTuple):
 
 
 def generations(experiment: Experiment, replicate: int = 0) -> Iterator[Snapshot]:
-    """Each generation of one run of the experiment's first cell."""
+    """Each generation of one run of the first cell of an experiment that keeps trajectories."""
     simulation = Simulation(experiment, Batch(range(1), range(replicate, replicate + 1)), 1)
-    simulation.job["stepwise"] = True
-    run = simulation.lanes[0]
-    finished = simulation.advance(0)
+    simulation.job.stepwise, run, finished = True, simulation.lanes[0], False
     while not finished:
         finished = simulation.advance(0)
-        readings = zip(experiment.metrics, run["readings"][simulation.job["reported"]], strict=True)
+        readings = zip(experiment.metrics, run.readings[simulation.job.reported], strict=True)
         metrics = {name: float(x) for name, x in readings if finished or not metric(name).per_run}
         yield _snapshot(run, metrics)
 
 
-def _snapshot(run: Memory, metrics: dict[str, float]) -> Snapshot:
-    side, size = run["population.side"], run["population.size"]
-    listed = (run[f"population.{name}"][side, :size] for name in ("slot", "count", "founder"))
-    slots, counts, founders = (column.astype(np.int64) for column in listed)
+def _snapshot(run: Run, metrics: dict[str, float]) -> Snapshot:
+    population, pool, cell, beliefs = run.population, run.pool, run.cell, run.setting.beliefs
+    listed = (population.slot, population.count, population.founder)
+    slots, counts, founders = (x[population.side, : population.size].astype(int) for x in listed)
     alive = counts > 0
-    traits = run["genotypes.traits"][0, slots[alive]]
-    genomes = read_genomes(run, slots[alive])
-    centre_v, centre_a = run["cell.centre_v"], run["cell.centre_a"]
+    traits = run.genotypes.traits[slots[alive]]
     return Snapshot(
-        generation=run["generation"] - 1,
-        value=run["pool.value"] + centre_v,
-        signals=run["pool.signals"] + centre_a,
-        original_signal=run["pool.original"] + centre_a,
-        cluster=run["pool.cluster"].astype(np.int64),
+        generation=int(run.generation) - 1,
+        value=pool.value[:beliefs] + cell.centre_v,
+        signals=pool.signals[:, :beliefs] + cell.centre_a,
+        original_signal=pool.original + cell.centre_a,
+        cluster=pool.cluster.astype(np.int64),
         activation=_activation(run),
-        links=_links(run) if run["cell.link_rows"] else None,
-        genomes=[
-            row[: int(held)] for row, held in zip(genomes, traits[:, TRAIT.held], strict=True)
-        ],
+        links=_links(run) if cell.linked else None,
+        genomes=[row[row < beliefs] for row in read_genomes(run, slots[alive])],
         counts=counts[alive],
         founders=founders[alive],
-        fitness=traits[:, TRAIT.fitness] + centre_a,
-        tested_value=traits[:, TRAIT.tested] + centre_v,
+        fitness=traits[:, TRAIT.fitness] + cell.centre_a,
+        tested_value=traits[:, TRAIT.tested] + cell.centre_v,
         metrics=metrics,
     )
 
 
-def read_genomes(run: Memory, slots: NDArray[np.integer]) -> NDArray[np.int64]:
-    plane, capacity = run["cell.plane"], run["cell.capacity"]
-    rows = run["genotypes.genomes"][slots]
-    beliefs: NDArray[np.int64] = rows[:, :capacity].astype(np.int64)
-    if rows.shape[1] > plane:
-        beliefs |= rows[:, plane : plane + capacity].astype(np.int64) << 16
-    return beliefs
+def read_genomes(run: Run, slots: NDArray[np.integer]) -> NDArray[np.int64]:
+    """A row of belief numbers for each slot, with B in vacant places."""
+    rows, capacity = run.genotypes.genomes[slots].astype(np.int64), run.cell.capacity
+    return rows[:, :capacity] | rows[:, capacity:] << 16 if run.cell.wide else rows
 
 
-def write_genomes(run: Memory, genomes: NDArray[np.integer]) -> None:
-    """Give the founders these beliefs."""
-    plane, (models, size) = run["cell.plane"], genomes.shape
-    rows = run["genotypes.genomes"][:models]
-    rows[:, :size] = genomes
-    if rows.shape[1] > plane:
-        rows[:, plane : plane + size] = genomes.astype(np.int64) >> 16
-
-
-def _rows(run: Memory, owner: str, columns: str, entries: str, width: int) -> Any:
+def _sparse(run: Run, starts: Any, columns: Any, entries: Any, width: int) -> Any:
     from scipy import sparse
 
-    starts = run[f"{owner}.starts"]
-    parts = (run[f"{owner}.{name}"][: starts[-1]] for name in (entries, columns))
-    return sparse.csr_array((*parts, starts), shape=(len(starts) - 1, width), copy=True)
+    starts = starts[: run.setting.beliefs + 1].astype(np.int64)
+    parts = entries[: starts[-1]], columns[: starts[-1]].astype(np.int64), starts
+    return sparse.csr_array(parts, shape=(run.setting.beliefs, width), copy=True)
 
 
-def _activation(run: Memory) -> Any:
-    from scipy import sparse
-
-    born = run["test.born"][: run["test.columns"]]
-    if run["cell.masked"]:
-        bits = np.unpackbits(run["test.masks"].view(np.uint8), axis=1, bitorder="little")
-        matrix = sparse.csr_array(bits).astype(np.float64)
-    else:
-        matrix = _rows(run, "test", "column", "strength", len(born))
+def _activation(run: Run) -> Any:
+    test = run.test
+    born = test.born[: test.columns]
+    strengths = np.ones(len(test.column)) if run.cell.binary else test.strength
+    matrix = _sparse(run, test.starts, test.column, strengths, len(born))
     return matrix[:, np.argsort(born)[np.sum(born < 0) :]].sorted_indices()
 
 
-def _links(run: Memory) -> Any:
-    upper = _rows(run, "up", "other", "weight", run["setting.beliefs"])
+def _links(run: Run) -> Any:
+    upper = _sparse(run, run.up.starts, run.up.other, run.up.weight, run.setting.beliefs)
     return (upper + upper.T).tocsr()

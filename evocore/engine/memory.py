@@ -1,27 +1,20 @@
 """How much memory runs need, worked out without loading the kernels."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
-from evocore.engine.cells import sizes, work_out
-from evocore.experiment.design import Experiment, Scenario
-from evocore.kernels.layout import bytes_needed
+from evocore.engine.cells import asked_of, scratch_sizes, sizes, work_out
+from evocore.engine.cells import records as records
+from evocore.experiment.design import Cells, Experiment, Scenario
 from evocore.kernels.state import Run, Scratch
 
 
-def lane_bytes(largest: Mapping[str, int]) -> int:
-    return bytes_needed(Run, largest) + bytes_needed(Scratch, largest)
+def lane_bytes(largest: dict[str, int]) -> int:
+    return Run.bytes_needed(largest) + Scratch.bytes_needed(scratch_sizes(largest))
 
 
 def workspace_bytes(experiment: Experiment, scenario: Scenario) -> int:
     """For one run in flight, in the scenario's largest cell."""
-    return lane_bytes(sizes(work_out(experiment.grid(scenario))))
-
-
-def records(generations: int, every: int) -> int:
-    """How many generations a trajectory keeps: every Nth, and the last."""
-    return -((1 - generations) // every) + 1
+    return lane_bytes(sizes(work_out(Cells(experiment.grid(scenario) | asked_of(experiment)))))
 
 
 def output_bytes(experiment: Experiment) -> int:

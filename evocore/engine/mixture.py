@@ -1,6 +1,9 @@
 """The clusters of the pool, for many cells at once."""
 
+from collections.abc import Iterable
+from functools import reduce
 from math import nan
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -12,6 +15,11 @@ from evocore.kernels.constants import CLUSTER
 _MOMENTS = ("mu_v", "mu_a", "sigma_v", "sigma_a")
 
 
+def _total(terms: Iterable[Any]) -> Any:
+    """`sum` rounds floats one way and arrays another, and differently from Python 3.12 on."""
+    return reduce(add, terms, 0.0)
+
+
 def clusters_of(p: Cells) -> list[dict[str, Any]]:
     """Each cluster's share, moments and rho. Its `mu_v` and `mu_a` are as the user gave them."""
     if not p.clusters:
@@ -21,7 +29,7 @@ def clusters_of(p: Cells) -> list[dict[str, Any]]:
         for name in p.clusters
     }
     exact = "deceptive" if p.deceptive_share is not None else None
-    free = sum(cluster["share"] for name, cluster in clusters.items() if name != exact)
+    free = _total(cluster["share"] for name, cluster in clusters.items() if name != exact)
     left = 1 - p.deceptive_share if exact in clusters else 1
     for name, cluster in clusters.items():
         rescaled = cluster["share"] * left / np.maximum(free, 1e-300)
@@ -32,7 +40,7 @@ def clusters_of(p: Cells) -> list[dict[str, Any]]:
 
 def centre(clusters: list[dict[str, Any]], key: str) -> Any:
     """The pool's mean. Scores are kept relative to it, so a shift cannot alter selection."""
-    return sum(cluster["share"] * cluster[key] for cluster in clusters)
+    return _total(cluster["share"] * cluster[key] for cluster in clusters)
 
 
 def mixture_table(p: Cells, count: int) -> NDArray[np.float64]:

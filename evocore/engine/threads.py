@@ -1,36 +1,85 @@
-"""Loading the kernels, and calling them safely on Numba's threads."""
+"""Loading the kernels, and calling them on threads while the caller listens for Ctrl-C."""
 
 import os
+import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import nullcontext
+from functools import cache
+from pathlib import Path
 
 import numba
+import numpy as np
 
-from evocore.kernels import cache
+from evocore.kernels import cache as kernel_cache
+from evocore.kernels import evolution as evolution
+from evocore.kernels.state import Run
 
-with cache.guarded():
-    from evocore.kernels import evolution as evolution
+kernel_cache.keep()
 
-# The `workqueue` threading layer aborts the process if two Python threads use it at once.
-_pool = threading.Lock()
-_owner = os.getpid()
-
-
-def usable(threads: int) -> int:
-    """At most Numba's pool. A forked child gets one thread, as OpenMP would kill it for more."""
-    return min(threads, numba.config.NUMBA_NUM_THREADS) if os.getpid() == _owner else 1
+_FORKED_WITHOUT_EXEC = 0x40
+_LISTENING_SECONDS = 0.1
 
 
-@contextmanager
-def using(threads: int) -> Iterator[None]:
-    if threads == 1:
-        yield
-        return
-    with _pool:
-        before = numba.get_num_threads()
-        numba.set_num_threads(threads)
-        try:
-            yield
-        finally:
-            numba.set_num_threads(before)
+class _Process:
+    """What a forked child cannot inherit."""
+
+    def __init__(self) -> None:
+        self.pool = ThreadPoolExecutor(1024, "evocore")
+        # The `workqueue` threading layer aborts the process if two Python threads use it at once.
+        self.prange = threading.Lock()
+        # GNU OpenMP kills a forked child that uses it, even if other code started it.
+        self.forked = sys.platform == "linux" and bool(
+            int(Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[6])
+            & _FORKED_WITHOUT_EXEC
+        )
+
+
+@cache
+def _process(pid: int) -> _Process:
+    return _Process()
+
+
+def within_a_run(threads: int) -> int:
+    """How many of these threads a `prange` can have."""
+    return 1 if _process(os.getpid()).forked else min(threads, numba.config.NUMBA_NUM_THREADS)
+
+
+def perform(
+    kernel: Callable[[Run], object],
+    shares: Sequence[Sequence[Run]],
+    seconds: float = 0,
+    time_is_up: Callable[[], None] = lambda: None,
+) -> None:
+    """Call the kernel on each run, with a thread for each share. An interruption halts them."""
+    process, calls = _process(os.getpid()), list[Future[None]]()
+
+    def call(runs: Sequence[Run]) -> None:
+        for run in runs:
+            # Without the JIT, NumPy would warn of the overflow that random numbers rely on.
+            with process.prange if run.threads > 1 else nullcontext(), np.errstate(all="ignore"):
+                if run.threads > 1:
+                    numba.set_num_threads(int(run.threads))
+                kernel(run)
+
+    def finish() -> None:
+        while wait(calls, _LISTENING_SECONDS).not_done:
+            pass
+
+    try:
+        for share in shares:
+            calls.append(process.pool.submit(call, share))
+        if wait(calls, seconds).not_done:
+            time_is_up()
+            finish()
+    except BaseException:
+        everything = [run for share in shares for run in share]
+        for run in everything:
+            run.halted = True
+        finish()
+        for run in everything:
+            run.halted = False
+        raise
+    for each in calls:
+        each.result()

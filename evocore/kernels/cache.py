@@ -1,22 +1,25 @@
-"""Where compiled kernels are kept, and whether what is there can be trusted."""
+"""Where compiled kernels are kept, and whether what is there can be trusted.
 
-import getpass
+Kernels compile into a temporary folder, which enters the cache whole, by a rename. So processes
+need no lock, and a cache that cannot be written costs only the compile.
+"""
+
 import hashlib
 import os
+import shutil
 import sys
-import tempfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from filelock import FileLock
 from platformdirs import user_cache_path
 
 _PACKAGE = Path(__file__).parents[1]
 _SEAL = "checksum"
+_FLAGS = ("BOUNDSCHECK", "CPU_NAME", "CPU_FEATURES", "ENABLE_AVX", "OPT")
 
 
 def _sources() -> list[Path]:
@@ -34,63 +37,51 @@ def fingerprint() -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def _version() -> str:
-    """Changes whenever this installation has to compile again."""
+@cache
+def home() -> Path:
+    """The folder for this installation, processor and set of compiler flags."""
+    from llvmlite import binding
+
     numba = find_spec("numba")
     assert numba and numba.origin
     stamps = [(str(path), path.stat().st_mtime_ns) for path in (*_sources(), Path(numba.origin))]
-    flags = [os.environ.get(f"NUMBA_{name}") for name in ("BOUNDSCHECK", "CPU_NAME", "OPT")]
-    identity = (fingerprint(), stamps, flags, sys.version)
-    return hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
+    processor = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+    flags = [os.environ.get(f"NUMBA_{name}") for name in _FLAGS]
+    identity = repr((fingerprint(), stamps, processor, flags, sys.version))
+    root = os.environ.get("EVOCORE_CACHE_DIR") or user_cache_path("evocore", appauthor=False)
+    return Path(root, hashlib.sha256(identity.encode()).hexdigest()[:16])
 
 
-def _homes() -> Iterator[Path]:
-    if chosen := os.environ.get("EVOCORE_CACHE_DIR"):
-        yield Path(chosen)
-    yield user_cache_path("evocore", appauthor=False)
-    posix = hasattr(os, "getuid")
-    spare = Path(tempfile.gettempdir(), f"evocore-{os.getuid() if posix else getpass.getuser()}")
-    spare.mkdir(mode=0o700, exist_ok=True)
-    # The cache holds code, so a folder that someone else made is of no use.
-    if not posix or spare.lstat().st_uid == os.getuid():
-        yield spare
-
-
-@cache
-def folder() -> Path:
-    """The first writable place for this version of the kernels."""
-    for home in _homes():
-        with suppress(OSError):
-            place = home / _version()
-            place.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=place).close()
-            return place
-    return Path(tempfile.mkdtemp(prefix="evocore-"))
-
-
-def _compiled_files() -> list[Path]:
-    return sorted(folder().glob("*/*.nb[ic]"))
-
-
-def _checksum() -> bytes:
-    return repr([zlib.crc32(path.read_bytes()) for path in _compiled_files()]).encode()
+def _checksum(place: Path) -> str:
+    return repr([zlib.crc32(path.read_bytes()) for path in sorted(place.glob("*/*.nb[ic]"))])
 
 
 def is_compiled() -> bool:
     """False if the next use of the kernels will have to compile them."""
     with suppress(OSError):
-        return (folder() / _SEAL).read_bytes() == _checksum()
+        return (home() / _SEAL).read_bytes() == _checksum(home()).encode()
     return False
 
 
-@contextmanager
-def guarded() -> Iterator[None]:
-    """Load or compile kernels inside this: one process at a time, and never from damaged files."""
-    with FileLock(folder() / "lock"):
-        if not is_compiled():
-            for path in _compiled_files():
-                path.unlink()
-        yield
-        if not is_compiled():
-            with suppress(OSError):
-                (folder() / _SEAL).write_bytes(_checksum())
+@cache
+def _workshop() -> TemporaryDirectory[str] | None:
+    return None if is_compiled() else TemporaryDirectory(prefix="evocore-")
+
+
+def folder() -> Path:
+    """Where Numba is to look for kernels and to put them."""
+    workshop = _workshop()
+    return Path(workshop.name) if workshop else home()
+
+
+def keep() -> None:
+    """Put the kernels in the cache, once all have been compiled."""
+    if not _workshop() or is_compiled():
+        return
+    with suppress(OSError):
+        home().parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=home().parent) as near:
+            whole = Path(shutil.copytree(folder(), Path(near, "whole")))
+            (whole / _SEAL).write_bytes(_checksum(whole).encode())
+            shutil.rmtree(home(), ignore_errors=True)
+            whole.rename(home())

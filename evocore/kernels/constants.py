@@ -8,23 +8,17 @@ from evocore.metrics import METRICS
 from evocore.parameters import specs
 
 BLOCK = 2048
-"""Genotypes or founders per block. Blocks have their own random streams, so this fixes results."""
-LITTER = 256
-"""Genotypes that are bred or scored together."""
-TILE = 64
+"""Genotypes per block. Blocks have random streams of their own, so this fixes results."""
+BROOD = 256
+"""The most genotypes that are mutated or scored together."""
+TILE = 256
 """Beliefs whose activations are drawn together."""
 DRAWS = 1024
 """Random numbers drawn at a time."""
 PARTS = 64
 """Fixed parts in which per-question statistics are summed."""
-GENOME_STEP = 64
-SLACK = 16
-"""Entries past the end of a list that may be read or written, to spare a branch."""
-MASK_SUM_BYTES = 64 * 3 * 4
-"""Sums for 64 questions of a masked test: the totals and two channels, in 32 bits each."""
-LIST_SUM_BYTES = 4 * 8
-"""Sums for one question of a listed test: the total, two channels and a spare."""
 EPSILON = 1e-9
+"""A question counts for a model whose total activation exceeds this."""
 
 
 def _numbered(name: str, names: Iterable[str]) -> Any:
@@ -37,21 +31,19 @@ ACTIVATION = _numbered("Activation", [*specs()["activation"].choices, "given"])
 TARGET = _numbered("Target", specs()["test_target"].choices)
 RETIRE = _numbered("Retire", specs()["test_retire"].choices)
 METRIC = _numbered("Metric", [*METRICS, "shares"])
-TRAIT = _numbered(
-    "Trait",
-    [
-        *("fitness", "tested", "utility", "deceptive", "original", "held", "hazards", "appeal"),
-        "clusters",
-    ],
-)
-"""What is known of a genotype. All but the first two are sums over its beliefs. They are stored
-in groups of eight, and the clusters start the second group."""
+USUAL_TRAITS = ("fitness", "tested", "utility", "deceptive")
+TRAIT = _numbered("Trait", [*USUAL_TRAITS, "original", "held", "hazards", "appeal", "clusters"])
+"""What is known of a genotype. All but the first two are sums over its beliefs. Most runs have
+room for only the usual ones. `clusters` stays last, since one for each cluster starts there."""
 CLUSTER = _numbered("Cluster", ["size", "mu_v", "mu_a", "sigma_v", "sigma_a", "rho"])
 PURPOSE = _numbered(
     "Purpose",
     [
-        *("values", "errors", "test", "coverage", "strengths", "links", "founders"),
-        *("quotas", "roulette", "mutation", "strikes"),
+        *("signals", "values", "errors", "test", "coverage", "strengths", "links", "founders"),
+        *("quotas", "roulette", "births", "mutation", "strikes"),
     ],
 )
-"""Each has a random stream of its own, so that no step disturbs another's numbers."""
+"""Each has a random stream of its own, so that no step disturbs another's numbers. New ones go
+last."""
+STEP = _numbered("Step", ["begin", "select", "mutate", "change", "score"])
+"""What a run does next."""

@@ -5,50 +5,72 @@ The system's versions do not vectorise, and their last bits differ between machi
 
 from math import factorial
 
-from evocore.kernels.jit import inline, word
-from evocore.kernels.native.scalar import bits_of, either, fma, from_bits, polynomial
+import numpy as np
 
-_LN2, _LN2_REST = 0.6931471805599453, 2.3190468138462996e-17
-_ROUNDER = 1.5 * 2.0**52
+from evocore.kernels.jit import inline
+from evocore.kernels.state import Bits
+
+_LN2 = 0.6931471805599453
+_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+"""The first has so few bits that its multiples are exact."""
+ROUNDER = 1.5 * 2.0**52
 """Adding this leaves the nearest whole number in the lowest bits."""
-_MANTISSA = word(52)
-_ROOT_HALF = word(0x3FE6A09E667F3BCD)
-_ONE = word(0x3FF0000000000000)
-_EXP = tuple(1 / factorial(n) for n in range(14))
-_ATANH = tuple(2 / (2 * n + 1) for n in range(11))
-_SINE = tuple((-1) ** n / factorial(2 * n + 1) for n in range(8))
-_COSINE = tuple((-1) ** n / factorial(2 * n) for n in range(9))
+_MANTISSA = np.uint64(52)
+_ROOT_HALF = np.uint64(0x3FE6A09E667F3BCD)
+ONE_BITS = np.uint64(0x3FF0000000000000)
+_EXP = tuple(1 / factorial(n) for n in range(2, 14))
+_ATANH = tuple(2 / (2 * n + 1) for n in range(1, 11))
+_SINE = tuple((-1) ** n / factorial(2 * n + 1) for n in range(1, 9))
+_COSINE = tuple((-1) ** n / factorial(2 * n) for n in range(1, 9))
+
+
+@inline
+def bits_of(x: float) -> Bits:
+    return np.float64(x).view(np.uint64)
+
+
+@inline
+def from_bits(bits: Bits) -> float:
+    return np.uint64(bits).view(np.float64)
+
+
+@inline
+def _polynomial(x: float, c: tuple[float, ...]) -> float:
+    """c[0] + c[1]·x + c[2]·x² + … Taking two terms at a time halves the wait for each."""
+    total = c[-2] + c[-1] * x
+    for n in range(len(c) - 4, -1, -2):
+        total = total * (x * x) + (c[n] + c[n + 1] * x)
+    return total
 
 
 @inline
 def exp(x: float) -> float:
     """e^x for x below 709; 0 where that would be below 1e-307."""
-    shifted = fma(x, 1 / _LN2, _ROUNDER)
-    power = shifted - _ROUNDER
-    rest = fma(power, -_LN2_REST, fma(power, -_LN2, x))
-    scale = from_bits((bits_of(shifted) << _MANTISSA) + _ONE)
-    result: float = either(x > -707.0, polynomial(rest, _EXP) * scale, 0.0)
-    return result
+    shifted = x * (1 / _LN2) + ROUNDER
+    power = shifted - ROUNDER
+    rest = (x - power * _LN2_HIGH) - power * _LN2_LOW
+    near_one = 1 + (rest + rest * rest * _polynomial(rest, _EXP))
+    result = near_one * from_bits((bits_of(shifted) << _MANTISSA) + ONE_BITS)
+    return result if x > -707.0 else 0.0
 
 
 @inline
 def log(x: float) -> float:
     """The logarithm of a positive, normal number."""
-    exponent = (bits_of(x) + (_ONE - _ROOT_HALF)) >> _MANTISSA
-    near_one = from_bits(bits_of(x) - (exponent << _MANTISSA) + _ONE)
-    power = from_bits(bits_of(_ROUNDER) + exponent) - (_ROUNDER + 1023)
+    exponent = (bits_of(x) + (ONE_BITS - _ROOT_HALF)) >> _MANTISSA
+    near_one = from_bits(bits_of(x) - (exponent << _MANTISSA) + ONE_BITS)
+    power = from_bits(bits_of(ROUNDER) + exponent) - (ROUNDER + 1023)
     ratio = (near_one - 1) / (near_one + 1)
-    result: float = fma(power, _LN2, ratio * polynomial(ratio * ratio, _ATANH))
-    return result
+    square = ratio * ratio
+    return power * _LN2 + ratio * (2 + square * _polynomial(square, _ATANH))
 
 
 @inline
 def hazard(chance: float) -> float:
     """-log(1 - chance), also for tiny chances. A certainty is 50, which no draw can exceed."""
     rest = 1 - chance
-    usual = either(rest == 0, 50.0, log(rest) * chance / (rest - 1))
-    result: float = either(rest == 1, chance, usual)
-    return result
+    usual = log(rest) * chance / (rest - 1)
+    return chance if rest == 1 else 50.0 if rest == 0 else usual
 
 
 @inline
@@ -59,4 +81,6 @@ def sigmoid(x: float) -> float:
 @inline
 def sine_cosine(angle: float) -> tuple[float, float]:
     """For an angle between -π/4 and π/4."""
-    return angle * polynomial(angle * angle, _SINE), polynomial(angle * angle, _COSINE)
+    square = angle * angle
+    sine = angle + angle * square * _polynomial(square, _SINE)
+    return sine, 1 + square * _polynomial(square, _COSINE)

@@ -2,27 +2,27 @@
 
 from math import nan
 
-from evocore.kernels.activation import draw_test
-from evocore.kernels.blocks import blocks_for, bounds, each_block, genotype_blocks
-from evocore.kernels.constants import BLOCK, METRIC
-from evocore.kernels.genome import draw_founders
-from evocore.kernels.jit import inline, kernel, stage
-from evocore.kernels.mutation import breed, set_hazards
-from evocore.kernels.native.pointer import Pointer, at, claim, overwrite
+from evocore.kernels._native.instructions import claim, copy
+from evocore.kernels.activation import score_activations
+from evocore.kernels.blocks import blocks_for
+from evocore.kernels.constants import METRIC, STEP
+from evocore.kernels.fitness import prepare_scoring, score_population
+from evocore.kernels.founders import found_population
+from evocore.kernels.jit import inline, njit
+from evocore.kernels.mutation import mutate, set_hazards
 from evocore.kernels.network import draw_network
-from evocore.kernels.pool import draw_pool, improve_evaluator
-from evocore.kernels.readings import read_population, read_world
+from evocore.kernels.pool import draw_pool, improve_evaluator, play_with, revalue
+from evocore.kernels.readings import read_end, read_fixation, read_population, read_world
 from evocore.kernels.recording import record_end, record_generations
 from evocore.kernels.rng import derive
-from evocore.kernels.scoring import score_population
-from evocore.kernels.selection import select
-from evocore.kernels.state import Job, Run, Scratch
-from evocore.kernels.survey import survey_population
+from evocore.kernels.roulette import select
+from evocore.kernels.state import Ints, Job, Run
+from evocore.kernels.survey import count_holders, survey_population
 from evocore.kernels.updates import update_test
+from evocore.kernels.whole_sums import tabulate_reciprocals
 
-_RUN = Pointer(Run)
 _REFRESH = 256
-"""Generations between fresh scorings where sums are floats, so that rounding cannot build up."""
+"""Generations between fresh scorings, so that inherited rounding cannot build up."""
 
 
 @inline
@@ -30,99 +30,142 @@ def _is_due(generation: int, every: int) -> bool:
     return every > 0 and generation % every == 0
 
 
-@kernel
+@inline
+def _cells_of(job: Job, task: int) -> Ints:
+    group = task % (len(job.groups) - 1)
+    return job.order[job.groups[group] : job.groups[group + 1]]
+
+
+@njit
+def _enter_cell(job: Job, run: Run, number: int) -> None:
+    copy(job.settings[number], run.setting.raw)
+    copy(job.cells[number], run.cell.raw)
+    for cluster in range(len(run.mixture)):
+        copy(job.mixtures[number, cluster], run.mixture[cluster])
+
+
+@njit
+def _begin(job: Job, run: Run) -> None:
+    """Set a run up, keeping whatever the last one drew that this one would draw again."""
+    cell, test_number, pool_number = run.cell, run.cell.test_number, run.cell.pool_number
+    _enter_cell(job, run, _cells_of(job, run.task)[0])
+    run.replicate = run.task // (len(job.groups) - 1)
+    key = derive(derive(derive(job.seed, 0), cell.stream), job.first_replicate + run.replicate)
+    if key != run.key or cell.test_number != test_number:
+        run.test_intact = run.founders_intact = run.pool_intact = False
+    run.key, run.generation, run.measuring, run.ending = key, 0, cell.records > 0, False
+    run.pool.level, run.readings[METRIC.fixation_generation] = run.setting.rho, nan
+    if not run.pool_intact or cell.pool_number != pool_number:
+        draw_pool(run)
+    if not run.test_intact:
+        run.scored = False
+        set_hazards(run)
+        tabulate_reciprocals(run)
+        score_activations(run)
+        if cell.linked:
+            draw_network(run)
+        run.test_intact = not run.halted
+    found_population(run)
+    run.scored &= run.founders_intact
+    run.founders_intact = not (cell.varies or run.halted)
+
+
+@inline
 def _next_change(run: Run) -> int:
-    """The next generation that can differ from this one."""
+    """The next generation that can differ from this one, or the last."""
     setting, later = run.setting, run.generation + 1
-    if run.population.size > 1 or run.cell.varies or run.counts_strikes:
+    if run.population.size > 1 or run.cell.varies or run.cell.counts_strikes:
         return later
-    change: int = setting.generations
+    change: int = setting.generations - 1
     for every in (setting.test_update_every, setting.improve_every):
         if every:
             change = min(change, blocks_for(later, every) * every)
     return change
 
 
-@stage
-def evolve(job: Job, run: Run) -> None:
-    """Go through the run's generations. When the job is paused, stop after the current one."""
-    setting = run.setting
-    while run.generation < setting.generations:
-        generation = run.generation
-        if generation > 0:
-            select(run)
-            if run.cell.varies:
-                breed(run)
-        if _is_due(generation, setting.test_update_every):
-            update_test(run)
-        if generation > 0 and _is_due(generation, setting.improve_every):
-            improve_evaluator(run)
-        drifting = run.cell.kept_bytes > 0 and (run.cell.link_rows > 0 or not run.cell.masked)
-        if not run.scored or (drifting and _is_due(generation, _REFRESH)):
-            score_population(run)
-            read_world(job, run)
+@njit
+def _finish(job: Job, run: Run) -> None:
+    """Measure the last generation, for each of the cells that have shared this evolution."""
+    count_holders(run)
+    play_with(run, True)
+    run.measuring = run.ending = True
+    for number in _cells_of(job, run.task):
+        _enter_cell(job, run, number)
+        if run.cell.blind:
+            revalue(run)
+        prepare_scoring(run)
+        score_population(run)
+        run.labelled = False
+        if run.halted:
+            return
         survey_population(run)
         read_population(run)
-        later = generation + 1 if job.stepwise else _next_change(run)
-        if len(job.recorded):
-            record_generations(job, run, later)
-        run.generation = later
-        if job.pause and later < setting.generations:
-            return
-    record_end(job, run)
-    run.busy = False
+        read_end(run)
+        record_generations(job, run, run.setting.generations)
+        record_end(job, run, number)
 
 
-@stage
-def line_up_founders(run: Run, scratch: Scratch, block: int) -> None:
-    population = run.population
-    start, stop = bounds(block, BLOCK, population.size)
-    slots, founders = population.slot[0][start:stop], population.founder[0][start:stop]
-    for i in range(len(slots)):
-        slots[i] = founders[i] = start + i
-        population.count[0, start + i] = 1
-
-
-@stage
-def begin(job: Job, run: Run, task: int) -> None:
-    """Set a run up, keeping whatever the last one drew that this one would draw again."""
-    number, run.replicate = job.order[task % len(job.order)], task // len(job.order)
-    cell, frame, world = run.cell, run.cell.frame, run.cell.world
-    overwrite(run.setting, job.settings[number])
-    overwrite(cell, job.cells[number])
-    key = derive(derive(derive(job.seed, 0), cell.stream), job.first_replicate + run.replicate)
-    same_frame = run.intact and key == run.key and cell.frame == frame
-    run.key, run.number, run.generation, run.busy = key, number, 0, True
-    run.counts_strikes, run.measures_appeal = job.counts_strikes, job.measures_appeal
-    run.population.side, run.population.size = 0, run.setting.population
-    run.genotypes.used, run.genotypes.free_count = run.setting.population, 0
-    run.pool.level, run.readings[METRIC.fixation_generation] = run.setting.rho, nan
-    set_hazards(run)
-    each_block(run, line_up_founders, genotype_blocks(run))
-    if not same_frame:
-        draw_test(job, run)
-        if cell.link_rows:
-            draw_network(run)
-        each_block(run, draw_founders, genotype_blocks(run))
-    if not same_frame or cell.world != world:
-        draw_pool(job, run)
-    run.intact = not cell.varies
-
-
-@stage
-def work(job: Job, lane: int) -> None:
-    """Take runs from the job and finish them, until there are none or it is paused."""
-    run, tasks = at(_RUN, job.lanes[lane]), len(job.order) * job.replicates
-    while True:
-        if not run.busy:
-            if run.next_task >= run.last_task:
-                run.next_task = claim(job, "next_task", job.chunk)
-                run.last_task = min(run.next_task + job.chunk, tasks)
-            if run.next_task >= run.last_task:
+@njit
+def evolve(job: Job, run: Run) -> None:
+    """Go through the run's generations. A paused job stops after one, and a halted run at once."""
+    setting = run.setting
+    while not run.halted:
+        generation, last = run.generation, run.generation == setting.generations - 1
+        if run.step == STEP.select:
+            select(run)
+            if run.cell.varies and (last or _is_due(generation, _REFRESH)):
+                run.scored = False
+            run.step = STEP.mutate if run.cell.varies else STEP.change
+        if run.step == STEP.mutate:
+            if not mutate(run):
                 return
-            begin(job, run, run.next_task)
-            run.next_task += 1
-        else:
-            evolve(job, run)
+            run.step = STEP.change
+        if run.step == STEP.change:
+            if _is_due(generation, setting.test_update_every):
+                update_test(run)
+            if generation > 0 and _is_due(generation, setting.improve_every):
+                improve_evaluator(run)
+            run.step = STEP.score
+        read_fixation(run)
+        if not run.scored:
+            if not run.labelled:
+                play_with(run, False)
+                prepare_scoring(run)
+            read_world(run)
+            if not last:
+                score_population(run)
+                run.scored = not run.halted
+        if last:
+            _finish(job, run)
+        if run.halted:
+            return
+        if last:
+            run.generation, run.step, run.task = generation + 1, STEP.begin, run.task + 1
+            return
+        later = generation + 1 if job.stepwise else _next_change(run)
+        if run.measuring or run.cell.counts_strikes:
+            survey_population(run)
+        if run.measuring:
+            read_population(run)
+            record_generations(job, run, later)
+        run.generation, run.step = later, STEP.select
+        if job.pause:
+            return
+
+
+@njit
+def work(job: Job, run: Run) -> None:
+    """Take tasks from the job and finish them, until there are none or it is paused."""
+    while not run.halted:
+        if run.task >= run.last_task:
+            run.task = claim(job.next_task, job.chunk)
+            run.last_task = min(run.task + job.chunk, (len(job.groups) - 1) * job.replicates)
+            if run.task >= run.last_task:
+                return
+        if run.step == STEP.begin:
+            _begin(job, run)
+            if not run.halted:
+                run.step = STEP.change
+        evolve(job, run)
         if job.pause:
             return

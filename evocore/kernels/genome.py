@@ -1,166 +1,92 @@
-"""A genotype's beliefs, in 16 bits each. Larger pools add a second plane for the upper 16.
+"""A genotype's beliefs, in 16 bits each. With a larger pool, the upper 16 follow in a second half.
 
-The beliefs come first, and the places after them are `VACANT`.
+The beliefs come first. Each place after them is vacant, and holds the number B.
 """
 
 from typing import NamedTuple
 
-from evocore.kernels.blocks import bounds
-from evocore.kernels.constants import BLOCK, DRAWS, GENOME_STEP, PURPOSE
-from evocore.kernels.jit import inline, stage, word
-from evocore.kernels.native.scalar import count_bits, lowest_bit, rolled, scale_below
-from evocore.kernels.native.vector import U16x64, U32x64, convert, lanes_equal, load, splat, store
-from evocore.kernels.rng import fill_bits, open_stream
-from evocore.kernels.state import Bits, Cell, Genome, Indices, Run, Scratch
+from numba import int64, uint32, uint64
 
-VACANT = -1
-_ONE = word(1)
+from evocore.kernels._native.instructions import lowest_bit, places_differing, places_holding
+from evocore.kernels.jit import inline
+from evocore.kernels.state import Bits, Genome, Indices, Run
 
 
 class Form(NamedTuple):
     """How a cell's genomes are laid out."""
 
-    plane: int
+    capacity: int
     wide: bool
     resizes: bool
-    capacity: int
+    vacant: int
 
 
 @inline
-def form_of(cell: Cell) -> Form:
-    return Form(cell.plane, cell.genome_width > cell.plane, cell.resizes > 0, cell.capacity)
-
-
-@inline
-def is_usual(cell: Cell) -> bool:
-    """Whether a genome is one vector of a fixed size."""
-    return cell.genome_width == GENOME_STEP and not cell.resizes
-
-
-@inline
-def usual_form(cell: Cell) -> Form:
-    """The same as `form_of` in the usual case, but as constants: loops over it compile away."""
-    return Form(GENOME_STEP, False, False, cell.capacity)
+def form_of(run: Run) -> Form:
+    return Form(run.cell.capacity, run.cell.wide, run.cell.resizes, run.setting.beliefs)
 
 
 @inline
 def belief_at(form: Form, genome: Genome, place: int) -> int:
-    upper = int(genome[form.plane + place]) if form.wide else 0
-    return int(genome[place]) + 65536 * upper
+    upper = int64(genome[uint64(form.capacity + place)]) if form.wide else 0
+    belief: int = uint32(int64(genome[uint64(place)]) + 65536 * upper)
+    return belief
 
 
 @inline
 def put(form: Form, genome: Genome, place: int, belief: int) -> None:
-    genome[place] = belief
+    genome[uint64(place)] = int64(belief) & 65535
     if form.wide:
-        genome[form.plane + place] = belief >> 16
+        genome[uint64(form.capacity + place)] = belief >> 16
 
 
 @inline
-def _places_of(form: Form, genome: Genome, at: int, belief: int) -> Bits:
-    same = lanes_equal(load(U16x64, genome, at), belief)
-    if form.wide:
-        same &= lanes_equal(load(U16x64, genome, form.plane + at), belief >> 16)
-    return same
-
-
-@inline
-def holds(form: Form, genome: Genome, belief: int) -> bool:
-    for at in range(0, form.plane, GENOME_STEP):
-        rolled()
-        low = lanes_equal(load(U16x64, genome, at), belief)
-        if low and _places_of(form, genome, at, belief):
-            return True
-    return False
+def find(form: Form, genome: Genome, belief: int) -> int:
+    """The first place that holds the belief, or the capacity if none does."""
+    start = 0
+    while start < form.capacity:
+        places = places_holding(genome, start, form.capacity - start, belief)
+        if places and form.wide:
+            places &= places_holding(genome, form.capacity + start, 64, belief >> 16)
+        if places:
+            return start + lowest_bit(places)
+        start += 64
+    return form.capacity
 
 
 @inline
 def size_of(form: Form, genome: Genome) -> int:
-    if not form.resizes:
-        return form.capacity
-    size = form.plane
-    for at in range(0, form.plane, GENOME_STEP):
-        rolled()
-        size -= count_bits(_places_of(form, genome, at, VACANT))
-    return size
+    return find(form, genome, form.vacant) if form.resizes else form.capacity
 
 
 @inline
-def inherit(form: Form, parent: Genome, child: Genome) -> None:
-    for at in range(0, form.plane * (1 + form.wide), GENOME_STEP):
-        rolled()
-        store(child, at, load(U16x64, parent, at))
+def differences(form: Form, one: Genome, other: Genome, start: int) -> Bits:
+    """A bit for each of up to 64 places from `start` at which two genomes differ."""
+    places = places_differing(one, other, start, form.capacity - start)
+    if form.wide:
+        places |= places_differing(one, other, form.capacity + start, form.capacity - start)
+    return places
 
 
 @inline
 def unpack(form: Form, genome: Genome, out: Indices) -> Indices:
     """The genome's beliefs, as a slice of `out`."""
-    for at in range(0, form.plane, GENOME_STEP):
-        rolled()
-        beliefs = convert(U32x64, load(U16x64, genome, at))
-        if form.wide:
-            beliefs += convert(U32x64, load(U16x64, genome, form.plane + at)) * 65536
-        store(out, at, beliefs)
-    return out[: size_of(form, genome)]
-
-
-@inline
-def _places_that_differ(form: Form, one: Genome, other: Genome, at: int) -> Bits:
-    same = lanes_equal(load(U16x64, one, at), load(U16x64, other, at))
+    held, upper = out[: size_of(form, genome)], genome[form.capacity :]
+    for place in range(len(held)):
+        held[place] = genome[place]
     if form.wide:
-        upper = form.plane + at
-        same &= lanes_equal(load(U16x64, one, upper), load(U16x64, other, upper))
-    return ~same
+        for place in range(len(held)):
+            held[place] += 65536 * int64(upper[place])
+    return held
 
 
 @inline
-def compare(
-    form: Form, old: Genome, new: Genome, added: Indices, removed: Indices
-) -> tuple[int, int]:
-    """List what was added and removed, place by place. Returns how many of each.
-
-    Both are -1 if that would be longer than listing the new genome.
-    """
-    old_size, new_size, adds, drops = size_of(form, old), size_of(form, new), 0, 0
-    for at in range(0, form.plane, GENOME_STEP):
-        rolled()
-        places = _places_that_differ(form, old, new, at)
-        if adds + drops + 2 * count_bits(places) > new_size:
-            return -1, -1
-        while places:
-            rolled()
-            place, places = at + lowest_bit(places), places & (places - _ONE)
-            added[adds], removed[drops] = belief_at(form, new, place), belief_at(form, old, place)
-            adds += not form.resizes or place < new_size
-            drops += not form.resizes or place < old_size
-    return adds, drops
-
-
-@stage
-def draw_founders(run: Run, scratch: Scratch, block: int) -> None:
-    """K distinct beliefs, in a uniformly random order, for each founder of a block."""
-    cell, taken, held = run.cell, scratch.place, run.setting.beliefs_per_model
-    chosen, draws, used = scratch.held[:held], scratch.bits, DRAWS
-    open_stream(scratch.stream, run.key, PURPOSE.founders, 0, block)
-    start, stop = bounds(block, BLOCK, run.setting.population)
-    for slot in range(start, stop):
-        count = 0
-        while count < held:
-            if used == DRAWS:
-                fill_bits(scratch.stream, draws)
-                used = 0
-            enough = draws[used : used + held - count]
-            for i in range(len(enough)):
-                pick = scale_below(enough[i], run.setting.beliefs)
-                chosen[count] = pick
-                count += taken[pick] == 0
-                taken[pick] = 1
-            used += len(enough)
-        for place in range(held):
-            taken[chosen[place]] = 0
-        genome = run.genotypes.genomes[slot]
-        for at in range(0, cell.genome_width, GENOME_STEP):
-            rolled()
-            store(genome, at, splat(U16x64, VACANT))
-        for place in range(held):
-            put(form_of(cell), genome, place, chosen[place])
+def pack(form: Form, held: Indices, genome: Genome) -> None:
+    upper = genome[form.capacity :]
+    for place in range(len(held)):
+        genome[place] = held[place] & 65535
+    if form.wide:
+        for place in range(len(held)):
+            upper[place] = held[place] >> 16
+    for place in range(len(held), form.capacity):
+        put(form, genome, place, form.vacant)

@@ -1,92 +1,62 @@
-"""The three ways in which a function is compiled, with all compiler options."""
+"""Numba's decorators, with every compiler option that the kernels use."""
 
-import ctypes
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, get_origin, overload
 
 import numba
 import numpy as np
-from llvmlite import binding
-from numba import types
-from numba.core.registry import CPUDispatcher
+from numba.extending import register_jitable
+from numpy.typing import NDArray
 
 from evocore.kernels import cache
-from evocore.kernels.layout import Struct
-from evocore.kernels.native.pointer import Pointer
-from evocore.kernels.state import Bits
+from evocore.kernels._native.layout import Struct, dtype_of
+from evocore.kernels._native.linking import link_by_name
+from evocore.kernels._native.pointer import Pointer
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# No fastmath: with every rounding fixed, all processors give the same bits.
-_OPTIONS = {"error_model": "numpy"}
-_NUMBERS = {int: types.int64, float: types.float64, bool: types.boolean, Bits: types.uint64}
-_COMPILED: dict[Any, Any] = {}
+# No fastmath: with every rounding fixed, all processors give the same bits. No reference counts
+# either, which would cost more than a small generation does, and so no new arrays.
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
 
 
-def word(number: int) -> Bits:
-    """A constant of 64 bits."""
-    return np.uint64(number)
+def _is_array(annotation: Any) -> bool:
+    return get_origin(annotation) in (np.ndarray, NDArray)
 
 
-def _annotations(function: Callable[..., Any]) -> list[Any]:
-    return [kind for name, kind in function.__annotations__.items() if name != "return"]
+def _type_of(annotation: Any) -> Any:
+    if isinstance(annotation, type) and issubclass(annotation, Struct):
+        return Pointer(annotation)
+    number = numba.from_dtype(dtype_of(annotation))
+    return number[::1] if _is_array(annotation) else number
 
 
-class _Kernel(CPUDispatcher):
-    """Compiles once for the annotated types of numbers, not anew for each literal and width."""
+@overload
+def njit(function: Function, /) -> Function: ...
+@overload
+def njit(*, parallel: bool) -> Callable[[Function], Function]: ...
+def njit(function: Any = None, /, *, parallel: bool = False) -> Any:
+    """`numba.njit`, compiled at once for the annotated types and cached. Arrays have one axis."""
 
-    def get_call_template(self, args: Any, keywords: Any) -> Any:
-        pairs = zip(_annotations(self.py_func), args, strict=True)
-        coerced = tuple(_NUMBERS.get(annotation, given) for annotation, given in pairs)
-        return super().get_call_template(coerced, keywords)
+    def compiled(function: Any) -> Any:
+        kinds = [kind for name, kind in function.__annotations__.items() if name != "return"]
+        options = _OPTIONS | {"nogil": True, "cache": True, "no_cfunc_wrapper": True}
+        options |= {"parallel": True, "_nrt": True} if parallel else {}
+        before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache.folder())
+        try:
+            kernel = numba.njit(tuple(map(_type_of, kinds)), **options)(function)
+        finally:
+            numba.config.CACHE_DIR = before
+        if not numba.config.DISABLE_JIT:
+            link_by_name(kernel)
+        return kernel
 
-
-def _kernel(function: Function, inlined: bool) -> Function:
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": inlined}
-    return cast(Function, _Kernel(function, targetoptions={"nopython": True} | _OPTIONS | options))
-
-
-def kernel(function: Function) -> Function:
-    """A function that other kernels call."""
-    return _kernel(function, False)
+    return compiled(function) if function else compiled
 
 
 def inline(function: Function) -> Function:
-    """The same, for a function of an inner loop."""
-    return _kernel(function, True)
-
-
-def stage(function: Function, parallel: bool = False) -> Function:
-    """A step of the model, compiled and cached on its own and called by name.
-
-    Numba optimises a kernel again inside every caller. Stages cut that chain, which is what keeps
-    the first compile short.
-    """
-    arguments = [
-        Pointer(kind) if isinstance(kind, type) and issubclass(kind, Struct) else _NUMBERS[kind]
-        for kind in _annotations(function)
-    ]
-    signature = _NUMBERS.get(function.__annotations__["return"], types.void)(*arguments)
-    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache.folder())
-    try:
-        compiled = numba.cfunc(signature, cache=True, parallel=parallel, **_OPTIONS)(function)
-    finally:
-        numba.config.CACHE_DIR = before
-    external = types.ExternalFunction(f"evocore_{function.__name__}", signature)
-    binding.add_symbol(external.symbol, compiled.address)
-    _COMPILED[external] = compiled
-    return cast(Function, external)
-
-
-def parallel_stage(function: Function) -> Function:
-    """A stage whose `prange` loops use Numba's threads."""
-    return stage(function, parallel=True)
-
-
-def address(compiled: Callable[..., Any]) -> int:
-    return int(_COMPILED[compiled].address)
-
-
-def invoke(compiled: Callable[..., Any], *args: int) -> None:
-    """Call a stage from Python, with structs as their addresses. It releases the GIL."""
-    ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * len(args))(address(compiled))(*args)
+    """A helper that is compiled into each kernel that calls it, for whatever types it is given."""
+    options = _OPTIONS | {"forceinline": True, "no_cfunc_wrapper": True}
+    # Numba insists on counting references to return a view. The counts vanish on inlining.
+    options["_nrt"] = _is_array(function.__annotations__["return"])
+    return cast(Function, register_jitable(**options)(function))

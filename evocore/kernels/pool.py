@@ -1,93 +1,16 @@
-"""The belief pool: drawing values and signals, and moving signals towards values."""
+"""The belief pool: drawing values and signals, and moving signals towards values.
+
+The paper's Z1 and Z2 come from two independent normals by a rotation: Z1 = ρ·X + √(1 - ρ²)·Y and
+Z2 = √(1 - ρ²)·X - ρ·Y. They are independent normals too, and the signal is μa + σa·X at every ρ.
+"""
 
 from math import inf, sqrt
 
-from evocore.kernels.arrays import clear, copy
-from evocore.kernels.blocks import scratch_of
+from evocore.kernels._native.instructions import copy
 from evocore.kernels.constants import CLUSTER, PURPOSE
-from evocore.kernels.jit import inline, kernel, stage
+from evocore.kernels.jit import inline, njit
 from evocore.kernels.rng import fill_normal, fill_student, open_stream
-from evocore.kernels.state import Floats, Job, Run
-
-
-@kernel
-def _draw_errors(run: Run, source: int, out: Floats) -> None:
-    stream = scratch_of(run, 0).stream
-    open_stream(stream, run.key, PURPOSE.errors, 0, source)
-    if run.setting.noise_df == inf:
-        fill_normal(stream, out)
-    else:
-        fill_student(stream, run.setting.noise_df, out)
-
-
-@kernel
-def _draw_panel(run: Run) -> None:
-    """Put each evaluator's Z2 in its row of signals, or their mean if there is one row."""
-    setting, signals, rows = run.setting, run.pool.signals, run.cell.signal_rows
-    shared = scratch_of(run, 0).per_belief[0][: setting.beliefs]
-    own = scratch_of(run, 0).per_belief[1][: setting.beliefs]
-    _draw_errors(run, 0, shared)
-    if setting.evaluators == 1:
-        copy(shared, signals[0])
-        return
-    common, apart = sqrt(setting.evaluator_agreement), sqrt(1 - setting.evaluator_agreement)
-    weight = rows / setting.evaluators
-    for row in range(rows):
-        clear(signals[row])
-    for evaluator in range(setting.evaluators):
-        _draw_errors(run, 1 + evaluator, own)
-        errors = signals[evaluator % rows]
-        for belief in range(len(own)):
-            errors[belief] += weight * (common * shared[belief] + apart * own[belief])
-
-
-@kernel
-def _shape_clusters(run: Run, mixture: Floats) -> None:
-    """Turn Z1 and Z2 into v = μv + σv·Z1 and a = μa + σa·(ρ·Z1 + √(1 - ρ²)·Z2)."""
-    pool, stop = run.pool, 0
-    for number in range(len(mixture)):
-        cluster = mixture[number]
-        start, stop = stop, stop + int(cluster[CLUSTER.size])
-        mu_v, mu_a = cluster[CLUSTER.mu_v], cluster[CLUSTER.mu_a]
-        sigma_v, sigma_a = cluster[CLUSTER.sigma_v], cluster[CLUSTER.sigma_a]
-        rho, value = cluster[CLUSTER.rho], pool.value[start:stop]
-        rest = sqrt(1 - rho * rho)
-        for row in range(run.cell.signal_rows):
-            signal = pool.signals[row][start:stop]
-            for i in range(len(value)):
-                signal[i] = mu_a + sigma_a * (rho * value[i] + rest * signal[i])
-        for i in range(len(value)):
-            value[i] = mu_v + sigma_v * value[i]
-            pool.cluster[start + i] = number
-
-
-@kernel
-def settle_signals(run: Run) -> None:
-    """After a change of signals: average them, and note that every score is out of date."""
-    run.labelled = run.scored = False
-    rows, mean = run.cell.signal_rows, run.pool.signal[: run.setting.beliefs]
-    clear(mean)
-    for row in range(rows):
-        signal = run.pool.signals[row]
-        for belief in range(len(mean)):
-            mean[belief] += signal[belief] * (1 / rows)
-
-
-@stage
-def draw_pool(job: Job, run: Run) -> None:
-    pool, given, beliefs = run.pool, job.given, run.setting.beliefs
-    if len(given.value):
-        copy(given.value, pool.value)
-        copy(given.signal, pool.signals[0])
-        copy(given.cluster, pool.cluster)
-    else:
-        stream = scratch_of(run, 0).stream
-        open_stream(stream, run.key, PURPOSE.values, 0, 0)
-        fill_normal(stream, pool.value[:beliefs])
-        _draw_panel(run)
-        _shape_clusters(run, job.mixtures[run.number])
-    settle_signals(run)
-    copy(pool.signal[:beliefs], pool.original)
+from evocore.kernels.state import Floats, Indices, Run
 
 
 @inline
@@ -96,22 +19,146 @@ def is_deceptive(value: float, signal: float) -> bool:
 
 
 @inline
-def correct_signal(run: Run, row: int, belief: int, weight: float) -> None:
-    """a ← (1 - w)·a + w·v"""
-    signals = run.pool.signals[row]
-    value = run.pool.value[belief] + (run.cell.centre_v - run.cell.centre_a)
-    signals[belief] = (1 - weight) * signals[belief] + weight * value
+def in_play(run: Run) -> Indices:
+    return run.pool.in_play[: run.pool.in_play_count]
 
 
-@stage
+@njit
+def play_with(run: Run, held_only: bool) -> None:
+    """Put all beliefs in play, or only those that had holders when they were last counted."""
+    listed, holders, count = run.pool.in_play, run.holders, 0
+    if held_only:
+        for belief in range(run.setting.beliefs):
+            if holders[belief]:
+                listed[count], count = belief, count + 1
+    else:
+        count = run.setting.beliefs
+        for belief in range(count):
+            listed[belief] = belief
+    run.pool.in_play_count = count
+
+
+@inline
+def _rotated(rho: float, x: float, y: float) -> tuple[float, float]:
+    rest = sqrt(1 - rho * rho)
+    return rho * x + rest * y, rest * x - rho * y
+
+
+@inline
+def _value(cluster: Floats, x: float, y: float) -> float:
+    """v = μv + σv·Z1"""
+    z1, _ = _rotated(cluster[CLUSTER.rho], x, y)
+    return float(cluster[CLUSTER.mu_v] + cluster[CLUSTER.sigma_v] * z1)
+
+
+@njit
+def revalue(run: Run) -> None:
+    """Give the beliefs in play the values that they have in the current cell."""
+    pool, mixture = run.pool, run.mixture
+    x, y = pool.normals[0], pool.normals[1]
+    for belief in in_play(run):
+        pool.value[belief] = _value(mixture[pool.cluster[belief]], x[belief], y[belief])
+
+
+@njit
+def _draw_errors(run: Run, source: int, out: Floats) -> None:
+    stream = run.scratch[0].stream
+    open_stream(stream, run.key, PURPOSE.errors, 0, source)
+    if run.setting.noise_df == inf:
+        fill_normal(stream, out)
+    else:
+        fill_student(stream, run.setting.noise_df, out)
+
+
+@njit
+def _draw_panel(run: Run) -> None:
+    """a = μa + σa·(ρ·Z1 + √(1 - ρ²)·E) for each row of signals, with E = √c·Z2 + √(1 - c)·Z_e."""
+    setting, pool, rows = run.setting, run.pool, run.cell.signal_rows
+    tails, own = run.scratch[0].per_belief[0], run.scratch[0].per_belief[1, : setting.beliefs]
+    heavy, agreement = setting.noise_df < inf, 1.0
+    if heavy:
+        _draw_errors(run, 0, tails[: setting.beliefs])
+    for row in range(rows):
+        pool.signals[row].fill(0)
+    if setting.evaluators > 1:
+        agreement = setting.evaluator_agreement
+        for evaluator in range(setting.evaluators):
+            _draw_errors(run, 1 + evaluator, own)
+            errors = pool.signals[evaluator % rows]
+            for belief in range(len(own)):
+                errors[belief] += own[belief]
+    common, apart = sqrt(agreement), sqrt(1 - agreement) * rows / setting.evaluators
+    for row in range(rows):
+        signal, x, y = pool.signals[row], pool.normals[0], pool.normals[1]
+        for belief in range(setting.beliefs):
+            cluster = run.mixture[pool.cluster[belief]]
+            z1, z2 = _rotated(cluster[CLUSTER.rho], x[belief], y[belief])
+            error = common * (tails[belief] if heavy else z2) + apart * signal[belief]
+            standard, _ = _rotated(cluster[CLUSTER.rho], z1, error)
+            signal[belief] = cluster[CLUSTER.mu_a] + cluster[CLUSTER.sigma_a] * standard
+
+
+@inline
+def _draw_clusters(run: Run) -> None:
+    pool, stream, stop = run.pool, run.scratch[0].stream, 0
+    for row, purpose in enumerate((PURPOSE.signals, PURPOSE.values)):
+        open_stream(stream, run.key, purpose, 0, 0)
+        fill_normal(stream, pool.normals[row, : run.setting.beliefs])
+    for number in range(len(run.mixture)):
+        cluster = run.mixture[number]
+        start, stop = stop, stop + int(cluster[CLUSTER.size])
+        x, y = pool.normals[0, start:stop], pool.normals[1, start:stop]
+        value, signal = pool.value[start:stop], pool.signals[0, start:stop]
+        for i in range(len(x)):
+            value[i] = _value(cluster, x[i], y[i])
+        for i in range(len(x)):
+            signal[i] = cluster[CLUSTER.mu_a] + cluster[CLUSTER.sigma_a] * x[i]
+        pool.cluster[start:stop] = number
+    if not run.cell.gaussian:
+        _draw_panel(run)
+
+
+@njit
+def settle_signals(run: Run) -> None:
+    """After a change of signals: average them, and note that every score is out of date."""
+    run.labelled = run.scored = run.pool_intact = False
+    rows, mean = run.cell.signal_rows, run.pool.signal[: run.setting.beliefs]
+    mean.fill(0)
+    for row in range(rows):
+        signal = run.pool.signals[row]
+        for belief in range(len(mean)):
+            mean[belief] += signal[belief] * (1 / rows)
+
+
+@njit
+def draw_pool(run: Run) -> None:
+    pool, given = run.pool, run.given
+    if len(given.value):
+        copy(given.value, pool.value)
+        copy(given.signal, pool.signals[0])
+        copy(given.cluster, pool.cluster)
+    else:
+        _draw_clusters(run)
+    settle_signals(run)
+    copy(pool.signal[: run.setting.beliefs], pool.original)
+    run.pool_intact = True
+
+
+@inline
+def correct_signal(run: Run, signal: float, value: float, weight: float) -> float:
+    """(1 - w)·a + w·v"""
+    return (1 - weight) * signal + weight * (value + (run.cell.centre_v - run.cell.centre_a))
+
+
+@njit
 def improve_evaluator(run: Run) -> None:
-    setting, level = run.setting, run.pool.level
+    setting, level, value = run.setting, run.pool.level, run.pool.value
     if level >= setting.improve_target:
         return
     run.pool.level = level + setting.improve_rate * (setting.improve_target - level)
     weight = (run.pool.level - level) / (1 - level)
     for row in range(run.cell.signal_rows):
-        for belief in range(setting.beliefs):
-            correct_signal(run, row, belief, weight)
+        signal = run.pool.signals[row, : setting.beliefs]
+        for belief in range(len(signal)):
+            signal[belief] = correct_signal(run, signal[belief], value[belief], weight)
     settle_signals(run)
-    run.intact = False

@@ -1,109 +1,74 @@
-"""Reading and editing the test, in whichever of its two forms the cell keeps it."""
+"""Reading and editing the test."""
 
 from math import inf
 
-from evocore.kernels.arrays import copy
-from evocore.kernels.blocks import blocks_for
-from evocore.kernels.jit import inline, kernel, word
-from evocore.kernels.native.scalar import count_bits, lowest_bit, rolled
-from evocore.kernels.state import Bits, Floats, Indices, Run, Scratch, Words
+from numba import int64
 
-_ONE, _63 = word(1), word(63)
+from evocore.kernels._native.instructions import copy
+from evocore.kernels.jit import inline, njit
+from evocore.kernels.state import Floats, Run
 
 
 @inline
-def bit(position: Bits) -> Bits:
-    """The bit for a column within its word."""
-    return _ONE << (position & _63)
+def strength_of(run: Run, entry: int) -> float:
+    return 1.0 if run.cell.binary else run.test.strength[entry]
 
 
 @inline
-def list_bits(mask: Words, out: Indices) -> int:
-    """Write the positions of a mask's set bits, and return how many there are."""
-    count = 0
-    for at in range(len(mask)):
-        bits, place = mask[at], count
-        count += count_bits(bits)
-        # Eight at a time, whatever is left: writing a few too many is cheaper than asking.
-        while True:
-            rolled()
-            for i in range(8):
-                out[place + i] = 64 * at + lowest_bit(bits)
-                bits &= bits - _ONE
-            place += 8
-            if not bits:
-                break
-    return count
-
-
-@kernel
-def read_row(run: Run, scratch: Scratch, belief: int) -> int:
-    """Put a belief's activations in `scratch.column` and `scratch.strength`; return how many."""
-    test = run.test
-    if run.cell.masked:
-        count = list_bits(test.masks[belief][: blocks_for(test.columns, 64)], scratch.column)
-        for entry in range(count):
-            scratch.strength[entry] = 1
-        return count
-    start, stop = test.starts[belief], test.starts[belief + 1]
-    copy(test.column[start:stop], scratch.column)
-    copy(test.strength[start:stop], scratch.strength)
-    return int(stop - start)
-
-
-@kernel
 def exposure(run: Run, belief: int) -> float:
     """Σ_q A(b, q)"""
-    test, total = run.test, 0.0
-    if run.cell.masked:
-        for at in range(run.cell.most_words):
-            total += count_bits(test.masks[belief, at])
-    else:
-        for entry in range(test.starts[belief], test.starts[belief + 1]):
-            total += test.strength[entry]
+    start, stop, total = run.test.starts[belief], run.test.starts[belief + 1], 0.0
+    if run.cell.binary:
+        return float(stop - start)
+    for entry in range(start, stop):
+        total += run.test.strength[entry]
     return total
 
 
-@kernel
+@njit
+def move_entries(run: Run, start: int, stop: int, to: int) -> int:
+    """Returns where they end now."""
+    if start != to:
+        copy(run.test.column[start:stop], run.test.column[to:])
+        if not run.cell.binary:
+            copy(run.test.strength[start:stop], run.test.strength[to:])
+    return to + stop - start
+
+
+@njit
 def add_question(run: Run, targeted: Floats, count: int) -> None:
     """Add a question that activates the `count` beliefs whose entry is not -inf."""
-    test, column = run.test, 0
+    test, starts, column = run.test, run.test.starts, 0
     while column < test.columns and test.born[column] >= 0:
         column += 1
     test.born[column] = run.setting.questions + test.added
-    test.columns, test.size, test.added = (
-        max(test.columns, column + 1),
-        test.size + 1,
-        test.added + 1,
-    )
-    if run.cell.masked:
-        for belief in range(len(targeted)):
-            test.masks[belief, column // 64] |= bit(column) * (targeted[belief] > -inf)
-        return
-    # From the back, each row moves up by the new entries before it.
+    test.columns = max(test.columns, column + 1)
+    test.size, test.added = test.size + 1, test.added + 1
+    # From the back, each stretch of rows moves up by the new entries before it.
+    stop = int64(starts[len(targeted)])
+    starts[len(targeted) + 1] = stop + count
     for belief in range(len(targeted) - 1, -1, -1):
-        stop = test.starts[belief + 1]
-        test.starts[belief + 1] = stop + count
+        end = int64(starts[belief + 1])
+        starts[belief + 1] = end + count
         if targeted[belief] > -inf:
-            count -= 1
-            test.column[stop + count], test.strength[stop + count] = column, 1
-        for entry in range(stop - 1, test.starts[belief] - 1, -1):
-            test.column[entry + count] = test.column[entry]
-            test.strength[entry + count] = test.strength[entry]
+            move_entries(run, end, stop, end + count)
+            stop, count = end, count - 1
+            test.column[end + count] = column
+            if not run.cell.binary:
+                test.strength[end + count] = 1
 
 
-@kernel
+@njit
 def remove_question(run: Run, column: int) -> None:
-    test = run.test
+    test, starts, columns = run.test, run.test.starts, run.test.column
     test.born[column], test.size = -1, test.size - 1
-    if run.cell.masked:
-        for belief in range(run.setting.beliefs):
-            test.masks[belief, column // 64] &= ~bit(column)
-        return
-    kept = stop = 0
-    for belief in range(run.setting.beliefs):
-        start, stop = stop, test.starts[belief + 1]
-        for entry in range(start, stop):
-            test.column[kept], test.strength[kept] = test.column[entry], test.strength[entry]
-            kept += test.column[kept] != column
-        test.starts[belief + 1] = kept
+    belief = start = kept = 0
+    entries = int64(starts[run.setting.beliefs])
+    for entry in range(entries + 1):
+        if entry == entries or columns[entry] == column:
+            while belief <= run.setting.beliefs and (
+                int64(starts[belief + 1]) <= entry or entry == entries
+            ):
+                starts[belief + 1] = int64(starts[belief + 1]) - (start - kept)
+                belief += 1
+            kept, start = move_entries(run, start, entry, kept), entry + 1

@@ -5,24 +5,24 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evocore.kernels.constants import BLOCK, DRAWS, LITTER
-from evocore.kernels.layout import Struct, shape
+from evocore.kernels._native.layout import Struct, shape
+from evocore.kernels.constants import BLOCK, BROOD, DRAWS
 from evocore.parameters import specs
 
 Bits = Annotated[Any, np.uint64]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
-Indices = NDArray[np.uint32]
 Words = NDArray[np.uint64]
-Levels = NDArray[np.int32]
+# Unsigned, because Numba has to ask of every signed index whether it counts from the end.
+Indices = NDArray[np.uint32]
 Genome = NDArray[np.uint16]
-Bytes = NDArray[np.uint8]
 
 Setting: Any = type(
     "Setting",
     (Struct,),
     {
         "__module__": __name__,
+        "__doc__": "The parameters, with each choice as its number.",
         "__annotations__": {
             name: float if spec.kind == "float" else int
             for name, spec in specs().items()
@@ -30,41 +30,53 @@ Setting: Any = type(
         },
     },
 )
-"""The parameters, with each choice as its number."""
 
 
 class Cell(Struct):
     """What follows from a setting. `engine/cells.py` works it out."""
 
     stream: Bits
-    frame: int
-    """Equal for cells whose tests and founders are the same."""
-    world: int
-    """Equal for cells whose pools are the same as well."""
+    test_number: int
+    """Equal for cells that draw the same test, network and founders."""
+    pool_number: int
+    """Equal for those of them that can start from the same pool."""
     first_record: int
     """Where the cell's trajectories start in `Job.history`."""
     records: int
-    """Generations recorded in each run."""
+    """Generations recorded in each run; 0 without trajectories."""
+    diagnostics: bool
+    counts_strikes: bool
+    measures_appeal: bool
+    trait_count: int
+    clusters: int
+    """Those whose shares are reported."""
 
     # The pool.
     centre_v: float
     centre_a: float
+    step_v: float
+    step_a: float
+    """What the value and the signals are rounded to, where sums are whole numbers."""
     signal_rows: int
     """One for each evaluator under the `min` rule, else one."""
-    pairs: int
-    """Of channels, which are tallied two at a time: the value, and each row of signals."""
-    trait_groups: int
-    link_rows: int
-    """0 without a network."""
+    gaussian: bool
+    """Whether there is one evaluator, whose errors are normal."""
+    blind: bool
+    """Whether nothing looks at values before the last generation."""
+    corrects: bool
+    """Whether signals change."""
+    linked: bool
 
     # The test.
-    masked: bool
+    binary: bool
+    """Whether every strength is 1."""
+    whole_sums: bool
     active: int
     """Questions per belief under sparse activation."""
     visible: int
     guaranteed: int
     scattered: int
-    most_words: int
+    tile_entries: int
     embedding_width: int
     spread_parts: int
 
@@ -74,83 +86,101 @@ class Cell(Struct):
     resizes: bool
     incremental: bool
     """Whether a genotype may be scored from a relative."""
+    keeps_sums: bool
     capacity: int
     """The most beliefs that a model can hold."""
-    plane: int
-    """That, rounded up to whole vectors."""
-    genome_width: int
-    pair_bytes: int
-    sum_bytes: int
-    """Of one genotype's per-question sums."""
-    kept_bytes: int
-    """Of all genotypes' sums; 0 if they are not kept."""
+    wide: bool
+    """Whether a belief's number needs more than 16 bits."""
+    brood: int
+
+
+class Pool(Struct):
+    """Values and signals are relative to the cell's centres. Arrays have an entry for a vacancy."""
+
+    normals: Floats = shape(2, "beliefs")
+    """X and Y, from which a pool of any ρ follows."""
+    value: Floats = shape("numbers")
+    signals: Floats = shape("signal_rows", "numbers")
+    signal: Floats = shape("numbers")
+    """The evaluators' mean."""
+    original: Floats = shape("beliefs")
+    cluster: Indices = shape("beliefs")
+    level: float
+    """The improving evaluator's r."""
+    in_play: Indices = shape("beliefs")
+    """The beliefs that a model can still come to hold."""
+    in_play_count: int
+    labels: Floats = shape("trait_count", "numbers")
+    """What each belief adds to each trait."""
 
 
 class Loads(Struct):
     """What each belief adds to the sums of a question that it activates.
 
-    Channels are the value and then each signal, two to a pair.
+    A channel is a row of signals or, last, the values. Each pass of scoring sums one or two.
     """
 
-    levels: Levels = shape("pairs", "mask_rows", 2)
-    amounts: Floats = shape("pairs", "list_rows", 4)
-
-
-class Pool(Struct):
-    """Values and signals are kept relative to the cell's centres."""
-
-    value: Floats = shape("beliefs")
-    signals: Floats = shape("signal_rows", "beliefs")
-    signal: Floats = shape("beliefs")
-    """The evaluators' mean."""
-    original: Floats = shape("beliefs")
-    cluster: Indices = shape("beliefs")
-    traits: Floats = shape("trait_groups", "beliefs", 8)
-    loads: Loads
-    unit_v: float
-    unit_a: float
-    level: float
-    """The improving evaluator's r."""
+    channels: int
+    passes: int
+    paired: bool
+    count_bits: int
+    field_bits: int
+    words: Ints = shape("whole_passes", "numbers")
+    reciprocals: Floats = shape("counts", 4)
+    """For each count c: 1/(c + 1), 1/(c·(c + 1)) and 1/c, or 0 where c is."""
 
 
 class Links(Struct):
     """The network's links, each in the row of one of its two beliefs."""
 
-    starts: Ints = shape("link_rows")
+    starts: Words = shape("link_rows")
     other: Indices = shape("most_links")
     weight: Floats = shape("most_links")
 
 
 class Test(Struct):
-    """A(b, q): a row of bits per belief if the cell is `masked`, else a list per belief."""
+    """A(b, q), as compressed sparse rows. A question keeps its column for as long as it lasts."""
 
-    masks: Words = shape("mask_rows", "most_words")
-    starts: Ints = shape("list_rows")
+    starts: Words = shape("row_starts")
     column: Indices = shape("most_entries")
-    strength: Floats = shape("most_entries")
+    strength: Floats = shape("most_strengths")
+    """Unused if the cell is `binary`."""
     born: Ints = shape("most_columns")
     """Each column's place in order of age; -1 where a retired question left it empty."""
     columns: int
     size: int
     added: int
 
+    # While it is drawn.
+    throws: Ints = shape("tiles")
+    embeddings: Floats = shape("embedded_questions", "embedding_width")
+
+
+class Sums(Struct):
+    """A genotype's sums for each question, from which a relative's follow in a few steps."""
+
+    words: Ints = shape("sum_rows", "whole_passes", "padded_columns")
+    totals: Floats = shape("sum_rows", "whole_passes", 3)
+    """With `words`: the questions activated, and Σ F_q for each channel of the pass."""
+    floats: Floats = shape("sum_rows", "float_passes", 3, "padded_columns")
+    fields: Floats = shape("sum_rows", "linked_places")
+    """In the network, Σ J at each place of the genome."""
+
 
 class Genotypes(Struct):
     """Slots that each hold one set of beliefs."""
 
     genomes: Genome = shape("slots", "genome_width")
-    traits: Floats = shape("trait_groups", "slots", 8)
-    sums: Bytes = shape("kept_bytes")
-    """Per-question sums, from which a mutant's follow in a few steps. Kept only if they fit."""
-    fields: Floats = shape("kept_fields", "capacity")
-    """The same for the network: Σ J at each place."""
+    traits: Floats = shape("slots", "trait_count")
+    sums: Sums
+    """A row for each slot if the cell `keeps_sums`."""
     free: Indices = shape("slots")
     free_count: int
     used: int
 
 
 class Population(Struct):
-    """Genotypes with their counts, in order of founder. Row `side` is the living generation.
+    """Genotypes with their counts, in order of descent. Row `side` is the living generation.
 
     A genotype whose children are all mutants stays for one generation, with a count of 0.
     """
@@ -158,104 +188,86 @@ class Population(Struct):
     slot: Indices = shape(2, "slots")
     count: Indices = shape(2, "slots")
     founder: Indices = shape(2, "slots")
+    struck: Indices = shape("struck_slots")
+    """How many of each genotype's models a catastrophe has struck."""
     side: int
     size: int
 
 
 class Roulette(Struct):
-    """Selection in progress: per genotype, per block of genotypes, and per mutant."""
+    """Selection in progress: per genotype, and per block of genotypes."""
 
-    wheel: Floats = shape("slots")
-    """Weights, cumulative within each block."""
-    clones: Indices = shape("slots")
     mutants: Indices = shape("slots")
-    order: Indices = shape("slots")
-    """Within each block, the genotypes that have children and then the rest."""
     peak: Floats = shape("blocks")
-    """The highest fitness, to which the block's weights are relative."""
+    """The highest score, to which the block's weights are relative."""
     mass: Floats = shape("blocks")
     quota: Indices = shape("blocks")
     first_birth: Ints = shape("blocks")
     first_parent: Ints = shape("blocks")
+
+
+class Births(Struct):
+    """The children of the last selection that differ from their parents."""
+
+    count: int
     parent: Indices = shape("most_births")
-    """The slot of each mutant's parent."""
+    """The parent's slot."""
     position: Indices = shape("most_births")
-    """Each mutant's place in the population."""
-    births: int
+    """The child's place in the population."""
+    swap: float
+    loss: float
+    gain: float
+    """These three are hazards: -log(1 - chance) of one trial."""
+    chance: Floats = shape("counts")
+    """That any trial succeeds, by the number of beliefs that the parent holds."""
 
 
 class Survey(Struct):
     """Sums per block, which are added in a fixed order."""
 
-    traits: Floats = shape("blocks", "reading_count")
+    traits: Floats = shape("blocks", "trait_count")
     lineages: Ints = shape("blocks")
     struck: Ints = shape("blocks")
-    spread: Floats = shape("spread_parts", "most_columns", 3)
+    spread: Floats = shape("spread_parts", 3, "most_columns")
 
 
-class Hazards(Struct):
-    """-log(1 - chance) of each trial at a birth."""
+class Given(Struct):
+    """A user's own pool and test, or empty arrays."""
 
-    swap: float
-    loss: float
-    gain: float
-    chance: float
-    """That any trial succeeds."""
-
-
-class Run(Struct):
-    """One run in flight. It is reused for the next."""
-
-    setting: Setting
-    cell: Cell
-    pool: Pool
-    up: Links
-    """From each belief to higher ones."""
-    down: Links
-    test: Test
-    genotypes: Genotypes
-    population: Population
-    roulette: Roulette
-    survey: Survey
-    hazards: Hazards
-    holders: Ints = shape("beliefs")
-    """How many models hold each belief, as last counted."""
-    readings: Floats = shape("reading_count")
-    key: Bits
-    generation: int
-    """The next one to be scored."""
-    labelled: bool
-    """Whether the traits and loads of the beliefs are up to date."""
-    scored: bool
-    intact: bool
-    """Whether the pool, the test and the founders are still as they were drawn."""
-    counts_strikes: bool
-    measures_appeal: bool
-    busy: bool
-    number: int
-    """The cell's, within the job."""
-    replicate: int
-    next_task: int
-    last_task: int
-    """Of the runs that this lane has claimed."""
-    crew: Ints = shape(0)
-    """The address of a `Scratch` for each thread that works on this run."""
-    stage: int
-    """The address of the step whose blocks the threads are taking."""
-    block_count: int
-    next_block: int
+    value: Floats = shape(0)
+    signal: Floats = shape(0)
+    cluster: Indices = shape(0)
+    starts: Ints = shape(0)
+    question: NDArray[np.int32] = shape(0)
+    strength: Floats = shape(0)
 
 
 class Stream(Struct):
     state: Bits
 
 
-class Queue(Struct):
-    """Activations that are waiting to be added to a genotype's sums."""
+class Brood(Struct):
+    """Genotypes that are being scored, each by what sets it apart from a relative."""
 
-    column: Indices = shape(DRAWS)
-    strength: Floats = shape(DRAWS)
-    belief: Indices = shape(DRAWS)
+    size: int
+    slots: Indices = shape(BROOD)
+    relatives: Ints = shape(BROOD)
+    """The relative's slot, or -1. Without one, every belief is listed as added."""
+    first_change: Words = shape(BROOD + 1)
+    added: Indices = shape("most_changes")
+    removed: Indices = shape("most_changes")
+    added_shift: Floats = shape("linked_changes")
+    removed_shift: Floats = shape("linked_changes")
+    answers: Floats = shape("channel_rows", BROOD)
+    """Σ F_q for each channel."""
+    activated: Floats = shape(BROOD)
+
+
+class Unheld(Struct):
+    """The beliefs that a child lacks, as `unheld.py` keeps them."""
+
+    count: int
+    listed: Indices = shape("beliefs")
 
 
 class Scratch(Struct):
@@ -266,89 +278,112 @@ class Scratch(Struct):
     bits: Words = shape(DRAWS)
     draws: Floats = shape(DRAWS)
     drawn: int
-    first_ticks: Floats = shape(LITTER)
+    first_ticks: Floats = shape(BROOD)
+    shuffled: Indices = shape("choices")
+    """0, 1, 2 … between uses, up to `shuffled_count`."""
+    shuffled_count: int
 
     # Drawing the test.
-    tile: Words = shape(3, "tile_words")
-    row_ends: Indices = shape("tile_entries")
-    belief_embeddings: Floats = shape("tile_embeddings")
-    question_embeddings: Floats = shape("embedded_questions", "embedding_width")
+    masks: Words = shape(3, "tile_words")
+    embeddings: Floats = shape("embedded_beliefs", "embedding_width")
 
     # Selection.
-    picks: Indices = shape(DRAWS)
+    weights: Floats = shape(BLOCK)
+    wheel: Floats = shape(BLOCK)
+    picks: Indices = shape(BLOCK)
     guide: Indices = shape(2 * BLOCK + 2)
-    chances: Floats = shape(BLOCK)
 
-    # The litter that is being scored.
-    slots: Indices = shape(LITTER)
-    relatives: Ints = shape(LITTER)
-    added: Indices = shape("most_changes")
-    removed: Indices = shape("most_changes")
-    first_change: Ints = shape(LITTER + 1, 2)
-    """Where each genotype's part of `added` and of `removed` starts."""
-    totals: Floats = shape("pairs", LITTER, 16)
-    activated: Ints = shape(LITTER)
-
-    # One genotype.
-    held: Indices = shape("plane")
-    sums: Bytes = shape("sum_bytes")
-    zeros: Bytes = shape("sum_bytes")
-    queue: Queue
-
-    # One genotype in the network.
-    former: Indices = shape("plane")
-    found: Ints = shape("link_rows")
-    fields: Floats = shape("pairs", "capacity")
-    shift: Floats = shape("capacity")
-    loads: Loads
+    # Mutation and scoring.
+    unheld: Unheld
+    brood: Brood
+    sums: Sums
+    """One row."""
+    held: Indices = shape("capacity")
+    former: Indices = shape("capacity")
+    before: Floats = shape("linked_places")
+    found: Words = shape("link_rows")
 
     # Passes over the pool or the test.
-    place: Indices = shape("beliefs")
+    place: Indices = shape("numbers")
     """All zero between uses, as is `holders`."""
-    holders: Ints = shape("beliefs")
+    holders: Ints = shape("numbers")
     per_belief: Floats = shape(2, "beliefs")
-    per_column: Floats = shape(3, "most_columns")
-    column: Indices = shape("padded_columns")
-    strength: Floats = shape("most_columns")
+    per_column: Floats = shape(3, "padded_columns")
 
 
-class Given(Struct):
-    """A user's own pool and test, or empty arrays."""
+class Run(Struct):
+    """One run in flight. It is reused for the next."""
 
-    value: Floats = shape(0)
-    signal: Floats = shape(0)
-    cluster: Levels = shape(0)
-    starts: Ints = shape(0)
-    question: Levels = shape(0)
-    strength: Floats = shape(0)
+    setting: Setting
+    cell: Cell
+    mixture: Floats = shape("mixture_rows", "cluster_fields")
+    given: Given
+    pool: Pool
+    loads: Loads
+    up: Links
+    """From each belief to higher ones."""
+    down: Links
+    test: Test
+    genotypes: Genotypes
+    population: Population
+    roulette: Roulette
+    births: Births
+    survey: Survey
+    holders: Ints = shape("beliefs")
+    """How many models hold each belief, as last counted."""
+    readings: Floats = shape("reading_count")
+    scratch: list[Scratch]
+    """One for each thread that works on this run."""
+    threads: int
+
+    key: Bits
+    generation: int
+    step: int
+    halted: bool
+    """Set from outside. Long steps then return at once, and have to be done again."""
+    measuring: bool
+    """Whether genotypes get all their traits, and not only those that selection needs."""
+    ending: bool
+    labelled: bool
+    """Whether the labels and loads of the beliefs are up to date."""
+    scored: bool
+    test_intact: bool
+    pool_intact: bool
+    founders_intact: bool
+    """These three say what is still as it was drawn."""
+
+    task: int
+    last_task: int
+    """The tasks that this lane has claimed and not finished."""
+    replicate: int
 
 
 class Job(Struct):
-    """A batch of runs: its input, its output, and how far it has got."""
+    """A batch of runs: its input, its output, and how far it has got.
+
+    A task is one replicate of a group of cells that share their whole evolution.
+    """
 
     settings: Ints = shape(0, 0)
     cells: Ints = shape(0, 0)
     mixtures: Floats = shape(0, 0, 0)
-    given: Given
     order: Ints = shape(0)
-    """The cells, with those that share a world together."""
+    """The cells, with those that share most together."""
+    groups: Ints = shape(0)
+    """Where each group starts in `order`, and where the last ends."""
     seed: Bits
     first_replicate: int
     replicates: int
     record_every: int
-    diagnostics: bool
-    measures_appeal: bool
-    counts_strikes: bool
     reported: Ints = shape(0)
     """The reading behind each column of `final`; -1 if this scenario has none."""
     recorded: Ints = shape(0)
     final: Floats = shape(0, 0)
     history: Floats = shape(0, 0)
     pool: Floats = shape(0, 0)
-    lanes: Ints = shape(0)
-    """The address of each `Run`."""
+    next_task: Ints = shape(1)
     chunk: int
-    next_task: int
+    """Tasks that a lane claims at a time."""
     pause: bool
     stepwise: bool
     """Visit even the generations in which nothing can change."""

@@ -1,117 +1,103 @@
-"""One pass over the population: the sums behind the metrics, and the roulette wheel."""
+"""Passes over the population: catastrophes, the sums behind the metrics, and who holds what."""
 
-from math import inf
+from numba import get_thread_id, int64, prange
 
-from evocore.kernels.blocks import bounds, each_block, genotype_blocks, scratch_of
+from evocore.kernels.binomial import binomial
+from evocore.kernels.blocks import bounds, check_finished, genotype_blocks, is_serial
 from evocore.kernels.constants import BLOCK, PURPOSE, TRAIT
 from evocore.kernels.elementary import exp, hazard
 from evocore.kernels.genome import form_of, unpack
-from evocore.kernels.jit import inline, kernel, stage
-from evocore.kernels.native.scalar import either, rolled
-from evocore.kernels.native.vector import F64x8, load, multiply_add, splat, store
-from evocore.kernels.rng import binomial, open_stream
-from evocore.kernels.scoring import AHEAD, fetch
-from evocore.kernels.state import Floats, Indices, Run, Scratch
-
-
-@kernel
-def _strike(run: Run, scratch: Scratch, block: int, slots: Indices, counts: Indices) -> Indices:
-    """How many models of each genotype a catastrophe strikes."""
-    open_stream(scratch.stream, run.key, PURPOSE.strikes, run.generation, block)
-    per_hazard, struck = hazard(run.setting.catastrophe_chance), scratch.guide[: len(slots)]
-    chance = scratch.chances
-    for i in range(len(slots)):
-        chance[i] = run.genotypes.traits[0, slots[i], TRAIT.hazards]
-    for i in range(len(slots)):
-        chance[i] = 1 - exp(-per_hazard * chance[i])
-    run.survey.struck[block] = 0
-    for i in range(len(slots)):
-        struck[i] = binomial(scratch.stream, counts[i], chance[i])
-        run.survey.struck[block] += struck[i]
-    return struck
+from evocore.kernels.jit import inline, njit
+from evocore.kernels.rng import open_stream
+from evocore.kernels.state import Indices, Run, Scratch
 
 
 @inline
-def _softmax(beta: float, score: float, peak: float) -> float:
-    return exp(beta * min(score - peak, 0.0))
+def _strike(run: Run, scratch: Scratch, block: int, slots: Indices, counts: Indices) -> None:
+    """How many models of each genotype a catastrophe strikes."""
+    open_stream(scratch.stream, run.key, PURPOSE.strikes, run.generation, block)
+    per_hazard, chance = hazard(run.setting.catastrophe_chance), scratch.weights
+    struck, total = run.population.struck[block * BLOCK :], 0
+    for i in range(len(slots)):
+        chance[i] = run.genotypes.traits[slots[i], TRAIT.hazards]
+    for i in range(len(slots)):
+        chance[i] = 1 - exp(-per_hazard * chance[i])
+    for i in range(len(slots)):
+        struck[i] = count = binomial(scratch.stream, int64(counts[i]), chance[i])
+        total += count
+    run.survey.struck[block] = total
 
 
-@kernel
-def _weigh_struck(run: Run, wheel: Floats, counts: Indices, struck: Indices) -> float:
-    """Turn fitness into weights when struck models are selected on F - C. Returns the peak."""
-    beta, penalty, peak = run.setting.beta, run.setting.catastrophe_penalty, -inf
-    for i in range(len(wheel)):
-        best = either(struck[i] < counts[i], wheel[i], wheel[i] - penalty)
-        peak = max(peak, either(counts[i] > 0, best, -inf))
-    for i in range(len(wheel)):
-        spared = (counts[i] - struck[i]) * _softmax(beta, wheel[i], peak)
-        wheel[i] = spared + struck[i] * _softmax(beta, wheel[i] - penalty, peak)
-    return peak
-
-
-@stage
-def survey_block(run: Run, scratch: Scratch, block: int) -> None:
-    population, traits = run.population, run.genotypes.traits
+@njit
+def _survey_block(run: Run, scratch: Scratch, block: int) -> None:
+    population, traits, sums = run.population, run.genotypes.traits, run.survey.traits[block]
     start, stop = bounds(block, BLOCK, population.size)
-    slots, counts = (
-        population.slot[population.side][start:stop],
-        population.count[population.side][start:stop],
-    )
-    founders, wheel = population.founder[population.side], run.roulette.wheel[start:stop]
-    peak = -inf
-    for group in range(run.cell.trait_groups):
-        sums = other = splat(F64x8, 0)
+    slots = population.slot[population.side, start:stop]
+    counts = population.count[population.side, start:stop]
+    if run.cell.counts_strikes:
+        _strike(run, scratch, block, slots, counts)
+    if not run.measuring:
+        return
+    # Four sums at a time, so that none waits for its last addition.
+    for trait in range(0, run.cell.trait_count, 4):
+        a = b = c = d = 0.0
         for i in range(len(slots)):
-            rolled()
-            own = traits[group, slots[i]]
-            sums, other = multiply_add(counts[i], load(F64x8, own, 0), other), sums
-            if group == 0:
-                wheel[i] = own[TRAIT.fitness]
-                peak = max(peak, either(counts[i] > 0, wheel[i], -inf))
-        store(run.survey.traits[block], 8 * group, sums + other)
-    lineages = int(start == 0)
-    for i in range(max(start, 1), stop):
-        lineages += founders[i] != founders[i - 1]
-    run.survey.lineages[block] = lineages
-
-    struck = _strike(run, scratch, block, slots, counts) if run.counts_strikes else counts
-    if run.setting.catastrophe_penalty > 0:
-        peak = _weigh_struck(run, wheel, counts, struck)
-    else:
-        for i in range(len(wheel)):
-            wheel[i] = counts[i] * _softmax(run.setting.beta, wheel[i], peak)
-    mass = 0.0
-    for i in range(len(wheel)):
-        mass += wheel[i]
-        wheel[i] = mass
-    run.roulette.peak[block], run.roulette.mass[block] = peak, mass
+            own, count = traits[slots[i], trait:], float(counts[i])
+            a, b = a + count * own[0], b + count * own[1]
+            c, d = c + count * own[2], d + count * own[3]
+        sums[trait], sums[trait + 1], sums[trait + 2], sums[trait + 3] = a, b, c, d
+    founders, lineages = population.founder[population.side, max(start - 1, 0) : stop], 0
+    for i in range(len(founders) - 1):
+        lineages += founders[i] != founders[i + 1]
+    run.survey.lineages[block] = lineages + (start == 0)
 
 
-@stage
+@njit(parallel=True)
 def survey_population(run: Run) -> None:
-    each_block(run, survey_block, genotype_blocks(run))
+    blocks, finished = genotype_blocks(run), 0
+    if is_serial(run, blocks):
+        for block in range(blocks):
+            _survey_block(run, run.scratch[0], block)
+        return
+    for block in prange(blocks):
+        _survey_block(run, run.scratch[get_thread_id()], block)
+        finished += 1
+    check_finished(finished, blocks)
 
 
-@stage
-def count_block(run: Run, scratch: Scratch, block: int) -> None:
-    population, holders = run.population, scratch.holders
-    slots = population.slot[population.side]
+@njit
+def _count_block(run: Run, scratch: Scratch, block: int) -> None:
+    population, genomes, form = run.population, run.genotypes.genomes, form_of(run)
     start, stop = bounds(block, BLOCK, population.size)
-    for i in range(start, stop):
-        count = population.count[population.side, i]
-        fetch(run, slots[min(i + AHEAD, stop - 1)])
-        held = unpack(form_of(run.cell), run.genotypes.genomes[slots[i]], scratch.held)
-        for place in range(len(held)):
-            holders[held[place]] += count
+    counts, holders = population.count[population.side, start:stop], scratch.holders
+    for i, slot in enumerate(population.slot[population.side, start:stop]):
+        count = counts[i]
+        for belief in unpack(form, genomes[slot], scratch.held):
+            holders[belief] += count
 
 
-@stage
+@njit
+def _gather_counts(run: Run, threads: int) -> None:
+    holders = run.holders[: run.setting.beliefs]
+    holders.fill(0)
+    for thread in range(threads):
+        counted = run.scratch[thread].holders
+        for belief in range(len(holders)):
+            holders[belief] += counted[belief]
+            counted[belief] = 0
+
+
+@njit(parallel=True)
 def count_holders(run: Run) -> None:
     """How many models hold each belief, into `run.holders`."""
-    blocks, holders = genotype_blocks(run), run.holders[: run.setting.beliefs]
-    each_block(run, count_block, blocks)
-    for thread in range(min(len(run.crew), blocks)):
-        counted = scratch_of(run, thread).holders
-        for belief in range(len(holders)):
-            holders[belief] = counted[belief] + (holders[belief] if thread else 0)
-            counted[belief] = 0
+    blocks, finished = genotype_blocks(run), 0
+    if is_serial(run, blocks):
+        for block in range(blocks):
+            _count_block(run, run.scratch[0], block)
+        _gather_counts(run, 1)
+        return
+    for block in prange(blocks):
+        _count_block(run, run.scratch[get_thread_id()], block)
+        finished += 1
+    check_finished(finished, blocks)
+    _gather_counts(run, run.threads)

@@ -2,12 +2,10 @@
 
 from math import inf
 
-from evocore.kernels.arrays import keep_largest
-from evocore.kernels.blocks import scratch_of
 from evocore.kernels.constants import RETIRE, TARGET
 from evocore.kernels.informativeness import answer_variances, mean_correlations
-from evocore.kernels.jit import kernel, stage
-from evocore.kernels.native.scalar import either
+from evocore.kernels.jit import inline, njit
+from evocore.kernels.largest import keep_largest
 from evocore.kernels.pool import correct_signal, is_deceptive, settle_signals
 from evocore.kernels.questions import add_question, exposure, remove_question
 from evocore.kernels.state import Floats, Run
@@ -17,24 +15,24 @@ _TIE = 1e-12
 """Scores this close, relative to the largest, differ only by rounding."""
 
 
-@kernel
+@inline
 def _rank_beliefs(run: Run, priority: Floats) -> None:
     """How much the update wants each belief; -inf for one that it cannot have."""
     target, cell, pool = run.setting.test_target, run.cell, run.pool
     for belief in range(len(priority)):
         holders, value = run.holders[belief], pool.value[belief] + cell.centre_v
         if target == TARGET.deceptive:
-            rank = either(is_deceptive(value, pool.signal[belief] + cell.centre_a), 0.0, -inf)
+            rank = 0.0 if is_deceptive(value, pool.signal[belief] + cell.centre_a) else -inf
         elif target == TARGET.common:
             rank = holders
         elif target == TARGET.harmful:
-            rank = either(value < 0, -value * holders, -inf)
+            rank = -value * holders if value < 0 else -inf
         else:
             rank = -exposure(run, belief)
-        priority[belief] = either(holders > 0, rank, -inf)
+        priority[belief] = rank if holders else -inf
 
 
-@kernel
+@inline
 def _keep_best(priority: Floats, heap: Floats) -> None:
     """Set all but the `len(heap)` highest priorities to -inf. Ties go to the lowest index."""
     keep_largest(priority, heap)
@@ -47,9 +45,9 @@ def _keep_best(priority: Floats, heap: Floats) -> None:
             priority[belief] = -inf
 
 
-@kernel
+@inline
 def _retire(run: Run) -> None:
-    test, scores, sign = run.test, scratch_of(run, 0).per_column[0], 1
+    test, scores, sign = run.test, run.scratch[0].per_column[0], 1
     if run.setting.test_retire == RETIRE.redundant:
         mean_correlations(run)
     else:
@@ -67,9 +65,9 @@ def _retire(run: Run) -> None:
     remove_question(run, chosen)
 
 
-@stage
+@njit
 def update_test(run: Run) -> None:
-    setting, work = run.setting, scratch_of(run, 0).per_belief
+    setting, work = run.setting, run.scratch[0].per_belief
     if run.test.size >= 2 * setting.questions:
         return
     priority = work[0][: setting.beliefs]
@@ -87,10 +85,11 @@ def update_test(run: Run) -> None:
         _retire(run)
     if setting.test_correction:
         for row in range(run.cell.signal_rows):
+            signal, value = run.pool.signals[row], run.pool.value
             for belief in range(len(priority)):
-                weight = either(priority[belief] > -inf, setting.test_correction, 0.0)
-                correct_signal(run, row, belief, weight)
+                weight = setting.test_correction if priority[belief] > -inf else 0.0
+                signal[belief] = correct_signal(run, signal[belief], value[belief], weight)
         settle_signals(run)
-    run.scored = run.intact = False
-    if run.measures_appeal:
+    run.scored = run.test_intact = False
+    if run.cell.measures_appeal:
         run.labelled = False

@@ -1,27 +1,12 @@
-"""Small operations on spans."""
+"""Finding the largest few of many numbers."""
 
 from math import inf
-from typing import Any
 
-from numpy.typing import NDArray
-
-from evocore.kernels.jit import inline, kernel
+from evocore.kernels.jit import njit
 from evocore.kernels.state import Floats
 
 
-@inline
-def clear(span: NDArray[Any]) -> None:
-    for i in range(len(span)):
-        span[i] = 0
-
-
-@inline
-def copy(source: NDArray[Any], target: NDArray[Any]) -> None:
-    for i in range(len(source)):
-        target[i] = source[i]
-
-
-@kernel
+@njit
 def keep_largest(scores: Floats, heap: Floats) -> None:
     """Fill `heap` with the largest scores. The least of them ends up first."""
     for i in range(len(heap)):

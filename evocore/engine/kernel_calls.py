@@ -1,0 +1,78 @@
+"""The engine's kernels on plain arrays, which the caller has checked."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evocore.engine.cells import sizes, work_out
+from evocore.engine.inspection import read_genomes
+from evocore.engine.lanes import as_words, open_lane, settings_of
+from evocore.engine.threads import perform, within_a_run
+from evocore.experiment.design import Cells
+from evocore.kernels.activation import score_activations
+from evocore.kernels.constants import TRAIT
+from evocore.kernels.fitness import prepare_scoring, score_population
+from evocore.kernels.founders import found_population
+from evocore.kernels.mutation import mutate, set_hazards
+from evocore.kernels.pool import draw_pool, play_with
+from evocore.kernels.roulette import select
+from evocore.kernels.state import Cell, Run
+from evocore.kernels.whole_sums import tabulate_reciprocals
+
+_UNRECORDED = dict.fromkeys(
+    ("record_every", "diagnostics", "reports_strikes", "reports_appeal"), False
+)
+_ALONE = dict.fromkeys(("stream", "test_number", "pool_number", "first_record"), 0)
+
+
+def _population(p: Cells, threads: int, genomes: NDArray[np.integer] | None = None) -> Run:
+    derived = work_out(Cells(p | _UNRECORDED))
+    run = open_lane(p, sizes(derived), within_a_run(threads))
+    run.setting.raw[:] = settings_of(p, 1)[0]
+    run.cell.raw[:] = as_words(Cell, Cells(derived | _ALONE), 1)[0]
+    if genomes is not None:
+        models, size = genomes.shape
+        run.genotypes.genomes[:models, :size] = genomes
+        if run.cell.wide:
+            run.genotypes.genomes[:models, size:] = genomes.astype(np.int64) >> 16
+    run.founders_intact = True
+    return run
+
+
+def _call(run: Run, *kernels: Any) -> None:
+    perform(lambda run: [kernel(run) for kernel in kernels], [[run]])
+
+
+def fitness_of(p: Cells, genomes: NDArray[np.integer], threads: int) -> NDArray[np.float64]:
+    run = _population(p, threads, genomes)
+    play_with(run, False)
+    _call(
+        run,
+        *(found_population, draw_pool, score_activations),
+        *(tabulate_reciprocals, prepare_scoring, score_population),
+    )
+    return np.array(run.genotypes.traits[: len(genomes), TRAIT.fitness])
+
+
+def parents_of(p: Cells, fitness: NDArray[np.float64], key: int, threads: int) -> NDArray[np.int64]:
+    """In order of parent."""
+    run = _population(p, threads)
+    run.key, run.genotypes.traits[:, TRAIT.fitness] = key, fitness
+    _call(run, found_population, select)
+    side, size = run.population.side, run.population.size
+    parents = run.population.slot[side, :size].repeat(run.population.count[side, :size])
+    return np.asarray(parents, np.int64)
+
+
+def mutated(
+    p: Cells, genomes: NDArray[np.integer], rng: np.random.Generator, threads: int
+) -> NDArray[np.int64]:
+    run, children = _population(p, threads, genomes), genomes.astype(np.int64)
+    set_hazards(run)
+    mutants = np.flatnonzero(rng.random(len(genomes)) < run.births.chance[-1])
+    run.key, run.births.count = rng.integers(2**63 - 1), len(mutants)
+    run.births.parent[: len(mutants)] = run.births.position[: len(mutants)] = mutants
+    _call(run, found_population, mutate)
+    children[mutants] = read_genomes(run, run.population.slot[0, mutants])
+    return children

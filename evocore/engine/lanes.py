@@ -1,0 +1,59 @@
+"""The memory of one run in flight, and the parameters as the kernels read them."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evocore.engine.cells import scratch_sizes
+from evocore.experiment.design import Cells
+from evocore.kernels.constants import ACTIVATION
+from evocore.kernels.state import Run, Scratch, Setting
+from evocore.parameters import specs
+
+
+def open_lane(p: Cells, largest: dict[str, int], threads: int) -> Run:
+    run = Run(largest)
+    run.scratch, run.threads = [Scratch(scratch_sizes(largest)) for _ in range(threads)], threads
+    if table := p.beliefs_file:
+        run.given.value, run.given.signal = table.value, table.alignment
+        run.given.cluster = table.cluster
+    if matrix := p.activation_file:
+        run.given.starts, run.given.question = matrix.starts, matrix.question
+        run.given.strength = matrix.strength
+    return run
+
+
+def settings_of(p: Cells, count: int) -> NDArray[np.int64]:
+    numbers = Cells(p)
+    for name, spec in specs().items():
+        if spec.choices:
+            numbers[name] = sum(i * (p[name] == choice) for i, choice in enumerate(spec.choices))
+    if p.activation_file:
+        numbers["activation"] = ACTIVATION.given
+    return as_words(Setting, numbers, count)
+
+
+def as_words(struct: Any, values: Cells, count: int) -> NDArray[np.int64]:
+    """For each cell, the words of a struct of numbers."""
+    columns = {name: values[name] for name in struct.members}
+    table = np.zeros(count, _record(struct))
+    table[:] = tuple(0 if isinstance(value, np.ndarray) else value for value in columns.values())
+    for name, value in columns.items():
+        if isinstance(value, np.ndarray):
+            table[name] = value
+    return table.view(np.int64).reshape(count, -1)
+
+
+@cache
+def _record(struct: Any) -> np.dtype[Any]:
+    layout = {name: (member.dtype, 8 * member.word) for name, member in struct.members.items()}
+    return np.dtype(
+        {
+            "names": list(layout),
+            "formats": [dtype for dtype, _ in layout.values()],
+            "offsets": [offset for _, offset in layout.values()],
+            "itemsize": 8 * struct.length,
+        }
+    )

@@ -1,0 +1,73 @@
+"""Which cells of a batch draw the same random numbers, and so can share their work.
+
+Cells share a test and founders if they differ only in the parameters named here, and a pool too
+if they differ only after founding. Where selection is blind to values, cells that differ only in
+those share their whole evolution. A parameter that is not named is safe: it shares nothing.
+"""
+
+import hashlib
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evocore.experiment.design import Cells, changed
+
+_AFTER_FOUNDING = {"beta", "generations", "catastrophe_penalty", "catastrophe_chance"}
+_OF_SIGNALS = {"mu_a", "sigma_a", "share", "deceptive_share"}
+_OF_VALUES = {"rho", "mu_v", "sigma_v"}
+_SCORER = ("whole_sums", "incremental", "keeps_sums", "blind")
+
+
+class Sharing(NamedTuple):
+    order: NDArray[np.intp]
+    groups: NDArray[np.intp]
+    """Where in `order` each group of cells with one evolution starts, and where the last ends."""
+    fields: dict[str, Any]
+    """For the kernels' `Cell`."""
+
+
+def share(p: Cells, derived: Cells, count: int, independent: bool) -> Sharing:
+    stream = _streams(p) if independent else np.uint64(0)
+    if independent or count == 1:
+        own = np.arange(count + 1)
+        return Sharing(own[:-1], own, {"stream": stream, "test_number": own[:-1], "pool_number": 0})
+    test, pool, evolution = [derived[name] for name in _SCORER], [], []
+    for key, levels in _swept(p).items():
+        name = key.rpartition(".")[2]
+        if name in _OF_VALUES:
+            pool.append(np.where(derived.blind, 0, levels))
+        elif name in _OF_SIGNALS:
+            pool.append(levels)
+        else:
+            (evolution if name in _AFTER_FOUNDING else test).append(levels)
+    keys = [[key for key in each if np.ndim(key)] for each in (test, pool, evolution)]
+    order = np.lexsort([np.arange(count), *(key for each in keys[::-1] for key in each)])
+    starts, numbers = np.arange(count) == 0, np.empty((len(keys), count), np.int64)
+    for level, each in enumerate(keys):
+        for key in each:
+            starts[1:] |= key[order[1:]] != key[order[:-1]]
+        numbers[level, order] = np.cumsum(starts)
+    fields = {"stream": stream, "test_number": numbers[0], "pool_number": numbers[1]}
+    return Sharing(order, np.append(np.flatnonzero(starts), count), fields)
+
+
+def _swept(p: Cells) -> dict[str, NDArray[Any]]:
+    return {key: value for key, value in p.items() if isinstance(value, np.ndarray)}
+
+
+def _streams(p: Cells) -> Any:
+    """Depends on the values alone, so a cell has the same streams in any experiment."""
+    swept = _swept(p)
+    streams: Any = _fingerprint({key: p[key] for key in p if key not in swept})
+    for key, column in swept.items():
+        levels, positions = np.unique(column, return_inverse=True)
+        streams = streams ^ np.array([_fingerprint({key: x}) for x in levels.tolist()])[positions]
+    return streams
+
+
+def _fingerprint(values: dict[str, Any]) -> np.uint64:
+    combined = 0
+    for pair in changed(values).items():
+        combined ^= int.from_bytes(hashlib.blake2b(repr(pair).encode(), digest_size=8).digest())
+    return np.uint64(combined)

@@ -1,0 +1,43 @@
+"""What sets each genotype of a brood apart from its relative."""
+
+from numba import uint64
+
+from evocore.kernels._native.instructions import count_bits, lowest_bit
+from evocore.kernels.genome import Form, belief_at, differences, form_of, unpack
+from evocore.kernels.jit import inline, njit
+from evocore.kernels.state import Brood, Genome, Run, Scratch
+
+_FRESH_PER_CHANGE = 4
+"""About how many beliefs can be summed afresh in the time that one replacement takes."""
+
+
+@inline
+def _list_places(form: Form, old: Genome, new: Genome, brood: Brood, first: int) -> int:
+    """Returns where the list ends, or -1 if starting afresh would be quicker."""
+    added, removed, end = brood.added, brood.removed, first
+    most = first + form.capacity // _FRESH_PER_CHANGE + 1
+    start = 0
+    while start < form.capacity:
+        places = differences(form, old, new, start)
+        if end + count_bits(places) > most:
+            return -1
+        while places:
+            place, places = start + lowest_bit(places), places & (places - uint64(1))
+            added[uint64(end)] = belief_at(form, new, place)
+            removed[uint64(end)] = belief_at(form, old, place)
+            end += 1
+        start += 64
+    return end
+
+
+@njit
+def list_changes(run: Run, scratch: Scratch) -> None:
+    brood, genomes, form, end = scratch.brood, run.genotypes.genomes, form_of(run), 0
+    slots, relatives, first_change = brood.slots, brood.relatives, brood.first_change
+    for i in range(brood.size):
+        genome, first, end = genomes[slots[i]], end, -1
+        if relatives[i] >= 0:
+            end = _list_places(form, genomes[relatives[i]], genome, brood, first)
+        if end < 0:
+            relatives[i], end = -1, first + len(unpack(form, genome, brood.added[first:]))
+        first_change[i + 1] = end

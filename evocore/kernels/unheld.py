@@ -1,0 +1,81 @@
+"""Drawing beliefs that a child does not hold, at a cost that grows no faster than its size.
+
+A few draws each search the genome. For many, it pays to mark the held beliefs in `scratch.place`
+first. If most of the pool is held, the others are listed, and `scratch.place` says where.
+"""
+
+from numba import int64, uint64
+
+from evocore.kernels.genome import Form, belief_at, find
+from evocore.kernels.jit import inline
+from evocore.kernels.rng import below
+from evocore.kernels.state import Genome, Run, Scratch
+
+SEARCH, _MARK, _LIST = range(3)
+_SEARCHES_PER_MARKING = 24
+
+
+@inline
+def choose_method(run: Run, size: int) -> int:
+    setting = run.setting
+    draws = max(setting.mutation_rate * size * setting.adversary_candidates, 1.0)
+    draws += setting.gain_rate * setting.beliefs_per_model
+    if draws * setting.beliefs < _SEARCHES_PER_MARKING * (setting.beliefs - size):
+        return SEARCH
+    return _LIST if 2 * size > setting.beliefs else _MARK if size > 64 else SEARCH
+
+
+@inline
+def release(scratch: Scratch, method: int, belief: int) -> None:
+    """The child no longer holds this belief."""
+    if method == _MARK:
+        scratch.place[belief] = 0
+    elif method == _LIST:
+        unheld = scratch.unheld
+        unheld.listed[unheld.count], scratch.place[belief] = belief, unheld.count
+        unheld.count += 1
+
+
+@inline
+def hold(scratch: Scratch, method: int, belief: int) -> None:
+    if method == _MARK:
+        scratch.place[belief] = 1
+    elif method == _LIST:
+        unheld = scratch.unheld
+        unheld.count -= 1
+        last, position = unheld.listed[unheld.count], scratch.place[belief]
+        unheld.listed[position], scratch.place[last] = last, position
+
+
+@inline
+def start_drawing(scratch: Scratch, method: int, form: Form, genome: Genome, size: int) -> None:
+    if method != SEARCH:
+        for place in range(size):
+            scratch.place[belief_at(form, genome, place)] = 1
+    if method == _LIST:
+        scratch.unheld.count = 0
+        for belief in range(form.vacant):
+            if not scratch.place[belief]:
+                release(scratch, method, belief)
+
+
+@inline
+def stop_drawing(scratch: Scratch, method: int, form: Form, genome: Genome, size: int) -> None:
+    if method == _MARK:
+        for place in range(size):
+            scratch.place[belief_at(form, genome, place)] = 0
+    elif method == _LIST:
+        scratch.place[: form.vacant] = 0
+
+
+@inline
+def draw_unheld(scratch: Scratch, method: int, form: Form, genome: Genome) -> int:
+    if method == _LIST:
+        return int(int64(scratch.unheld.listed[below(scratch.stream, scratch.unheld.count)]))
+    while True:
+        belief = below(scratch.stream, form.vacant)
+        if method == _MARK:
+            if not scratch.place[uint64(belief)]:
+                return belief
+        elif find(form, genome, belief) == form.capacity:
+            return belief
