@@ -18,17 +18,17 @@ from evocore.kernels.constants import (
     CLUSTER,
     METRIC,
     PARTS,
+    SPARE,
     TILE,
     TRAIT,
     USUAL_TRAITS,
 )
 
-_COARSEST_STEP = 2.0**-19
-"""Rounding signals to this keeps every score within 1e-6."""
+_WHOLE_REACH, _WHOLE_SUM = 10, 2400
+"""Limits on a belief's distance from the centre, and on a genome's sum of those, within which
+32-bit sums keep scores within 1e-6."""
 _MOST_KEPT_BYTES = 2**23
 """Sums that outgrow the processor's caches are slower to fetch than to work out from kin."""
-_KEPT_COLUMNS_PER_ENTRY = 50
-"""So are those of a test in which a belief activates very few of the questions."""
 
 
 def _least(a: Any, b: Any) -> Any:
@@ -55,11 +55,6 @@ def _steps(count: Any, step: int) -> Any:
 def _bound(mean: Any, most: Any) -> Any:
     """What a binomial count exceeds with a chance below 1e-20."""
     return _least((mean + 10 * mean**0.5 + 40) // 1, most)
-
-
-def _power_of_two(number: Any) -> Any:
-    """The next one above the number."""
-    return np.ldexp(1.0, np.frexp(_most(number, 1e-280))[1])
 
 
 def asked_of(experiment: Experiment) -> dict[str, Any]:
@@ -106,7 +101,7 @@ def sizes(derived: Cells) -> dict[str, int]:
 
 
 def scratch_sizes(largest: dict[str, int]) -> dict[str, int]:
-    return largest | {"sum_rows": 1}
+    return largest | {"sum_rows": 2}
 
 
 def _population(p: Cells, d: Cells) -> None:
@@ -114,10 +109,12 @@ def _population(p: Cells, d: Cells) -> None:
     most = _least(4 * p.beliefs_per_model, p.beliefs) if most is None else most
     d["capacity"] = _choose(p.gain_rate > 0, most, p.beliefs_per_model)
     d["counts"] = d.capacity + 1
+    d["guide_units"] = 2 * d.counts + 2
     d["wide"] = p.beliefs >= 2**16
     d["genome_width"] = d.capacity * (1 + d.wide)
     d["brood"] = _least(BROOD, _steps(2**16, p.beliefs_per_model))
     d["most_changes"] = _least(d.brood, p.population) * d.capacity
+    d["running_changes"] = d.most_changes + 1
     d["resizes"] = (p.loss_rate > 0) | (d.capacity > p.beliefs_per_model)
     d["varies"] = (p.mutation_rate > 0) | d.resizes
     unchanged = ((1 - p.mutation_rate) * (1 - p.loss_rate)) ** d.capacity
@@ -192,19 +189,28 @@ def _test(p: Cells, d: Cells) -> None:
     updates = (p.test_update_every > 0) * _steps(p.generations, _most(p.test_update_every, 1))
     kept_updates = _least(updates, _choose(p.test_retire == "none", p.questions, 1))
     d["most_columns"] = p.questions + kept_updates
-    d["padded_columns"] = 8 * _steps(d.most_columns, 8)
+    d["sum_columns"] = 8 * _steps(d.most_columns, 8) + SPARE
     targeted = _least(p.beliefs, 1.0 * p.population * d.capacity)
     targeted = _choose(p.test_target == "deceptive", targeted, p.beliefs_per_model)
     d["most_entries"] = entries + _least(updates, p.questions + 1) * targeted
     d["binary"] = bool((matrix.strength == 1).all()) if matrix else p.activation != "similarity"
     d["most_strengths"] = (1 - d.binary) * d.most_entries
     d["tile_words"] = (p.activation != "sparse") * rows * _steps(p.questions, 64)
+    d["most_offsets"] = _most(d.most_changes, rows * d.active * (matrix is None))
     d["choices"] = _most(p.beliefs, p.questions)
     embedded = (p.activation == "similarity") & (matrix is None)
     d["embedding_width"] = embedded * 8 * _steps(p.embedding_dim, 8)
-    d["embedded_questions"], d["embedded_beliefs"] = embedded * p.questions, embedded * rows
+    d["question_embeddings"] = d.embedding_width * p.questions
+    d["tile_embeddings"] = d.embedding_width * rows
     d["spread_parts"] = (p.test_retire == "uninformative") * _least(PARTS, _steps(d.slots, 512))
-    d["row_entries"] = len(matrix.strength) / p.beliefs if matrix else d.active
+
+    # A width that most rows do not exceed.
+    usual = len(matrix.strength) / p.beliefs if matrix else (1 - copying) * p.density * p.questions
+    usual = (usual + 1.3 * (usual * (1 - usual / p.questions)) ** 0.5 + 0.9) // 1
+    usual = _choose((p.activation == "sparse") & (matrix is None), d.active, usual)
+    d["row_width"] = (d.sum_columns <= 2**16) * usual
+    d["row_entries"] = d.row_width * d.numbers
+    d["row_strengths"] = (1 - d.binary) * d.row_entries
 
 
 def _sums(p: Cells, d: Cells) -> None:
@@ -212,19 +218,10 @@ def _sums(p: Cells, d: Cells) -> None:
     # Taking a large number out of a sum of floats leaves its rounding error behind, and a faint
     # activation that is left alone on a question magnifies that.
     d["incremental"] = reach <= _choose(d.binary, 1e4, 10)
-    # Heavy tails need spare bits for signals far beyond the reach.
-    most = _choose(p.noise_df == inf, 2**20, 2**13)
-    d["whole_sums"] = d.binary & d.incremental & (_most(reach, 1) * d.capacity <= most)
-    # A step depends on its own channel alone, so that cells which share signals share scores.
-    for axis, moved in (("v", d.reach_v), ("a", d.moved_reach_a)):
-        step = _COARSEST_STEP * _least(1, _power_of_two(d[f"reach_{axis}"] / 8))
-        step = _most(step, _power_of_two(moved * d.capacity * 2.0**-41))
-        d[f"step_{axis}"] = _choose(d.whole_sums, step, 1.0)
+    near = (reach <= _WHOLE_REACH) & (reach * d.capacity <= _WHOLE_SUM) & (p.noise_df == inf)
+    d["whole_sums"] = d.binary & near
     d["whole_passes"] = d.whole_sums * d.channel_rows
     d["float_passes"] = (1 - d.whole_sums) * _steps(d.channel_rows, 2)
-    row_bytes = 8.0 * d.padded_columns * d.signal_rows * (2 - d.whole_sums)
-    pays = (row_bytes * d.slots <= _MOST_KEPT_BYTES) & (
-        d.most_columns <= _KEPT_COLUMNS_PER_ENTRY * _most(d.row_entries, 4)
-    )
-    d["keeps_sums"] = d.varies & d.incremental & pays
+    row_bytes = 8.0 * d.sum_columns * d.signal_rows * (2 - d.whole_sums)
+    d["keeps_sums"] = d.varies & d.incremental & (row_bytes * d.slots <= _MOST_KEPT_BYTES)
     d["sum_rows"] = d.keeps_sums * d.slots

@@ -18,7 +18,6 @@ from evocore.kernels.mutation import mutate, set_hazards
 from evocore.kernels.pool import draw_pool, play_with
 from evocore.kernels.roulette import select
 from evocore.kernels.state import Cell, Run
-from evocore.kernels.whole_sums import tabulate_reciprocals
 
 _UNRECORDED = dict.fromkeys(
     ("record_every", "diagnostics", "reports_strikes", "reports_appeal"), False
@@ -47,11 +46,7 @@ def _call(run: Run, *kernels: Any) -> None:
 def fitness_of(p: Cells, genomes: NDArray[np.integer], threads: int) -> NDArray[np.float64]:
     run = _population(p, threads, genomes)
     play_with(run, False)
-    _call(
-        run,
-        *(found_population, draw_pool, score_activations),
-        *(tabulate_reciprocals, prepare_scoring, score_population),
-    )
+    _call(run, found_population, draw_pool, score_activations, prepare_scoring, score_population)
     return np.array(run.genotypes.traits[: len(genomes), TRAIT.fitness])
 
 

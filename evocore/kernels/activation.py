@@ -5,13 +5,15 @@ from math import sqrt
 from numba import get_thread_id, int64, prange, uint64
 
 from evocore.kernels import patterns
-from evocore.kernels._native.instructions import copy, dot
+from evocore.kernels._native.instructions import copy
+from evocore.kernels._native.lanes import lanes, total
 from evocore.kernels.blocks import blocks_for, bounds, check_finished, is_serial
 from evocore.kernels.constants import ACTIVATION, DRAWS, PURPOSE, TILE
 from evocore.kernels.elementary import sigmoid
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.questions import move_entries
 from evocore.kernels.rng import below, fill_normal, open_stream
+from evocore.kernels.rows import even_rows
 from evocore.kernels.state import Floats, Indices, Run, Scratch, Stream, Words
 
 
@@ -23,21 +25,28 @@ def _origin(run: Run, tile: int) -> int:
     return tile * run.cell.tile_entries
 
 
-@inline
-def _embed(run: Run, stream: Stream, embeddings: Floats) -> None:
-    fill_normal(stream, embeddings.reshape(-1))
-    embeddings[:, run.setting.embedding_dim :] = 0
+@njit
+def _embed(run: Run, stream: Stream, embeddings: Floats, count: int) -> None:
+    """Rows of normal numbers, which zeros fill up to whole lanes."""
+    width = run.cell.embedding_width
+    fill_normal(stream, embeddings[: count * width])
+    for unused in range(run.setting.embedding_dim, width):
+        embeddings[unused : count * width : width] = 0
 
 
 @njit
 def _similarities(run: Run, scratch: Scratch, columns: Indices, ends: Words, out: Floats) -> None:
     """clip(sigmoid(scale · x_b·x_q) + noise, 0, 1)"""
-    setting, questions, start = run.setting, run.test.embeddings, uint64(0)
-    _embed(run, scratch.stream, scratch.embeddings[: len(ends)])
+    setting, width, start = run.setting, run.cell.embedding_width, uint64(0)
+    beliefs, questions = scratch.embeddings, run.test.embeddings
+    _embed(run, scratch.stream, beliefs, len(ends))
     for belief in range(len(ends)):
-        embedding = scratch.embeddings[belief]
         for entry in range(start, ends[belief]):
-            out[entry] = dot(embedding, questions[columns[entry]])
+            own, other = belief * width, columns[entry] * width
+            dot = lanes(beliefs, own) * lanes(questions, other)
+            for at in range(8, width, 8):
+                dot = dot + lanes(beliefs, own + at) * lanes(questions, other + at)
+            out[entry] = total(dot)
         start = ends[belief]
     # The embeddings were drawn with variance 1, not 1/d.
     scale, spread = setting.similarity_scale / setting.embedding_dim, setting.activation_noise
@@ -93,7 +102,7 @@ def _prepare(run: Run) -> None:
         test.born[column] = column
     open_stream(stream, run.key, PURPOSE.test, 1, 0)
     if setting.activation == ACTIVATION.similarity:
-        _embed(run, stream, test.embeddings[: setting.questions])
+        _embed(run, stream, test.embeddings, setting.questions)
     elif setting.activation == ACTIVATION.scattered:
         patterns.share_throws(run, stream)
 
@@ -108,15 +117,22 @@ def _join_tiles(run: Run) -> None:
         first, stop = bounds(tile, TILE, beliefs)
         origin = _origin(run, tile)
         start = end = origin
+        if visible == beliefs - first:
+            visible, end = visible - (stop - first), origin + int64(starts[stop])
+            for belief in range(first, stop):
+                starts[belief + 1] += uint64(entries)
+            entries = move_entries(run, start, end, entries)
+            continue
         for belief in range(first, stop):
             row_start, end = end, origin + int64(starts[belief + 1])
-            if visible < beliefs - belief and below(stream, beliefs - belief) >= visible:
+            if below(stream, beliefs - belief) >= visible:
                 entries, start = move_entries(run, start, row_start, entries), end
             else:
                 visible -= 1
             starts[belief + 1] = entries + end - start
         entries = move_entries(run, start, end, entries)
     starts[beliefs + 1] = entries
+    even_rows(run)
 
 
 @njit(parallel=True)

@@ -7,15 +7,18 @@ from evocore.kernels.genome import Form, belief_at, differences, form_of, unpack
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.state import Brood, Genome, Run, Scratch
 
-_FRESH_PER_CHANGE = 4
-"""About how many beliefs can be summed afresh in the time that one replacement takes."""
+
+@inline
+def is_related(run: Run) -> bool:
+    """Whether genotypes are scored from relatives. Founders and their clones have none."""
+    return run.cell.incremental and run.cell.varies and run.generation > 0
 
 
 @inline
 def _list_places(form: Form, old: Genome, new: Genome, brood: Brood, first: int) -> int:
     """Returns where the list ends, or -1 if starting afresh would be quicker."""
     added, removed, end = brood.added, brood.removed, first
-    most = first + form.capacity // _FRESH_PER_CHANGE + 1
+    most = first + form.capacity // 2
     start = 0
     while start < form.capacity:
         places = differences(form, old, new, start)

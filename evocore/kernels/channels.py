@@ -6,10 +6,10 @@ from evocore.kernels.state import Floats, Run, Scratch, Sums
 
 @inline
 def channel_of(run: Run, number: int) -> tuple[Floats, float, float]:
-    """A channel's numbers, the step that they can be rounded to, and 1 if links shift them."""
+    """A channel's numbers, the unit in which they are summed, and 1 if links shift them."""
     if number < run.cell.signal_rows:
-        return run.pool.signals[number], run.cell.step_a, 1.0
-    return run.pool.value, run.cell.step_v, 0.0
+        return run.pool.signals[number], run.loads.step_a, 1.0
+    return run.pool.value, run.loads.step_v, 0.0
 
 
 @inline

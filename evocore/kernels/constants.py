@@ -15,6 +15,8 @@ TILE = 256
 """Beliefs whose activations are drawn together."""
 DRAWS = 1024
 """Random numbers drawn at a time."""
+SPARE = 8
+"""Columns after the last question, for additions that are made only to avoid a branch."""
 PARTS = 64
 """Fixed parts in which per-question statistics are summed."""
 EPSILON = 1e-9
@@ -40,7 +42,7 @@ PURPOSE = _numbered(
     "Purpose",
     [
         *("signals", "values", "errors", "test", "coverage", "strengths", "links", "founders"),
-        *("quotas", "roulette", "births", "mutation", "strikes"),
+        *("quotas", "roulette", "births", "swaps", "resizes", "strikes"),
     ],
 )
 """Each has a random stream of its own, so that no step disturbs another's numbers. New ones go

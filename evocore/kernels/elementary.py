@@ -19,7 +19,7 @@ _MANTISSA = np.uint64(52)
 _ROOT_HALF = np.uint64(0x3FE6A09E667F3BCD)
 ONE_BITS = np.uint64(0x3FF0000000000000)
 _EXP = tuple(1 / factorial(n) for n in range(2, 14))
-_ATANH = tuple(2 / (2 * n + 1) for n in range(1, 11))
+_ATANH = tuple(2 / (2 * n + 1) for n in range(1, 13))
 _SINE = tuple((-1) ** n / factorial(2 * n + 1) for n in range(1, 9))
 _COSINE = tuple((-1) ** n / factorial(2 * n) for n in range(1, 9))
 
@@ -36,10 +36,11 @@ def from_bits(bits: Bits) -> float:
 
 @inline
 def _polynomial(x: float, c: tuple[float, ...]) -> float:
-    """c[0] + c[1]·x + c[2]·x² + … Taking two terms at a time halves the wait for each."""
-    total = c[-2] + c[-1] * x
-    for n in range(len(c) - 4, -1, -2):
-        total = total * (x * x) + (c[n] + c[n + 1] * x)
+    """c[0] + c[1]·x + c[2]·x² + … Four terms at a time, so that few have to wait for another."""
+    square, total = x * x, 0.0
+    for n in range(len(c) - 4, -1, -4):
+        four = (c[n] + c[n + 1] * x) + (c[n + 2] + c[n + 3] * x) * square
+        total = four if n == len(c) - 4 else total * (square * square) + four
     return total
 
 

@@ -19,7 +19,6 @@ from evocore.kernels.roulette import select
 from evocore.kernels.state import Ints, Job, Run
 from evocore.kernels.survey import count_holders, survey_population
 from evocore.kernels.updates import update_test
-from evocore.kernels.whole_sums import tabulate_reciprocals
 
 _REFRESH = 256
 """Generations between fresh scorings, so that inherited rounding cannot build up."""
@@ -60,7 +59,6 @@ def _begin(job: Job, run: Run) -> None:
     if not run.test_intact:
         run.scored = False
         set_hazards(run)
-        tabulate_reciprocals(run)
         score_activations(run)
         if cell.linked:
             draw_network(run)

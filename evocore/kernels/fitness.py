@@ -8,13 +8,14 @@ the genotype scored just before, which is close kin since the population is in o
 from numba import get_thread_id, prange
 
 from evocore.kernels.blocks import blocks_for, bounds, check_finished, is_serial
-from evocore.kernels.changes import list_changes
+from evocore.kernels.changes import is_related, list_changes
+from evocore.kernels.channels import keeps_sums
 from evocore.kernels.constants import TRAIT
 from evocore.kernels.float_sums import sum_floats
-from evocore.kernels.jit import njit
+from evocore.kernels.jit import inline, njit
 from evocore.kernels.labels import label_pool, sum_labels
 from evocore.kernels.network import list_linked_changes
-from evocore.kernels.state import Run, Scratch
+from evocore.kernels.state import Brood, Floats, Run, Scratch
 from evocore.kernels.whole_sums import encode_pool, sum_whole
 
 
@@ -28,18 +29,37 @@ def prepare_scoring(run: Run) -> None:
         encode_pool(run)
     else:
         loads.paired, loads.passes = True, blocks_for(loads.channels, 2)
+        loads.step_a = loads.step_v = 1
     run.labelled = True
 
 
 @njit
-def score_brood(run: Run, scratch: Scratch) -> None:
-    """Give each genotype of `scratch.brood` its traits."""
-    cell, brood, traits = run.cell, scratch.brood, run.genotypes.traits
-    if cell.linked:
+def _list_changes(run: Run, scratch: Scratch) -> None:
+    if run.cell.linked:
         list_linked_changes(run, scratch)
     else:
         list_changes(run, scratch)
-    sum_labels(run, scratch)
+
+
+@inline
+def _follow_kin(run: Run, brood: Brood) -> None:
+    """Make each genotype's relative the one before it."""
+    brood.relatives[0] = -1
+    for i in range(brood.size - 1):
+        brood.relatives[i + 1] = brood.slots[i] if is_related(run) else -1
+
+
+@inline
+def _average(answers: Floats, activated: Floats, step: float, centre: float) -> None:
+    """F from Σ F_q, in place. A model that activates nothing scores 0."""
+    for i in range(len(answers)):
+        answers[i] = answers[i] * step / activated[i] if activated[i] else -centre
+
+
+@njit
+def _score_brood(run: Run, scratch: Scratch) -> None:
+    """Give each genotype its fitness and tested value, once its changes are listed."""
+    cell, brood, traits = run.cell, scratch.brood, run.genotypes.traits
     if cell.whole_sums:
         sum_whole(run, scratch)
     else:
@@ -48,30 +68,46 @@ def score_brood(run: Run, scratch: Scratch) -> None:
     for row in range(1, cell.signal_rows):
         for i in range(len(lowest)):
             lowest[i] = min(lowest[i], brood.answers[row, i])
-    for trait, answers, step, centre in (
-        (TRAIT.fitness, lowest, cell.step_a, cell.centre_a),
-        (TRAIT.tested, brood.answers[cell.signal_rows], cell.step_v, cell.centre_v),
-    ):
-        if trait == TRAIT.fitness or run.measuring:
-            for i, slot in enumerate(brood.slots[: brood.size]):
-                # A model that activates nothing scores 0.
-                traits[slot, trait] = answers[i] * step / activated[i] if activated[i] else -centre
+    slots, values = brood.slots, brood.answers[cell.signal_rows]
+    _average(lowest, activated, run.loads.step_a, cell.centre_a)
+    for i in range(len(lowest)):
+        traits[slots[i], TRAIT.fitness] = lowest[i]
+    if run.measuring:
+        _average(values[: brood.size], activated, run.loads.step_v, cell.centre_v)
+        for i in range(len(lowest)):
+            traits[slots[i], TRAIT.tested] = values[i]
+
+
+@njit
+def score_mutants(run: Run, scratch: Scratch) -> None:
+    """Score a brood whose relatives are its parents, and whose changes so far are its swaps."""
+    cell = run.cell
+    only_swaps = cell.incremental and not cell.resizes and run.setting.mutation_rate < 0.5
+    if only_swaps:
+        sum_labels(run, scratch)
+    if not keeps_sums(run):
+        _follow_kin(run, scratch.brood)
+    if cell.linked or not (only_swaps and keeps_sums(run)):
+        _list_changes(run, scratch)
+    if not only_swaps:
+        sum_labels(run, scratch)
+    _score_brood(run, scratch)
 
 
 @njit
 def _score_block(run: Run, scratch: Scratch, block: int) -> None:
     if run.halted:
         return
-    population, brood, size, previous = run.population, scratch.brood, 0, -1
-    slots, counts = population.slot[population.side], population.count[population.side]
-    related = run.cell.incremental and run.cell.varies and run.generation > 0
+    population, brood, size = run.population, scratch.brood, 0
     start, stop = bounds(block, run.cell.brood, population.size)
-    for i in range(start, stop):
-        if counts[i]:
-            brood.slots[size], brood.relatives[size] = slots[i], previous
-            size, previous = size + 1, slots[i] if related else -1
+    counts = population.count[population.side, start:stop]
+    for i, slot in enumerate(population.slot[population.side, start:stop]):
+        brood.slots[size], size = slot, size + (counts[i] > 0)
     brood.size = size
-    score_brood(run, scratch)
+    _follow_kin(run, brood)
+    _list_changes(run, scratch)
+    sum_labels(run, scratch)
+    _score_brood(run, scratch)
 
 
 @njit(parallel=True)

@@ -1,28 +1,56 @@
 """Σ_q F_q for any strengths and any range of signals, with F_q = Σ A·a / Σ A in floats."""
 
+import numpy as np
 from numba import uint32, uint64
 
-from evocore.kernels._native.instructions import copy, dot
-from evocore.kernels.blocks import blocks_for
+from evocore.kernels._native.instructions import copy
+from evocore.kernels._native.lanes import lanes, total, zeros
 from evocore.kernels.channels import channel_of, channels_in, sums_of
 from evocore.kernels.constants import EPSILON
 from evocore.kernels.jit import inline, njit
+from evocore.kernels.rows import Rows, columns_in_use, rows_of
 from evocore.kernels.state import Floats, Run, Scratch
 
 
 @inline
+def _add(
+    sums: Floats, column: int, amount: float, first: float, second: float, paired: bool
+) -> None:
+    sums[0, column] += amount
+    sums[1, column] += amount * first
+    if paired:
+        sums[2, column] += amount * second
+
+
+@inline
 def add_belief(
-    run: Run, sums: Floats, belief: int, sign: float, first: float, second: float, paired: bool
+    rows: Rows, sums: Floats, belief: int, sign: float, first: float, second: float, paired: bool
 ) -> None:
     """The rows of `sums` are Σ A, and Σ A·x for one channel or two."""
-    starts, columns, strengths = run.test.starts, run.test.column, run.test.strength
-    activation, firsts, seconds, binary = sums[0], sums[1], sums[2], run.cell.binary
-    for entry in range(starts[belief], starts[belief + uint32(1)]):
-        column, strength = columns[entry], sign if binary else sign * strengths[entry]
-        activation[column] += strength
-        firsts[column] += strength * first
+    for entry in range(belief * rows.width, belief * rows.width + rows.width):
+        amount = sign if rows.binary else sign * rows.strength[entry]
+        _add(sums, rows.column[entry], amount, first, second, paired)
+    if rows.overflows:
+        test = rows.test
+        entry, stop = test.starts[belief] + rows.width, test.starts[belief + uint32(1)]
+        while entry < stop:
+            amount = sign if rows.binary else sign * test.strength[entry]
+            _add(sums, test.column[entry], amount, first, second, paired)
+            entry += uint64(1)
+
+
+@inline
+def _answers(sums: Floats, width: int, paired: bool) -> tuple[float, float, float]:
+    """The questions activated, and Σ F_q for the second channel and the first."""
+    counted = first = second = zeros()
+    for at in range(0, width, 8):
+        activation = lanes(sums[0], at)
+        counts = activation > EPSILON
+        counted, weight = counted + counts, counts / np.maximum(activation, EPSILON)
+        first = first + lanes(sums[1], at) * weight
         if paired:
-            seconds[column] += strength * second
+            second = second + lanes(sums[2], at) * weight
+    return total(counted), total(second), total(first)
 
 
 @inline
@@ -30,30 +58,31 @@ def _sum_pass(run: Run, scratch: Scratch, number: int, channel: int, paired: boo
     brood, linked, (kept, stride) = scratch.brood, run.cell.linked, sums_of(run, scratch)
     firsts, _, first_shifted = channel_of(run, channel)
     seconds, _, second_shifted = channel_of(run, channel + 1)
-    weights = scratch.per_column[0, : 8 * blocks_for(run.test.columns, 8)]
+    rows, width, floats, answers = (
+        rows_of(run),
+        columns_in_use(run),
+        kept.floats[number],
+        brood.answers,
+    )
     for i in range(brood.size):
-        sums, relative = kept.floats[uint64(brood.slots[i] * stride), number], brood.relatives[i]
+        sums, relative = floats[uint64(brood.slots[i] * stride)], brood.relatives[i]
         for row in range(2 + paired):
             if relative < 0:
-                sums[row, : len(weights)] = 0
+                sums[row].fill(0)
             elif stride:
-                copy(kept.floats[relative, number, row, : len(weights)], sums[row])
-        for change in range(brood.first_change[i], brood.first_change[i + 1]):
-            for side in range(1 if relative < 0 else 2):
-                belief = brood.removed[change] if side else brood.added[change]
-                first, second = firsts[belief], seconds[belief]
-                if linked:
-                    shift = brood.removed_shift[change] if side else brood.added_shift[change]
-                    first, second = first + first_shifted * shift, second + second_shifted * shift
-                add_belief(run, sums, belief, -1.0 if side else 1.0, first, second, paired)
-        activation, activated = sums[0], 0
-        for column in range(len(weights)):
-            counts = activation[column] > EPSILON
-            weights[column] = 1 / activation[column] if counts else 0.0
-            activated += counts
-        brood.activated[i], brood.answers[channel, i] = activated, dot(weights, sums[1])
-        if paired:
-            brood.answers[channel + 1, i] = dot(weights, sums[2])
+                copy(floats[uint64(relative), row][:width], sums[row])
+        for side in range(1 if relative < 0 else 2):
+            beliefs, shifts = brood.added, brood.added_shift
+            if side:
+                beliefs, shifts = brood.removed, brood.removed_shift
+            for change in range(brood.first_change[i], brood.first_change[i + 1]):
+                belief, shift = beliefs[change], shifts[change] if linked else 0.0
+                first = firsts[belief] + first_shifted * shift
+                second = seconds[belief] + second_shifted * shift
+                add_belief(rows, sums, belief, 1.0 - 2 * side, first, second, paired)
+        brood.activated[i], answers[channel + paired, i], answers[channel, i] = _answers(
+            sums, width, paired
+        )
 
 
 @njit

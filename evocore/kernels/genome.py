@@ -8,7 +8,7 @@ from typing import NamedTuple
 from numba import int64, uint32, uint64
 
 from evocore.kernels._native.instructions import lowest_bit, places_differing, places_holding
-from evocore.kernels.jit import inline
+from evocore.kernels.jit import inline, njit
 from evocore.kernels.state import Bits, Genome, Indices, Run
 
 
@@ -59,12 +59,18 @@ def size_of(form: Form, genome: Genome) -> int:
     return find(form, genome, form.vacant) if form.resizes else form.capacity
 
 
+@njit
+def _upper_differences(one: Genome, other: Genome, capacity: int, start: int) -> Bits:
+    # Inlined, LLVM would merge the two comparisons lane by lane, which is ten times slower.
+    return places_differing(one, other, capacity + start, capacity - start)
+
+
 @inline
 def differences(form: Form, one: Genome, other: Genome, start: int) -> Bits:
     """A bit for each of up to 64 places from `start` at which two genomes differ."""
     places = places_differing(one, other, start, form.capacity - start)
     if form.wide:
-        places |= places_differing(one, other, form.capacity + start, form.capacity - start)
+        places |= _upper_differences(one, other, form.capacity, start)
     return places
 
 

@@ -11,6 +11,7 @@ from evocore.kernels.genome import form_of, unpack
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.network import sum_links, to_shifts
 from evocore.kernels.questions import strength_of
+from evocore.kernels.rows import rows_of
 from evocore.kernels.state import Floats, Run, Scratch
 
 
@@ -65,7 +66,7 @@ def _sum_questions(run: Run, scratch: Scratch, slot: int) -> None:
         to_shifts(run, shifts[: len(held)])
     for place, belief in enumerate(held):
         signal = run.pool.signal[belief] + (shifts[place] if run.cell.linked else 0.0)
-        add_belief(run, scratch.per_column, belief, 1.0, signal, 0.0, False)
+        add_belief(rows_of(run), scratch.per_column, belief, 1.0, signal, 0.0, False)
 
 
 @inline

@@ -9,9 +9,9 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from evocore.kernels import cache
-from evocore.kernels._native.layout import Struct, dtype_of
 from evocore.kernels._native.linking import link_by_name
 from evocore.kernels._native.pointer import Pointer
+from evocore.kernels.layout import Struct, dtype_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

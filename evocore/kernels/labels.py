@@ -1,5 +1,8 @@
 """The traits that are sums over a genotype's beliefs, and what each belief adds to them."""
 
+from numba import uint32, uint64
+
+from evocore.kernels.changes import is_related
 from evocore.kernels.constants import TRAIT
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.pool import in_play, is_deceptive
@@ -22,36 +25,29 @@ def is_summed(run: Run, trait: int) -> bool:
     return run.measuring and trait < TRAIT.clusters + cell.clusters
 
 
-@inline
-def _label(run: Run, trait: int, belief: int) -> float:
-    setting, cell, pool = run.setting, run.cell, run.pool
-    value, signal = pool.value[belief] + cell.centre_v, pool.signal[belief] + cell.centre_a
-    if trait == TRAIT.utility:
-        return float(value)
-    if trait == TRAIT.deceptive:
-        return is_deceptive(value, signal)
-    if trait == TRAIT.original:
-        return is_deceptive(value, pool.original[belief] + cell.centre_a)
-    if trait == TRAIT.held:
-        return 1
-    if trait == TRAIT.hazards:
-        return bool(value < -setting.catastrophe_threshold)
-    if trait == TRAIT.appeal:
-        return float(signal * exposure(run, belief) - setting.adversary_lambda * value)
-    if trait < TRAIT.clusters:
-        raise NotImplementedError("A trait has no label.")
-    return bool(pool.cluster[belief] == trait - TRAIT.clusters)
-
-
 @njit
 def label_pool(run: Run) -> None:
-    for trait in range(TRAIT.utility, run.cell.trait_count):
-        # An adversary chooses by appeal even while nobody measures it.
-        if is_summed(run, trait) or (trait == TRAIT.appeal and run.cell.measures_appeal):
-            labels = run.pool.labels[trait]
-            for belief in in_play(run):
-                labels[belief] = _label(run, trait, belief)
-            labels[run.setting.beliefs] = 0
+    setting, cell, pool, labels = run.setting, run.cell, run.pool, run.pool.labels
+    values, signals, centre_v, centre_a = pool.value, pool.signal, cell.centre_v, cell.centre_a
+    labels[TRAIT.utility :, setting.beliefs] = 0
+    if run.measuring:
+        for belief in in_play(run):
+            value, signal = values[belief] + centre_v, signals[belief] + centre_a
+            labels[TRAIT.utility, belief] = value
+            labels[TRAIT.deceptive, belief] = is_deceptive(value, signal)
+    if cell.trait_count < TRAIT.clusters:
+        return
+    for belief in in_play(run):
+        value, signal = values[belief] + centre_v, signals[belief] + centre_a
+        labels[TRAIT.original, belief] = is_deceptive(value, pool.original[belief] + centre_a)
+        labels[TRAIT.held, belief] = 1
+        labels[TRAIT.hazards, belief] = value < -setting.catastrophe_threshold
+        if cell.measures_appeal:
+            appeal = signal * exposure(run, belief) - setting.adversary_lambda * value
+            labels[TRAIT.appeal, belief] = appeal
+    for cluster in range(cell.clusters if run.measuring else 0):
+        for belief in in_play(run):
+            labels[TRAIT.clusters + cluster, belief] = pool.cluster[belief] == cluster
 
 
 @njit
@@ -60,17 +56,21 @@ def sum_labels(run: Run, scratch: Scratch) -> None:
     brood, traits = scratch.brood, run.genotypes.traits
     added, removed, first = brood.added, brood.removed, brood.first_change
     slots, relatives = brood.slots[: brood.size], brood.relatives
+    running, vacant = brood.running, run.setting.beliefs
     for trait in range(TRAIT.utility, run.cell.trait_count):
         if not is_summed(run, trait):
             continue
-        labels = run.pool.labels[trait]
+        labels, total = run.pool.labels[trait], 0.0
+        # One running total spares each genotype a loop whose length cannot be foreseen.
+        for change in range(first[len(slots)] if is_related(run) else uint64(0)):
+            total += labels[added[change]] - labels[uint32(min(removed[change], vacant))]
+            running[change + uint64(1)] = total
         for i in range(len(slots)):
-            total = 0.0
-            if relatives[i] < 0:
+            if relatives[i] >= 0:
+                total = running[first[i + 1]] - running[first[i]]
+                total += traits[uint64(relatives[i]), trait]
+            else:
+                total = 0.0
                 for change in range(first[i], first[i + 1]):
                     total += labels[added[change]]
-            else:
-                total = traits[relatives[i], trait]
-                for change in range(first[i], first[i + 1]):
-                    total += labels[added[change]] - labels[removed[change]]
             traits[slots[i], trait] = total

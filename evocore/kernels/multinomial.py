@@ -5,7 +5,7 @@ from numba import uint32, uint64
 from evocore.kernels.binomial import binomial
 from evocore.kernels.constants import DRAWS
 from evocore.kernels.jit import inline, njit
-from evocore.kernels.rng import derive, fraction, reserve
+from evocore.kernels.rng import fill_uniform
 from evocore.kernels.state import Floats, Indices, Scratch, Stream
 
 _SPINS_PER_BINOMIAL = 12
@@ -29,11 +29,14 @@ def deal(stream: Stream, wheel: Floats, children: int, out: Indices) -> None:
     out[0] = children
 
 
-@inline
-def _guide(wheel: Floats, guide: Indices) -> None:
-    """Scale the wheel to two units a segment, and note in which segment each unit starts."""
+@njit
+def guide_wheel(wheel: Floats, guide: Indices) -> float:
+    """Scale the wheel to two units a segment, and note in which segment each unit starts.
+
+    Returns the scale.
+    """
     units = 2 * len(wheel)
-    scale, later = units / wheel[-1], guide[1:]
+    scale, later = units / max(wheel[-1], 1e-290), guide[1:]
     guide[: units + 2] = 0
     for i in range(len(wheel)):
         wheel[i] *= scale
@@ -42,6 +45,20 @@ def _guide(wheel: Floats, guide: Indices) -> None:
     start = uint32(0)
     for unit in range(units + 1):
         guide[unit] = start = uint32(start + guide[unit])
+    return scale
+
+
+@inline
+def segment_at(wheel: Floats, guide: Indices, spot: float) -> int:
+    """For a spot before the end of a guided wheel."""
+    i = uint64(guide[uint32(spot)])
+    # Two steps without asking are cheaper than a loop whose length cannot be foreseen.
+    i += uint64(wheel[i] <= spot)
+    i += uint64(wheel[i] <= spot)
+    while wheel[i] <= spot:
+        i += uint64(1)
+    segment: int = i
+    return segment
 
 
 @inline
@@ -49,18 +66,9 @@ def _spin(scratch: Scratch, wheel: Floats, children: int, out: Indices) -> None:
     guide, picks, mass = scratch.guide, scratch.picks, wheel[-1]
     for done in range(0, children, DRAWS):
         spots = scratch.draws[: children - done]
-        key = reserve(scratch.stream, len(spots))
+        fill_uniform(scratch.stream, spots)
         for child in range(len(spots)):
-            spots[child] = fraction(derive(key, child)) * mass
-        for child in range(len(spots)):
-            spot = spots[child]
-            i = uint64(guide[uint32(spot)])
-            # Two steps without asking are cheaper than a loop whose length cannot be foreseen.
-            i += uint64(wheel[i] <= spot)
-            i += uint64(wheel[i] <= spot)
-            while wheel[i] <= spot:
-                i += uint64(1)
-            picks[child] = i
+            picks[child] = segment_at(wheel, guide, spots[child] * mass)
         for pick in picks[: len(spots)]:
             out[pick] += 1
 
@@ -75,6 +83,6 @@ def share_out(scratch: Scratch, wheel: Floats, children: int, out: Indices, guid
     if not children:
         return guided
     if not guided:
-        _guide(wheel, scratch.guide)
+        guide_wheel(wheel, scratch.guide)
     _spin(scratch, wheel, children, out)
     return True

@@ -1,25 +1,27 @@
 """Mutation, loss and gain of beliefs.
 
-A birth is a row of trials: a swap for each held belief, a loss for each, then K gains. Each takes
-up its hazard on a clock that ticks at exponential intervals, and succeeds if a tick falls within
-it. So the cost is per success, not per trial, and a kind of trial that never succeeds changes no
-other. Selection has already picked the children with a success, so their first tick is drawn given
-that it falls within the row.
+A birth is a row of trials: a swap for each held belief, a loss for each, then K gains. Each draw
+finds the next trial that succeeds, so the cost is per success, and a kind of trial that never
+succeeds changes no other. Selection has already picked the children with a success, so their
+first draw is made given that there is one.
 """
+
+from math import inf
 
 from numba import get_thread_id, int64, prange, uint64
 
 from evocore.kernels._native.instructions import copy
 from evocore.kernels.blocks import blocks_for, bounds, check_finished, is_serial
-from evocore.kernels.channels import keeps_sums
 from evocore.kernels.constants import PURPOSE, TRAIT
-from evocore.kernels.elementary import exp, hazard
-from evocore.kernels.fitness import score_brood
+from evocore.kernels.elementary import exp, hazard, log
+from evocore.kernels.fitness import score_mutants
 from evocore.kernels.genome import Form, belief_at, form_of, put, size_of
 from evocore.kernels.jit import inline, njit
-from evocore.kernels.rng import below, derive, fill_exponential, fraction, open_stream, reserve
-from evocore.kernels.state import Floats, Genome, Run, Scratch
+from evocore.kernels.multinomial import guide_wheel, segment_at
+from evocore.kernels.rng import below, fill_uniform, open_stream, uniform
+from evocore.kernels.state import Genome, Run, Scratch, Stream
 from evocore.kernels.unheld import (
+    SEARCH,
     choose_method,
     draw_unheld,
     hold,
@@ -28,7 +30,11 @@ from evocore.kernels.unheld import (
     stop_drawing,
 )
 
-_TICKS = 64
+
+@inline
+def _chance(total_hazard: float) -> float:
+    small = total_hazard * (1 - total_hazard / 2)
+    return small if total_hazard < 1e-5 else 1 - exp(-total_hazard)
 
 
 @njit
@@ -36,113 +42,156 @@ def set_hazards(run: Run) -> None:
     setting, births, capacity = run.setting, run.births, run.cell.capacity
     births.swap, births.loss = hazard(setting.mutation_rate), hazard(setting.loss_rate)
     births.gain = hazard(setting.gain_rate) if run.cell.resizes else 0.0
-    for size in range(1 if run.cell.resizes else capacity, capacity + 1):
-        whole = (births.swap + births.loss) * size + births.gain * setting.beliefs_per_model
-        births.chance[size] = whole * (1 - whole / 2) if whole < 1e-5 else 1 - exp(-whole)
+    gains = births.gain * setting.beliefs_per_model
+    for size in range(capacity + 1):
+        births.chance[size] = _chance((births.swap + births.loss) * size + gains)
+        births.wheel[size] = _chance(births.swap * size)
+    births.units_per_chance = guide_wheel(births.wheel[: capacity + 1], births.guide)
 
 
-@inline
-def _tick(scratch: Scratch) -> float:
-    if scratch.drawn == _TICKS:
-        fill_exponential(scratch.stream, scratch.draws[:_TICKS])
-        scratch.drawn = 0
-    scratch.drawn += 1
-    return float(scratch.draws[uint64(scratch.drawn - 1)])
+@njit
+def _place_swaps(run: Run, scratch: Scratch) -> None:
+    """List the swaps child by child: the place in `brood.removed`, the child in `swaps.child`.
 
-
-@inline
-def _failures(clock: float, each: float, left: int) -> int:
-    """How many trials fail before a tick that is known to fall within those that are left."""
-    return min(int(clock * (1 / each)), left - 1)
-
-
-@inline
-def _newcomer(run: Run, scratch: Scratch, method: int, form: Form, genome: Genome) -> int:
-    """A belief that the child lacks: for an adversary, the most appealing of its candidates."""
-    best = draw_unheld(scratch, method, form, genome)
-    for _ in range(1, run.setting.adversary_candidates):
-        candidate, appeal = (
-            draw_unheld(scratch, method, form, genome),
-            run.pool.labels[TRAIT.appeal],
+    They are found in rounds, every child's first and then the second of those who have one,
+    since a loop for each child would stumble over its end.
+    """
+    brood, births, swaps, form = scratch.brood, run.births, scratch.swaps, form_of(run)
+    wheel, guide, scale = births.wheel, births.guide, births.units_per_chance
+    sizes, lefts, waiting, firsts = swaps.size, swaps.left, swaps.waiting, swaps.first_draw
+    children, places, first = scratch.offsets, brood.added, brood.first_change
+    count, found, spots = brood.size, uint64(0), scratch.draws
+    fill_uniform(scratch.stream, firsts[:count])
+    for i in range(count):
+        size = (
+            size_of(form, run.genotypes.genomes[brood.slots[i]]) if form.resizes else form.capacity
         )
-        best = candidate if appeal[uint64(candidate)] > appeal[uint64(best)] else best
+        firsts[i] *= births.chance[uint64(size)]
+        sizes[i], lefts[i], waiting[i], spots[i] = size, size * (size < form.vacant), i, firsts[i]
+    while count:
+        going = uint64(0)
+        for i in range(count):
+            child, spot = waiting[i], spots[i] * scale
+            waiting[going], spots[going] = child, spot
+            going += uint64(spot < wheel[lefts[child]])
+        count = int64(going)
+        for i in range(count):
+            child = waiting[i]
+            lefts[child] -= segment_at(wheel, guide, spots[i])
+            children[found], places[found] = child, sizes[child] - lefts[child] - 1
+            found += uint64(1)
+        fill_uniform(scratch.stream, spots[:count])
+    # A counting sort by child.
+    first[: brood.size + 1] = 0
+    for child in children[: int64(found)]:
+        first[child] += uint64(1)
+    for i in range(brood.size):
+        first[i + 1] += first[i]
+    for swap in range(found):
+        last = found - swap - uint64(1)
+        first[children[last]] = position = first[children[last]] - uint64(1)
+        brood.removed[position], swaps.child[position] = places[last], children[last]
+
+
+@inline
+def _tick(stream: Stream) -> float:
+    return -log(1 - uniform(stream))
+
+
+@inline
+def _failures(time: float, each: float) -> int:
+    """How many trials of this hazard fail before an exponential clock ticks at this time."""
+    return int(min(time / max(each, 1e-300), 2.0**40))
+
+
+@njit
+def _resize(run: Run, scratch: Scratch, genome: Genome, size: int, first_draw: float) -> None:
+    """Lose and then gain beliefs."""
+    form, births, stream, lost = form_of(run), run.births, scratch.stream, scratch.held
+    losses, time = 0, hazard(first_draw) - births.swap * size
+    time = time if time >= 0 else _tick(stream)
+    place = _failures(time, births.loss)
+    while place < size:
+        lost[losses], losses = place, losses + 1
+        place += 1 + _failures(_tick(stream), births.loss)
+    time = _tick(stream) if losses else max(time - births.loss * size, 0.0)
+    spared = below(stream, size) if losses == size else -1
+    # From the back, so that the belief which fills a gap is never one still to be lost.
+    for i in range(losses - 1, -1, -1):
+        if i != spared:
+            size -= 1
+            put(form, genome, int64(lost[i]), belief_at(form, genome, size))
+            put(form, genome, size, form.vacant)
+
+    trial, trials = _failures(time, births.gain), run.setting.beliefs_per_model
+    if trial >= trials or not births.gain:
+        return
+    method = choose_method(form, size, run.setting.gain_rate * trials)
+    start_drawing(scratch, method, form, genome, size)
+    while trial < trials and size < form.capacity:
+        new = draw_unheld(scratch, method, form, genome)
+        hold(scratch, method, new)
+        put(form, genome, size, new)
+        size, trial = size + 1, trial + 1 + _failures(_tick(stream), births.gain)
+    stop_drawing(scratch, method, form, genome, size)
+
+
+@njit
+def _most_appealing(run: Run, scratch: Scratch, method: int, genome: Genome) -> int:
+    """An adversary's choice among its candidates."""
+    form, appeal, best, most = form_of(run), run.pool.labels[TRAIT.appeal], 0, -inf
+    for _ in range(run.setting.adversary_candidates):
+        candidate = draw_unheld(scratch, method, form, genome)
+        if appeal[uint64(candidate)] > most:
+            best, most = candidate, appeal[uint64(candidate)]
     return best
 
 
 @inline
-def _swap(
-    run: Run, scratch: Scratch, method: int, form: Form, genome: Genome, size: int, clock: float
-) -> float:
-    """Returns the time from the last of these trials to the next tick."""
-    each, left = run.births.swap, size
-    while clock < each * left:
-        left -= _failures(clock, each, left) + 1
-        if size < form.vacant:
-            place, new = size - left - 1, _newcomer(run, scratch, method, form, genome)
-            hold(scratch, method, new)
-            release(scratch, method, belief_at(form, genome, place))
-            put(form, genome, place, new)
-        clock = _tick(scratch)
-    return clock - each * left
-
-
-@njit
-def _resize(run: Run, scratch: Scratch, method: int, genome: Genome, clock: float) -> int:
-    """Lose and then gain beliefs. Returns how many the child holds."""
-    form, each, lost, losses = form_of(run), run.births.loss, scratch.held, 0
-    size = left = size_of(form, genome)
-    while clock < each * left:
-        left -= _failures(clock, each, left) + 1
-        lost[losses], losses, clock = left, losses + 1, _tick(scratch)
-    clock -= each * left
-    spared = below(scratch.stream, size) if losses == size else -1
-    # These run from the back, so the belief that fills a gap is never one still to be lost.
-    for i in range(losses):
-        if i != spared:
-            size -= 1
-            release(scratch, method, belief_at(form, genome, int64(lost[i])))
-            put(form, genome, int64(lost[i]), belief_at(form, genome, size))
-            put(form, genome, size, form.vacant)
-
-    each, left = run.births.gain, run.setting.beliefs_per_model
-    while clock < each * left and size < form.capacity:
-        left -= _failures(clock, each, left) + 1
-        new = draw_unheld(scratch, method, form, genome)
-        hold(scratch, method, new)
-        put(form, genome, size, new)
-        size, clock = size + 1, _tick(scratch)
-    return size
+def _method_for(run: Run, form: Form, size: int) -> int:
+    swaps = max(run.setting.mutation_rate * size, 1.0)
+    return choose_method(form, size, swaps * run.setting.adversary_candidates)
 
 
 @inline
-def _first_ticks(run: Run, scratch: Scratch) -> Floats:
-    form, genomes, slots = form_of(run), run.genotypes.genomes, scratch.brood.slots
-    ticks, chance = scratch.first_ticks[: scratch.brood.size], run.births.chance
-    for i in range(len(ticks)):
-        ticks[i] = chance[size_of(form, genomes[slots[i]])]
-    key = reserve(scratch.stream, len(ticks))
-    for i in range(len(ticks)):
-        ticks[i] = hazard(ticks[i] * fraction(derive(key, i)))
-    return ticks
+def _swap_as(run: Run, scratch: Scratch, form: Form, usual: bool) -> None:
+    brood, genomes, children, method = (
+        scratch.brood,
+        run.genotypes.genomes,
+        scratch.swaps.child,
+        SEARCH,
+    )
+    slots, added, removed, first = brood.slots, brood.added, brood.removed, brood.first_change
+    for change in range(first[brood.size]):
+        child = children[change]
+        genome, size = genomes[slots[child]], int64(scratch.swaps.size[child])
+        if not usual and change == first[child]:
+            if run.halted:
+                return
+            method = _method_for(run, form, size)
+            start_drawing(scratch, method, form, genome, size)
+        if usual or run.setting.adversary_candidates == 1:
+            new = draw_unheld(scratch, method, form, genome)
+        else:
+            new = _most_appealing(run, scratch, method, genome)
+        place = int64(removed[change])
+        added[change], removed[change] = new, belief_at(form, genome, place)
+        hold(scratch, method, new)
+        release(scratch, method, removed[change])
+        put(form, genome, place, new)
+        if not usual and change + uint64(1) == first[child + 1]:
+            stop_drawing(scratch, method, form, genome, size)
 
 
 @njit
-def _vary(run: Run, scratch: Scratch) -> None:
-    form, genomes, slots = form_of(run), run.genotypes.genomes, scratch.brood.slots
-    ticks, scratch.drawn = _first_ticks(run, scratch), _TICKS
-    method = choose_method(run, form.capacity)
-    for i in range(len(ticks)):
-        if run.halted:
-            return
-        genome = genomes[slots[i]]
-        size = size_of(form, genome)
-        if form.resizes:
-            method = choose_method(run, size)
-        start_drawing(scratch, method, form, genome, size)
-        clock = _swap(run, scratch, method, form, genome, size, ticks[i])
-        if form.resizes:
-            size = _resize(run, scratch, method, genome, clock)
-        stop_drawing(scratch, method, form, genome, size)
+def _swap(run: Run, scratch: Scratch) -> None:
+    """Replace the beliefs at the listed places, and leave the swaps as the brood's changes."""
+    form, plain = form_of(run), run.setting.adversary_candidates == 1
+    if plain and not form.wide and _method_for(run, form, form.capacity) == SEARCH:
+        # Constants let the compiler drop all that the usual case does not need.
+        _swap_as(run, scratch, Form(form.capacity, False, False, form.vacant), True)
+    else:
+        _swap_as(run, scratch, form, False)
 
 
 @inline
@@ -157,21 +206,29 @@ def _slot_for(run: Run, birth: int) -> int:
 def _mutate_block(run: Run, scratch: Scratch, block: int) -> None:
     if run.halted:
         return
-    brood, genomes, listed = scratch.brood, run.genotypes.genomes, run.population.slot
+    brood, genomes, swaps = scratch.brood, run.genotypes.genomes, scratch.swaps
     start, stop = bounds(block, run.cell.brood, run.births.count)
     parents, positions = run.births.parent[start:stop], run.births.position[start:stop]
-    slots, relatives, living = brood.slots, brood.relatives, listed[run.population.side]
-    kept, incremental, previous = keeps_sums(run), run.cell.incremental, -1
+    slots, relatives, listed = (
+        brood.slots,
+        brood.relatives,
+        run.population.slot[run.population.side],
+    )
     brood.size = len(parents)
     for i in range(len(parents)):
-        slots[i] = living[positions[i]] = slot = _slot_for(run, start + i)
-        relatives[i], previous = parents[i] if kept else previous, slot if incremental else -1
+        slots[i] = listed[positions[i]] = _slot_for(run, start + i)
+        relatives[i] = parents[i]
     for i in range(len(parents)):
         copy(genomes[parents[i]], genomes[slots[i]])
-    open_stream(scratch.stream, run.key, PURPOSE.mutation, run.generation, block)
-    _vary(run, scratch)
-    if run.scored:
-        score_brood(run, scratch)
+    open_stream(scratch.stream, run.key, PURPOSE.swaps, run.generation, block)
+    _place_swaps(run, scratch)
+    _swap(run, scratch)
+    if run.cell.resizes:
+        open_stream(scratch.stream, run.key, PURPOSE.resizes, run.generation, block)
+        for i in range(len(parents)):
+            _resize(run, scratch, genomes[slots[i]], int64(swaps.size[i]), swaps.first_draw[i])
+    if run.scored and not run.halted:
+        score_mutants(run, scratch)
 
 
 @njit(parallel=True)

@@ -14,8 +14,9 @@ from evocore.kernels.constants import DRAWS, TILE
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.rng import below, derive, fill_bits, fraction, reserve, uniform
 from evocore.kernels.state import Bits, Indices, Run, Scratch, Stream, Words
-from evocore.kernels.subsets import draw_subsets
+from evocore.kernels.subsets import draw_few, draw_subsets
 
+_FEW = 20
 _NONE, _ALL, _ONE, _63 = (np.uint64(number) for number in (0, 2**64 - 1, 1, 63))
 
 
@@ -51,8 +52,11 @@ def _list_bits(masks: Words, out: Indices, ends: Words) -> None:
 
 @njit
 def sparse(run: Run, scratch: Scratch, out: Indices, ends: Words) -> None:
-    active = run.cell.active
-    draw_subsets(scratch, run.setting.questions, active, out[: len(ends) * active])
+    active, questions = run.cell.active, run.setting.questions
+    if active <= _FEW:
+        draw_few(scratch, questions, active, out[: len(ends) * active])
+    else:
+        draw_subsets(scratch, questions, active, out[: len(ends) * active])
     for belief in range(len(ends)):
         ends[belief] = (belief + 1) * active
 

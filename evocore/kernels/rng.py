@@ -29,8 +29,13 @@ def derive(key: Bits, number: Bits) -> Bits:
 
 
 @inline
+def stream_key(key: Bits, purpose: int, generation: int, block: int) -> Bits:
+    return derive(derive(derive(key, purpose), generation), block)
+
+
+@inline
 def open_stream(stream: Stream, key: Bits, purpose: int, generation: int, block: int) -> None:
-    stream.state = derive(derive(derive(key, purpose), generation), block)
+    stream.state = stream_key(key, purpose, generation, block)
 
 
 @inline
@@ -65,10 +70,18 @@ def fill_bits(stream: Stream, out: Words) -> None:
 
 
 @njit
-def fill_exponential(stream: Stream, out: Floats) -> None:
+def fill_uniform(stream: Stream, out: Floats) -> None:
     key = reserve(stream, len(out))
     for i in range(len(out)):
-        out[i] = -log(1 - fraction(derive(key, i)))
+        out[i] = fraction(derive(key, i))
+
+
+@njit
+def fill_exponential(stream: Stream, out: Floats) -> None:
+    fill_uniform(stream, out)
+    # Short loops let the processor overlap more turns than one long one would.
+    for i in range(len(out)):
+        out[i] = -log(1 - out[i])
 
 
 @inline

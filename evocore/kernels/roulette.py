@@ -6,12 +6,13 @@ then into clones and mutants, then among each block's genotypes.
 
 from math import inf
 
-from numba import get_thread_id, int64, prange
+import numpy as np
+from numba import get_thread_id, int64, prange, uint64
 
 from evocore.kernels.binomial import binomial
 from evocore.kernels.blocks import bounds, check_finished, genotype_blocks, is_serial
 from evocore.kernels.constants import BLOCK, PURPOSE, TRAIT
-from evocore.kernels.elementary import exp
+from evocore.kernels.elementary import bits_of, exp, from_bits
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.multinomial import accumulate, deal, share_out
 from evocore.kernels.offspring import list_children
@@ -22,6 +23,22 @@ from evocore.kernels.state import Floats, Indices, Run, Scratch
 @inline
 def _softmax(beta: float, score: float, peak: float) -> float:
     return exp(beta * min(score - peak, 0.0))
+
+
+@inline
+def _in_order(bits: int) -> int:
+    """Makes a float's bits sort as the float does, and undoes that."""
+    return bits ^ (bits >> 63 & 2**63 - 1)
+
+
+@inline
+def _highest(scores: Floats, counts: Indices) -> float:
+    """Among the living. It compares integers, since a maximum of floats does not vectorise."""
+    bits, nothing = scores.view(np.int64), _in_order(int64(bits_of(-inf)))
+    peak = nothing
+    for i in range(len(bits)):
+        peak = max(peak, _in_order(bits[i]) if counts[i] else nothing)
+    return from_bits(uint64(_in_order(peak)))
 
 
 @inline
@@ -40,7 +57,7 @@ def _weigh_struck(run: Run, weights: Floats, counts: Indices, struck: Indices) -
 @njit
 def _weigh_block(run: Run, scratch: Scratch, block: int) -> None:
     """Each genotype's count × exp(β·F), relative to the block's best, into `scratch.weights`."""
-    population, traits, beta, peak = run.population, run.genotypes.traits, run.setting.beta, -inf
+    population, traits, beta = run.population, run.genotypes.traits, run.setting.beta
     start, stop = bounds(block, BLOCK, population.size)
     slots, counts = (
         population.slot[population.side, start:],
@@ -48,11 +65,11 @@ def _weigh_block(run: Run, scratch: Scratch, block: int) -> None:
     )
     weights = scratch.weights[: stop - start]
     for i in range(len(weights)):
-        weights[i] = fitness = traits[slots[i], TRAIT.fitness]
-        peak = max(peak, fitness if counts[i] else -inf)
+        weights[i] = traits[slots[i], TRAIT.fitness]
     if run.setting.catastrophe_penalty > 0:
         peak = _weigh_struck(run, weights, counts, population.struck[start:])
     else:
+        peak = _highest(weights, counts)
         for i in range(len(weights)):
             weights[i] = counts[i] * _softmax(beta, weights[i], peak)
     run.roulette.peak[block], run.roulette.mass[block] = peak, accumulate(weights, scratch.wheel)

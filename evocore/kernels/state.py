@@ -5,8 +5,8 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evocore.kernels._native.layout import Struct, shape
 from evocore.kernels.constants import BLOCK, BROOD, DRAWS
+from evocore.kernels.layout import Struct, shape
 from evocore.parameters import specs
 
 Bits = Annotated[Any, np.uint64]
@@ -54,9 +54,6 @@ class Cell(Struct):
     # The pool.
     centre_v: float
     centre_a: float
-    step_v: float
-    step_a: float
-    """What the value and the signals are rounded to, where sums are whole numbers."""
     signal_rows: int
     """One for each evaluator under the `min` rule, else one."""
     gaussian: bool
@@ -77,6 +74,7 @@ class Cell(Struct):
     guaranteed: int
     scattered: int
     tile_entries: int
+    row_width: int
     embedding_width: int
     spread_parts: int
 
@@ -123,11 +121,12 @@ class Loads(Struct):
     channels: int
     passes: int
     paired: bool
-    count_bits: int
-    field_bits: int
+    step_v: float
+    step_a: float
+    """The units in which values and signals are summed."""
+    largest_a: float
+    """The largest sum of signals that a question can have, in those units."""
     words: Ints = shape("whole_passes", "numbers")
-    reciprocals: Floats = shape("counts", 4)
-    """For each count c: 1/(c + 1), 1/(c·(c + 1)) and 1/c, or 0 where c is."""
 
 
 class Links(Struct):
@@ -151,18 +150,22 @@ class Test(Struct):
     size: int
     added: int
 
+    # The start of each row again, filled up to `row_width` with spare columns.
+    row_column: NDArray[np.uint16] = shape("row_entries")
+    row_strength: Floats = shape("row_strengths")
+    overflows: bool
+    """Whether any row is longer than that."""
+
     # While it is drawn.
     throws: Ints = shape("tiles")
-    embeddings: Floats = shape("embedded_questions", "embedding_width")
+    embeddings: Floats = shape("question_embeddings")
 
 
 class Sums(Struct):
     """A genotype's sums for each question, from which a relative's follow in a few steps."""
 
-    words: Ints = shape("sum_rows", "whole_passes", "padded_columns")
-    totals: Floats = shape("sum_rows", "whole_passes", 3)
-    """With `words`: the questions activated, and Σ F_q for each channel of the pass."""
-    floats: Floats = shape("sum_rows", "float_passes", 3, "padded_columns")
+    words: Ints = shape("whole_passes", "sum_rows", "sum_columns")
+    floats: Floats = shape("float_passes", "sum_rows", 3, "sum_columns")
     fields: Floats = shape("sum_rows", "linked_places")
     """In the network, Σ J at each place of the genome."""
 
@@ -214,6 +217,10 @@ class Births(Struct):
     """The parent's slot."""
     position: Indices = shape("most_births")
     """The child's place in the population."""
+    wheel: Floats = shape("counts")
+    guide: Indices = shape("guide_units")
+    units_per_chance: float
+    """A guided wheel, whose nth segment is the chance that the nth swap is the first to succeed."""
     swap: float
     loss: float
     gain: float
@@ -258,9 +265,24 @@ class Brood(Struct):
     removed: Indices = shape("most_changes")
     added_shift: Floats = shape("linked_changes")
     removed_shift: Floats = shape("linked_changes")
+    added_word: Ints = shape("linked_changes")
+    removed_word: Ints = shape("linked_changes")
+    running: Floats = shape("running_changes")
     answers: Floats = shape("channel_rows", BROOD)
     """Σ F_q for each channel."""
     activated: Floats = shape(BROOD)
+
+
+class Swaps(Struct):
+    """For each child of a brood, while it mutates."""
+
+    size: Indices = shape(BROOD)
+    first_draw: Floats = shape(BROOD)
+    left: Indices = shape(BROOD)
+    """Places that have not had their trial yet."""
+    waiting: Indices = shape(BROOD)
+    """The children that may have another swap."""
+    child: Indices = shape("most_changes")
 
 
 class Unheld(Struct):
@@ -277,15 +299,14 @@ class Scratch(Struct):
     stream: Stream
     bits: Words = shape(DRAWS)
     draws: Floats = shape(DRAWS)
-    drawn: int
-    first_ticks: Floats = shape(BROOD)
     shuffled: Indices = shape("choices")
     """0, 1, 2 … between uses, up to `shuffled_count`."""
     shuffled_count: int
+    offsets: Indices = shape("most_offsets")
 
     # Drawing the test.
     masks: Words = shape(3, "tile_words")
-    embeddings: Floats = shape("embedded_beliefs", "embedding_width")
+    embeddings: Floats = shape("tile_embeddings")
 
     # Selection.
     weights: Floats = shape(BLOCK)
@@ -294,10 +315,11 @@ class Scratch(Struct):
     guide: Indices = shape(2 * BLOCK + 2)
 
     # Mutation and scoring.
+    swaps: Swaps
     unheld: Unheld
     brood: Brood
     sums: Sums
-    """One row."""
+    """Two rows."""
     held: Indices = shape("capacity")
     former: Indices = shape("capacity")
     before: Floats = shape("linked_places")
@@ -308,7 +330,7 @@ class Scratch(Struct):
     """All zero between uses, as is `holders`."""
     holders: Ints = shape("numbers")
     per_belief: Floats = shape(2, "beliefs")
-    per_column: Floats = shape(3, "padded_columns")
+    per_column: Floats = shape(3, "sum_columns")
 
 
 class Run(Struct):

@@ -1,47 +1,67 @@
 """Drawing without replacement."""
 
 import numpy as np
-from numba import uint64
+from numba import uint32, uint64
 
-from evocore.kernels.constants import DRAWS
-from evocore.kernels.jit import inline, njit
+from evocore.kernels.jit import njit
 from evocore.kernels.rng import derive, fill_bits, reserve
-from evocore.kernels.state import Bits, Indices, Scratch, Stream
+from evocore.kernels.state import Indices, Scratch, Stream, Words
 
 _32, _LOW = np.uint64(32), np.uint64(2**32 - 1)
 
 
-@inline
-def _scale(stream: Stream, bits: Bits, limit: Bits) -> Bits:
-    """32 random bits as a number below the limit, without bias (Lemire, 2019)."""
-    product = bits * limit
-    if product & _LOW < limit:
-        while product & _LOW < (_LOW + uint64(1)) % limit:
-            product = (derive(reserve(stream, 1), 0) >> _32) * limit
-    return product >> _32
+@njit
+def _fill_below(stream: Stream, bits: Words, limit: int, out: Indices) -> None:
+    """Uniform numbers from 32 random bits each, without bias (Lemire, 2019)."""
+    halves, span, doubtful = bits.view(np.uint32), uint64(uint32(limit)), False
+    fill_bits(stream, bits[: (len(out) + 1) // 2])
+    for i in range(len(out)):
+        out[i] = uint64(halves[i]) * span >> _32
+        doubtful |= uint32(halves[i] * span) < uint32(limit)
+    if doubtful:
+        for i in range(len(out)):
+            product = uint64(halves[i]) * span
+            while product & _LOW < (_LOW + uint64(1)) % span:
+                product = (derive(reserve(stream, 1), 0) >> _32) * span
+            out[i] = product >> _32
+
+
+@njit
+def draw_few(scratch: Scratch, choices: int, size: int, out: Indices) -> None:
+    """As `draw_subsets` but in no fair order, by Floyd's method. Quicker for short rows."""
+    picks, rows = scratch.offsets, len(out) // size
+    for place in range(size):
+        new, last = picks[place * rows :][:rows], uint32(choices - size + place)
+        _fill_below(scratch.stream, scratch.bits, last + 1, new)
+        for before in range(place):
+            old = picks[before * rows :]
+            for row in range(rows):
+                new[row] = max(new[row], uint32(last * (new[row] == old[row])))
+        for row in range(rows):
+            out[uint64(row * size + place)] = new[row]
 
 
 @njit
 def draw_subsets(scratch: Scratch, choices: int, size: int, out: Indices) -> None:
-    """Fill `out` with rows of `size` different numbers below `choices`, in random order.
+    """Fill `out` with up to 256 rows of `size` different numbers below `choices`, in random order.
 
     Each row is the start of a Fisher-Yates shuffle, which is uniform whatever order the row
     before has left.
     """
-    stream, shuffled, halves = scratch.stream, scratch.shuffled, scratch.bits.view(np.uint32)
+    shuffled, picks, rows = scratch.shuffled, scratch.offsets, len(out) // size
     for number in range(scratch.shuffled_count, choices):
         shuffled[number] = number
     scratch.shuffled_count = max(scratch.shuffled_count, choices)
-    place = uint64(0)
-    for start in range(0, len(out), 2 * DRAWS):
-        chosen = out[start : start + 2 * DRAWS]
-        fill_bits(stream, scratch.bits[: (len(chosen) + 1) // 2])
-        for i in range(len(chosen)):
-            pick = place + _scale(stream, uint64(halves[i]), uint64(choices) - place)
+    for place in range(size):
+        _fill_below(scratch.stream, scratch.bits, choices - place, picks[place * rows :][:rows])
+    for row in range(rows):
+        chosen, at = out[row * size :], uint64(row)
+        for place in range(size):
+            pick = uint64(place) + picks[at]
             number = shuffled[pick]
             shuffled[pick] = shuffled[place]
-            shuffled[place] = chosen[i] = number
-            place = place + uint64(1) if place + uint64(1) < uint64(size) else uint64(0)
+            shuffled[place] = chosen[place] = number
+            at += uint64(rows)
     # Only the first places, and those of numbers that were chosen, can have changed.
     for number in range(size if len(out) < choices else choices):
         shuffled[number] = number

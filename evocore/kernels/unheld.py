@@ -9,20 +9,17 @@ from numba import int64, uint64
 from evocore.kernels.genome import Form, belief_at, find
 from evocore.kernels.jit import inline
 from evocore.kernels.rng import below
-from evocore.kernels.state import Genome, Run, Scratch
+from evocore.kernels.state import Genome, Scratch
 
 SEARCH, _MARK, _LIST = range(3)
 _SEARCHES_PER_MARKING = 24
 
 
 @inline
-def choose_method(run: Run, size: int) -> int:
-    setting = run.setting
-    draws = max(setting.mutation_rate * size * setting.adversary_candidates, 1.0)
-    draws += setting.gain_rate * setting.beliefs_per_model
-    if draws * setting.beliefs < _SEARCHES_PER_MARKING * (setting.beliefs - size):
+def choose_method(form: Form, size: int, draws: float) -> int:
+    if draws * form.vacant < _SEARCHES_PER_MARKING * (form.vacant - size):
         return SEARCH
-    return _LIST if 2 * size > setting.beliefs else _MARK if size > 64 else SEARCH
+    return _LIST if 2 * size > form.vacant else _MARK if size > 64 else SEARCH
 
 
 @inline

@@ -1,181 +1,172 @@
 """Σ_q F_q for a test whose strengths are all 1.
 
 F_q is then S/c, where c beliefs activate the question and their signals add up to S. Both are
-whole numbers in one 64-bit word, with c in the lowest bits. A second channel shares the word if it
-fits. So one addition counts a belief in, and taking it out again leaves no rounding behind.
-"""
+whole numbers in one 64-bit word, which a second channel shares if it fits. So one addition counts
+a belief in, and taking it out again leaves no rounding behind.
 
-from typing import NamedTuple
+    one channel     | S: 32 bits | c: 32 bits |
+    two channels    | second S: 29 bits | first S: 29 bits | c: 6 bits |
+"""
 
 import numpy as np
 from numba import int64, uint32, uint64
 
 from evocore.kernels._native.instructions import copy
+from evocore.kernels._native.lanes import bit_fields, single_zeros, total
 from evocore.kernels.channels import channel_of, channels_in, sums_of
-from evocore.kernels.elementary import bits_of, from_bits
+from evocore.kernels.elementary import ROUNDER, bits_of, from_bits
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.pool import in_play
-from evocore.kernels.state import Floats, Ints, Run, Scratch
+from evocore.kernels.rows import Rows, columns_in_use, rows_of
+from evocore.kernels.state import Floats, Indices, Ints, Run, Scratch
+
+_COUNT_BITS, _SUM_BITS = 6, 29
+_ZERO = 1 << _SUM_BITS - 1
+"""Sums that share a word start from this, so that neither borrows from the other."""
+_EMPTY_PAIR = ((-_ZERO << _SUM_BITS) + _ZERO) << _COUNT_BITS
+_STEP = 2.0**-20
+"""Rounding to this moves a score by less than 5e-7."""
+_EXPONENT = np.uint64(0x7FF << 52)
 
 
-class Packing(NamedTuple):
-    count_bits: int
-    field_bits: int
-    """Of the first channel's sum, if a second comes above it."""
-    paired: bool
-
-
-@inline
-def _packing(run: Run, paired: bool) -> Packing:
-    return Packing(run.loads.count_bits & 63, run.loads.field_bits & 63, paired)
-
-
-@inline
-def _unpacked(packing: Packing, word: int) -> tuple[int, float, float]:
-    """A word's count and its two sums."""
-    count_bits, below = packing.count_bits, (packing.count_bits + packing.field_bits) & 63
-    count = uint64(word & ((1 << count_bits) - 1))
-    if not packing.paired:
-        return count, float(word >> count_bits), 0.0
-    first = (word << (-below & 63)) >> (-packing.field_bits & 63)
-    # A negative first sum has borrowed from the second, which rounding undoes.
-    return count, float(first), float((word + (1 << ((below - 1) & 63))) >> below)
+@njit
+def _reach(numbers: Floats, beliefs: Indices) -> float:
+    # Positive floats sort as their bits do, and integers are quicker to compare.
+    reach = bits_of(1e-280)
+    for belief in beliefs:
+        reach = max(reach, bits_of(abs(numbers[belief])))
+    return from_bits(reach)
 
 
 @inline
-def _level(run: Run, channel: int, belief: int, shift: float) -> int:
-    numbers, step, shifted = channel_of(run, channel)
-    level: int = int64(np.rint((numbers[belief] + shifted * shift) * (1 / step)))
+def _step_for(run: Run, reach: float, margin: float) -> tuple[float, float]:
+    """The unit for a channel, and the largest sum in that unit.
+
+    The unit is finer in a narrow pool, and coarser only if a sum could outgrow 32 bits.
+    """
+    capacity, fine = run.cell.capacity, _STEP * min(1.0, from_bits(bits_of(reach) & _EXPONENT) / 2)
+    step = max(fine, (reach + margin) * capacity / (2**31 - 2 * capacity))
+    return step, ((reach + margin) / step + 1) * capacity
+
+
+@inline
+def _level(number: float, steps_per_unit: float) -> int:
+    level: int = int64(bits_of(number * steps_per_unit + ROUNDER) - bits_of(ROUNDER))
     return level
 
 
-@inline
-def _encoded(run: Run, packing: Packing, channel: int, belief: int, shift: float) -> int:
-    """The word of a question that only this belief activates."""
-    levels = _level(run, channel, belief, shift)
-    if packing.paired:
-        levels += _level(run, channel + 1, belief, shift) << packing.field_bits
-    return (levels << packing.count_bits) + 1
-
-
-@inline
-def _bit_length(number: float) -> int:
-    return max(int(int64(bits_of(number) >> uint64(52))) - 1022, 0)
+@njit
+def _encode(run: Run, number: int, beliefs: Indices, shifts: Floats, out: Ints) -> None:
+    """The words that these beliefs add in a pass. With shifts, one for each; else, by belief."""
+    channel, paired = channels_in(run, number)
+    firsts, first_step, first_shifted = channel_of(run, channel)
+    seconds, second_step, second_shifted = channel_of(run, channel + 1)
+    first_scale, second_scale = 1 / first_step, 1 / second_step
+    for i, belief in enumerate(beliefs):
+        shift = shifts[i] if len(shifts) else 0.0
+        word = _level(firsts[belief] + first_shifted * shift, first_scale)
+        if paired:
+            word += _level(seconds[belief] + second_shifted * shift, second_scale) << _SUM_BITS
+        out[uint64(i) if len(shifts) else belief] = (word << (_COUNT_BITS if paired else 32)) + 1
 
 
 @njit
 def encode_pool(run: Run) -> None:
-    """Choose the packing, which changes no sum, and work out each belief's words."""
-    loads, capacity, largest = run.loads, run.cell.capacity, 0.0
-    for channel in range(loads.channels):
-        numbers, step, shifted = channel_of(run, channel)
-        reach = uint64(0)
-        for belief in in_play(run):
-            # Positive floats sort as their bits do, and integers are quicker to compare.
-            reach = max(reach, bits_of(abs(numbers[belief])))
-        margin = shifted * abs(run.setting.interaction_strength)
-        largest = max(largest, ((from_bits(reach) + margin) / step + 1) * capacity)
-    loads.count_bits, loads.field_bits = _bit_length(capacity), _bit_length(largest) + 1
-    if loads.count_bits + loads.field_bits > 64:
-        raise OverflowError("A signal or value is too far from the pool's mean to be summed.")
-    loads.paired = loads.count_bits + 2 * loads.field_bits <= 64
+    """Choose the units and the packing, and work out the word that each belief adds."""
+    loads, beliefs, largest_v = run.loads, in_play(run), 0.0
+    if not run.ending:
+        reach = 0.0
+        for row in range(run.cell.signal_rows):
+            reach = max(reach, _reach(run.pool.signals[row], beliefs))
+        loads.step_a, loads.largest_a = _step_for(run, reach, abs(run.setting.interaction_strength))
+    if run.measuring:
+        loads.step_v, largest_v = _step_for(run, _reach(run.pool.value, beliefs), 0.0)
+    small = max(loads.largest_a, largest_v) < _ZERO
+    loads.paired = small and run.cell.capacity < 2**_COUNT_BITS
     loads.passes = (loads.channels + 1) // 2 if loads.paired else loads.channels
     for number in range(loads.passes):
-        channel, paired = channels_in(run, number)
-        packing, words = _packing(run, paired), loads.words[number]
-        for belief in in_play(run):
-            words[belief] = _encoded(run, packing, channel, belief, 0.0)
-
-
-@njit
-def tabulate_reciprocals(run: Run) -> None:
-    table = run.loads.reciprocals
-    for count in range(run.cell.capacity + 1):
-        table[count, 0] = 1 / (count + 1)
-        table[count, 1] = 1 / (count * (count + 1.0)) if count else 0.0
-        table[count, 2] = 1 / count if count else 0.0
+        _encode(run, number, beliefs, run.pool.value[:0], loads.words[number])
 
 
 @inline
-def _effect(
-    run: Run, packing: Packing, words: Ints, belief: int, load: int, sign: int
-) -> tuple[int, float, float]:
-    """Add a belief (sign 1) or remove it (-1). Returns what holding it adds to the totals.
-
-    A belief with signal a takes F_q from S/c to (S + a)/(c + 1), so it adds
-    a/(c + 1) - S/(c·(c + 1)) for each of its questions.
-    """
-    starts, columns, table = run.test.starts, run.test.column, run.loads.reciprocals
-    activated, share, first_lost, second_lost = 0, 0.0, 0.0, 0.0
-    for entry in range(starts[belief], starts[belief + uint32(1)]):
-        before = words[columns[entry]]
-        words[columns[entry]] = after = before + sign * load
-        count, first, second = _unpacked(packing, before if sign > 0 else after)
-        activated += count == 0
-        share += table[count, 0]
-        first_lost += first * table[count, 1]
-        second_lost += second * table[count, 1]
-    _, first, second = _unpacked(packing, load)
-    return activated, first * share - first_lost, second * share - second_lost
+def _add(rows: Rows, words: Ints, belief: int, load: int) -> None:
+    columns, entry, left = rows.column, belief * rows.width, rows.width
+    # Loops of a fixed length are unrolled, which beats whatever LLVM makes of a variable one.
+    while left > uint64(16):
+        for place in range(16):
+            words[columns[entry + uint64(place)]] += load
+        entry, left = entry + uint64(16), left - uint64(16)
+    for place in range(16):
+        if uint64(place) >= left:
+            break
+        words[columns[entry + uint64(place)]] += load
+    if rows.overflows:
+        entry, stop = rows.test.starts[belief] + rows.width, rows.test.starts[belief + uint32(1)]
+        while entry < stop:
+            words[rows.test.column[entry]] += load
+            entry += uint64(1)
 
 
 @inline
-def _totals(packing: Packing, words: Ints, table: Floats) -> tuple[float, float, float]:
-    activated, first_total, second_total = 0, 0.0, 0.0
-    for word in words:
-        count, first, second = _unpacked(packing, word)
-        activated += count > 0
-        first_total += first * table[count, 2]
-        second_total += second * table[count, 2]
-    return float(activated), first_total, second_total
+def _answers(words: Ints, paired: bool) -> tuple[float, float, float]:
+    """The questions activated, and Σ S/c for the second channel and the first."""
+    activated = first_total = second_total = 0.0
+    one = single_zeros() + 1
+    # Single precision adds up only a few terms well.
+    for start in range(0, len(words), 128):
+        counted = first = second = single_zeros()
+        for at in range(start, min(start + 128, len(words)), 8):
+            count = bit_fields(words, at, 0, _COUNT_BITS if paired else 32, 0)
+            counted, weight = counted + np.minimum(count, 1), one / np.maximum(count, 1)
+            if paired:
+                first = first + bit_fields(words, at, _COUNT_BITS, _SUM_BITS, _ZERO) * weight
+                second = second + bit_fields(words, at, 64 - _SUM_BITS, _SUM_BITS, _ZERO) * weight
+            else:
+                first = first + bit_fields(words, at, 32, 32, 0) * weight
+        activated += total(counted)
+        first_total, second_total = first_total + total(first), second_total + total(second)
+    return activated, second_total, first_total
 
 
 @inline
 def _sum_pass(run: Run, scratch: Scratch, number: int, channel: int, paired: bool) -> None:
-    brood, test, loads, linked = scratch.brood, run.test, run.loads.words[number], run.cell.linked
+    brood, loads, linked = scratch.brood, run.loads.words[number], run.cell.linked
     added, removed, first_change = brood.added, brood.removed, brood.first_change
-    (sums, stride), packing = sums_of(run, scratch), _packing(run, paired)
-    starts, columns, width = test.starts, test.column, test.columns
-    for i in range(brood.size):
-        row, relative = uint64(brood.slots[i] * stride), brood.relatives[i]
-        words = sums.words[row, number][:width]
-        if relative < 0:
-            words.fill(0)
-            for change in range(first_change[i], first_change[i + 1]):
-                belief = added[change]
-                load = loads[belief]
-                if linked:
-                    load = _encoded(run, packing, channel, belief, brood.added_shift[change])
-                for entry in range(starts[belief], starts[belief + uint32(1)]):
-                    words[columns[entry]] += load
-            activated, first, second = _totals(packing, words, run.loads.reciprocals)
-        else:
-            source = uint64(relative * stride)
-            if stride:
-                copy(sums.words[source, number][:width], words)
-            before = sums.totals[source, number]
-            activated, first, second = before[0], before[1], before[2]
-            for change in range(first_change[i], first_change[i + 1]):
-                old, new = removed[change], added[change]
-                old_load, new_load = loads[old], loads[new]
-                if linked:
-                    old_load = _encoded(run, packing, channel, old, brood.removed_shift[change])
-                    new_load = _encoded(run, packing, channel, new, brood.added_shift[change])
-                lost = _effect(run, packing, words, old, old_load, -1)
-                gained = _effect(run, packing, words, new, new_load, 1)
-                activated += gained[0] - lost[0]
-                first, second = first + (gained[1] - lost[1]), second + (gained[2] - lost[2])
-        totals = sums.totals[row, number]
-        totals[0], totals[1], totals[2] = activated, first, second
-        brood.activated[i], brood.answers[channel, i] = activated, first
-        if paired:
-            brood.answers[channel + 1, i] = second
+    (kept, keeps), rows, width = sums_of(run, scratch), rows_of(run), columns_in_use(run)
+    sums, slots, relatives = kept.words[number], brood.slots, brood.relatives
+    firsts, seconds = brood.answers[channel], brood.answers[channel + paired]
+    previous = sums[0]
+    # Dividing one genotype's sums while adding up the next one's keeps the processor busy.
+    for i in range(brood.size + 1):
+        words = previous
+        if i < brood.size:
+            words, relative = sums[uint64(slots[i] if keeps else i & 1)], relatives[i]
+            if relative < 0:
+                words[:width] = _EMPTY_PAIR if paired else 0
+                for change in range(first_change[i], first_change[i + 1]):
+                    new = added[change]
+                    _add(rows, words, new, brood.added_word[change] if linked else loads[new])
+            else:
+                copy((sums[uint64(relative)] if keeps else previous)[:width], words)
+                for change in range(first_change[i], first_change[i + 1]):
+                    old, new = removed[change], added[change]
+                    _add(rows, words, old, -(brood.removed_word[change] if linked else loads[old]))
+                    _add(rows, words, new, brood.added_word[change] if linked else loads[new])
+        if i > 0:
+            answers = _answers(previous[:width], paired)
+            brood.activated[i - 1], seconds[i - 1], firsts[i - 1] = answers
+        previous = words
 
 
 @njit
 def sum_whole(run: Run, scratch: Scratch) -> None:
-    """Fill in the brood's `answers`, in steps, and `activated`."""
+    """Fill in the brood's `answers` and `activated`."""
+    brood = scratch.brood
+    changes = int64(brood.first_change[brood.size])
     for number in range(run.loads.passes):
+        if run.cell.linked:
+            _encode(run, number, brood.added[:changes], brood.added_shift, brood.added_word)
+            _encode(run, number, brood.removed[:changes], brood.removed_shift, brood.removed_word)
         channel, paired = channels_in(run, number)
         # A constant lets the compiler drop the second channel from the inner loops.
         if paired:

@@ -17,11 +17,12 @@ from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Array = NDArray[Any]
-_WORD, _LANE = ir.IntType(64), ir.IntType(32)
+_WORD, LANE = ir.IntType(64), ir.IntType(32)
+ARRAY, NUMBER = types.Array, types.Integer
 _counting = threading.Lock()
 
 
-def _compiled(result: Any, kinds: tuple[Any, ...], emit: Any) -> Callable[[Function], Function]:
+def compiled(result: Any, kinds: tuple[Any, ...], emit: Any) -> Callable[[Function], Function]:
     """`emit` gets a builder, then each array as a struct and each number as 64 bits."""
 
     def typer(*given: Any) -> Any:
@@ -33,7 +34,11 @@ def _compiled(result: Any, kinds: tuple[Any, ...], emit: Any) -> Callable[[Funct
         def plain(kind: Any, value: Any) -> Any:
             if isinstance(kind, types.Array):
                 return context.make_array(kind)(context, builder, value)
-            return context.cast(builder, value, kind, types.int64)
+            return (
+                context.cast(builder, value, kind, types.int64)
+                if isinstance(kind, NUMBER)
+                else value
+            )
 
         return emit(builder, *map(plain, signature.args, args)) or context.get_dummy_value()
 
@@ -45,14 +50,19 @@ def _compiled(result: Any, kinds: tuple[Any, ...], emit: Any) -> Callable[[Funct
     return register
 
 
-def _vector(builder: Any, array: Any, start: Any, lanes: int) -> Any:
+def vector_at(builder: Any, array: Any, start: Any, lanes: int) -> Any:
     kind = ir.VectorType(array.data.type.pointee, lanes)
     place = builder.bitcast(builder.gep(array.data, [start]), kind.as_pointer())
     return builder.load(place, align=1)
 
 
-def _pick(builder: Any, vector: Any, lanes: Any) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(_LANE, len(lanes))(list(lanes)))
+def pick(builder: Any, vector: Any, lanes: Any) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(LANE, len(lanes))(list(lanes)))
+
+
+def spread(builder: Any, number: Any, lanes: int) -> Any:
+    one = builder.insert_element(ir.VectorType(number.type, 1)(None), number, LANE(0))
+    return pick(builder, one, [0] * lanes)
 
 
 def _places(builder: Any, flags: Any, count: Any) -> Any:
@@ -63,27 +73,14 @@ def _places(builder: Any, flags: Any, count: Any) -> Any:
 
 
 def _emit_holding(builder: Any, row: Any, start: Any, count: Any, number: Any) -> Any:
-    lanes = _vector(builder, row, start, 64)
-    first = builder.trunc(number, lanes.type.element)
-    every = _pick(builder, builder.insert_element(lanes, first, _LANE(0)), [0] * 64)
+    lanes = vector_at(builder, row, start, 64)
+    every = spread(builder, builder.trunc(number, lanes.type.element), 64)
     return _places(builder, builder.icmp_signed("==", lanes, every), count)
 
 
 def _emit_differing(builder: Any, one: Any, other: Any, start: Any, count: Any) -> Any:
-    both = (_vector(builder, row, start, 64) for row in (one, other))
+    both = (vector_at(builder, row, start, 64) for row in (one, other))
     return _places(builder, builder.icmp_signed("!=", *both), count)
-
-
-def _emit_dot(builder: Any, one: Any, other: Any) -> Any:
-    total = cgutils.alloca_once_value(builder, ir.VectorType(ir.DoubleType(), 8)([0.0] * 8))
-    with cgutils.for_range_slice(builder, _WORD(0), one.nitems, _WORD(8)) as (at, _):
-        product = builder.fmul(_vector(builder, one, at, 8), _vector(builder, other, at, 8))
-        builder.store(builder.fadd(builder.load(total), product), total)
-    sums = builder.load(total)
-    for half in (4, 2, 1):
-        low, high = (_pick(builder, sums, range(at, at + half)) for at in (0, half))
-        sums = builder.fadd(low, high)
-    return builder.extract_element(sums, _LANE(0))
 
 
 def _emit_copy(builder: Any, source: Any, target: Any) -> None:
@@ -95,44 +92,30 @@ def _bits(flags: Array) -> Any:
     return np.uint64(int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little"))
 
 
-_ARRAY, _NUMBER = types.Array, types.Integer
-
-
-@_compiled(types.uint64, (_ARRAY, _NUMBER, _NUMBER, _NUMBER), _emit_holding)
+@compiled(types.uint64, (ARRAY, NUMBER, NUMBER, NUMBER), _emit_holding)
 def places_holding(genome: Array, start: int, count: int, number: int) -> Any:
     """A bit for each of up to 64 places from `start` that holds the number's lowest 16 bits."""
     return _bits(genome[start : start + min(count, 64)] == int(number) & 0xFFFF)
 
 
-@_compiled(types.uint64, (_ARRAY, _ARRAY, _NUMBER, _NUMBER), _emit_differing)
+@compiled(types.uint64, (ARRAY, ARRAY, NUMBER, NUMBER), _emit_differing)
 def places_differing(one: Array, other: Array, start: int, count: int) -> Any:
     """A bit for each of up to 64 places from `start` at which two genomes differ."""
     return _bits((one != other)[start : start + min(count, 64)])
 
 
-@_compiled(types.float64, (_ARRAY, _ARRAY), _emit_dot)
-def dot(one: Array, other: Array) -> float:
-    """Σ one·other over a multiple of 8 entries, added in the same order on every processor."""
-    sums = np.zeros(8)
-    for products in (one * other[: len(one)]).reshape(-1, 8):
-        sums += products
-    for half in (4, 2, 1):
-        sums = sums[:half] + sums[half:]
-    return float(sums[0])
-
-
-@_compiled(types.none, (_ARRAY, _ARRAY), _emit_copy)
+@compiled(types.none, (ARRAY, ARRAY), _emit_copy)
 def copy(source: Array, target: Array) -> None:
     """Into the start of an array of the same type, which may overlap the source."""
     target[: len(source)] = source
 
 
-@_compiled(types.int64, (_NUMBER,), lambda builder, bits: builder.ctpop(bits))
+@compiled(types.int64, (NUMBER,), lambda builder, bits: builder.ctpop(bits))
 def count_bits(bits: Any) -> int:
     return int(bits).bit_count()
 
 
-@_compiled(types.int64, (_NUMBER,), lambda builder, bits: builder.cttz(bits, cgutils.false_bit))
+@compiled(types.int64, (NUMBER,), lambda builder, bits: builder.cttz(bits, cgutils.false_bit))
 def lowest_bit(bits: Any) -> int:
     """The position of the lowest bit that is set; 64 if none is."""
     return (int(bits) & -int(bits)).bit_length() - 1 if bits else 64
@@ -142,7 +125,7 @@ def _emit_claim(builder: Any, counter: Any, count: Any) -> Any:
     return builder.atomic_rmw("add", counter.data, count, "monotonic")
 
 
-@_compiled(types.int64, (_ARRAY, _NUMBER), _emit_claim)
+@compiled(types.int64, (ARRAY, NUMBER), _emit_claim)
 def claim(counter: Array, count: int) -> int:
     """Add to `counter[0]`, safely from any thread, and return what it was."""
     with _counting:

@@ -19,7 +19,7 @@ from numba.extending import (
     unbox,
 )
 
-from evocore.kernels._native.layout import Struct
+from evocore.kernels.layout import Struct
 
 _WORD = ir.IntType(64)
 
