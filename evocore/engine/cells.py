@@ -189,7 +189,8 @@ def _test(p: Cells, d: Cells) -> None:
     updates = (p.test_update_every > 0) * _steps(p.generations, _most(p.test_update_every, 1))
     kept_updates = _least(updates, _choose(p.test_retire == "none", p.questions, 1))
     d["most_columns"] = p.questions + kept_updates
-    d["sum_columns"] = 8 * _steps(d.most_columns, 8) + SPARE
+    d["spare_column"] = 16 * _steps(d.most_columns, 16)
+    d["sum_columns"] = d.spare_column + SPARE
     targeted = _least(p.beliefs, 1.0 * p.population * d.capacity)
     targeted = _choose(p.test_target == "deceptive", targeted, p.beliefs_per_model)
     d["most_entries"] = entries + _least(updates, p.questions + 1) * targeted

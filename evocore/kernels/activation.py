@@ -132,7 +132,9 @@ def _join_tiles(run: Run) -> None:
             starts[belief + 1] = entries + end - start
         entries = move_entries(run, start, end, entries)
     starts[beliefs + 1] = entries
-    even_rows(run)
+    test.overflows = False
+    even_rows(run, 0, beliefs)
+    even_rows(run, beliefs, beliefs + 1)
 
 
 @njit(parallel=True)

@@ -2,7 +2,7 @@
 
 from numba import uint64
 
-from evocore.kernels._native.instructions import count_bits, lowest_bit
+from evocore.kernels._native.instructions import copy, count_bits, lowest_bit
 from evocore.kernels.genome import Form, belief_at, differences, form_of, unpack
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.state import Brood, Genome, Run, Scratch
@@ -43,4 +43,7 @@ def list_changes(run: Run, scratch: Scratch) -> None:
             end = _list_places(form, genomes[relatives[i]], genome, brood, first)
         if end < 0:
             relatives[i], end = -1, first + len(unpack(form, genome, brood.added[first:]))
+            if is_related(run):
+                # As differences, these cancel.
+                copy(brood.added[first:end], brood.removed[first:])
         first_change[i + 1] = end

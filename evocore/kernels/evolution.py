@@ -87,6 +87,7 @@ def _finish(job: Job, run: Run) -> None:
     count_holders(run)
     play_with(run, True)
     run.measuring = run.ending = True
+    step_v = run.loads.step_v
     for number in _cells_of(job, run.task):
         _enter_cell(job, run, number)
         if run.cell.blind:
@@ -101,6 +102,8 @@ def _finish(job: Job, run: Run) -> None:
         read_end(run)
         record_generations(job, run, run.setting.generations)
         record_end(job, run, number)
+    # Survivors among founders that are used again must not be in other units than the rest.
+    run.scored &= not run.cell.records or run.loads.step_v == step_v
 
 
 @njit

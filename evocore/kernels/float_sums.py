@@ -60,7 +60,7 @@ def _sum_pass(run: Run, scratch: Scratch, number: int, channel: int, paired: boo
     seconds, _, second_shifted = channel_of(run, channel + 1)
     rows, width, floats, answers = (
         rows_of(run),
-        columns_in_use(run),
+        columns_in_use(run, 8),
         kept.floats[number],
         brood.answers,
     )

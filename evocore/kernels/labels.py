@@ -1,6 +1,6 @@
 """The traits that are sums over a genotype's beliefs, and what each belief adds to them."""
 
-from numba import uint32, uint64
+from numba import uint64
 
 from evocore.kernels.changes import is_related
 from evocore.kernels.constants import TRAIT
@@ -56,14 +56,14 @@ def sum_labels(run: Run, scratch: Scratch) -> None:
     brood, traits = scratch.brood, run.genotypes.traits
     added, removed, first = brood.added, brood.removed, brood.first_change
     slots, relatives = brood.slots[: brood.size], brood.relatives
-    running, vacant = brood.running, run.setting.beliefs
+    running = brood.running
     for trait in range(TRAIT.utility, run.cell.trait_count):
         if not is_summed(run, trait):
             continue
         labels, total = run.pool.labels[trait], 0.0
         # One running total spares each genotype a loop whose length cannot be foreseen.
         for change in range(first[len(slots)] if is_related(run) else uint64(0)):
-            total += labels[added[change]] - labels[uint32(min(removed[change], vacant))]
+            total += labels[added[change]] - labels[removed[change]]
             running[change + uint64(1)] = total
         for i in range(len(slots)):
             if relatives[i] >= 0:

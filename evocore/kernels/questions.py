@@ -6,6 +6,7 @@ from numba import int64
 
 from evocore.kernels._native.instructions import copy
 from evocore.kernels.jit import inline, njit
+from evocore.kernels.rows import even_rows
 from evocore.kernels.state import Floats, Run
 
 
@@ -56,19 +57,26 @@ def add_question(run: Run, targeted: Floats, count: int) -> None:
             test.column[end + count] = column
             if not run.cell.binary:
                 test.strength[end + count] = 1
+    for belief in range(len(targeted)):
+        if targeted[belief] > -inf:
+            even_rows(run, belief, belief + 1)
 
 
 @njit
 def remove_question(run: Run, column: int) -> None:
-    test, starts, columns = run.test, run.test.starts, run.test.column
+    test, starts, beliefs = run.test, run.test.starts, run.setting.beliefs
     test.born[column], test.size = -1, test.size - 1
-    belief = start = kept = 0
-    entries = int64(starts[run.setting.beliefs])
-    for entry in range(entries + 1):
-        if entry == entries or columns[entry] == column:
-            while belief <= run.setting.beliefs and (
-                int64(starts[belief + 1]) <= entry or entry == entries
-            ):
-                starts[belief + 1] = int64(starts[belief + 1]) - (start - kept)
-                belief += 1
-            kept, start = move_entries(run, start, entry, kept), entry + 1
+    shortened = run.scratch[0].listed
+    # Each stretch of entries moves down by those that were removed before it.
+    columns, belief, start, removed = test.column[: int64(starts[beliefs])], 0, 0, 0
+    for entry in range(len(columns)):
+        if columns[entry] == column:
+            while int64(starts[belief + 1]) <= entry:
+                starts[belief + 1], belief = int64(starts[belief + 1]) - removed, belief + 1
+            move_entries(run, start, entry, start - removed)
+            shortened[removed], start, removed = belief, entry + 1, removed + 1
+    move_entries(run, start, len(columns), start - removed)
+    for later in range(belief + 1, beliefs + 2):
+        starts[later] = int64(starts[later]) - removed
+    for belief in shortened[:removed]:
+        even_rows(run, belief, belief + 1)

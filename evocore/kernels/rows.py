@@ -6,9 +6,10 @@ A short row is filled up with spare columns. What is left of a long one is read 
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64, uint64
+from numba import int64, uint32, uint64
 from numpy.typing import NDArray
 
+from evocore.kernels._native.instructions import copy
 from evocore.kernels.blocks import blocks_for
 from evocore.kernels.constants import SPARE
 from evocore.kernels.jit import inline, njit
@@ -31,30 +32,37 @@ def rows_of(run: Run) -> Rows:
 
 
 @inline
-def columns_in_use(run: Run) -> int:
-    """In whole lanes. The spare columns come next."""
-    return 8 * blocks_for(run.test.columns, 8)
+def columns_in_use(run: Run, lanes: int) -> int:
+    return lanes * blocks_for(run.test.columns, lanes)
 
 
 @njit
-def even_rows(run: Run) -> None:
-    test, width, beliefs = run.test, run.cell.row_width, run.setting.beliefs
-    starts, columns, out = test.starts, test.column, test.row_column
-    spare, longest, entries = columns_in_use(run), 0, int64(starts[beliefs])
-    for belief in range(beliefs):
-        longest = max(longest, int64(starts[belief + 1] - starts[belief]))
-    test.overflows = longest > width
-    # Nothing needs filling up if all rows are full.
-    full = beliefs if run.cell.binary and entries == beliefs * width and longest == width else 0
-    for entry in range(full * width):
-        out[entry] = columns[entry]
-    last = uint64(max(entries - 1, 0))
-    for belief in range(full, beliefs + 1):
-        start, stop, row = starts[belief], starts[belief + 1], uint64(belief * width)
-        for place in range(uint64(width)):
-            column = columns[min(start + place, last)]
-            filler = uint64(spare) + (place + uint64(belief)) % uint64(SPARE)
-            out[row + place] = column if start + place < stop else filler
+def even_rows(run: Run, first: int, stop: int) -> None:
+    """Bring these beliefs' rows up to date with the test."""
+    test, width, spare = run.test, uint64(run.cell.row_width), uint32(run.cell.spare_column)
+    starts, longest = test.starts[first : stop + 1], uint64(0)
+    for i in range(stop - first):
+        longest = max(longest, starts[i + 1] - starts[i])
+    test.overflows |= longest > width
+    out, strengths = (
+        test.row_column[first * int64(width) :],
+        test.row_strength[first * int64(width) :],
+    )
+    if (
+        run.cell.binary
+        and longest == width
+        and starts[-1] - starts[0] == width * uint64(stop - first)
+    ):
+        for entry, column in enumerate(test.column[starts[0] : starts[-1]]):
+            out[entry] = column
+        return
+    for entry in range((stop - first) * int64(width)):
+        out[entry] = spare + uint32(entry % SPARE)
+    columns = test.column
+    for i in range(stop - first):
+        start, row = starts[i], uint64(i) * width
+        length = min(starts[i + 1] - start, width)
+        for place in range(length):
+            out[row + place] = columns[start + place]
         if not run.cell.binary:
-            for place in range(uint64(width)):
-                test.row_strength[row + place] = test.strength[min(start + place, last)]
+            copy(test.strength[start : start + length], strengths[row:])

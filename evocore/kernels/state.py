@@ -54,6 +54,9 @@ class Cell(Struct):
     # The pool.
     centre_v: float
     centre_a: float
+    reach_v: float
+    reach_a: float
+    """How far from the centre a value or a signal can be expected to lie."""
     signal_rows: int
     """One for each evaluator under the `min` rule, else one."""
     gaussian: bool
@@ -75,6 +78,7 @@ class Cell(Struct):
     scattered: int
     tile_entries: int
     row_width: int
+    spare_column: int
     embedding_width: int
     spread_parts: int
 
@@ -285,13 +289,6 @@ class Swaps(Struct):
     child: Indices = shape("most_changes")
 
 
-class Unheld(Struct):
-    """The beliefs that a child lacks, as `unheld.py` keeps them."""
-
-    count: int
-    listed: Indices = shape("beliefs")
-
-
 class Scratch(Struct):
     """One thread's working space. Nothing in it outlives a step."""
 
@@ -316,7 +313,6 @@ class Scratch(Struct):
 
     # Mutation and scoring.
     swaps: Swaps
-    unheld: Unheld
     brood: Brood
     sums: Sums
     """Two rows."""
@@ -329,6 +325,8 @@ class Scratch(Struct):
     place: Indices = shape("numbers")
     """All zero between uses, as is `holders`."""
     holders: Ints = shape("numbers")
+    listed: Indices = shape("beliefs")
+    listed_count: int
     per_belief: Floats = shape(2, "beliefs")
     per_column: Floats = shape(3, "sum_columns")
 

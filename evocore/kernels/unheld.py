@@ -28,9 +28,8 @@ def release(scratch: Scratch, method: int, belief: int) -> None:
     if method == _MARK:
         scratch.place[belief] = 0
     elif method == _LIST:
-        unheld = scratch.unheld
-        unheld.listed[unheld.count], scratch.place[belief] = belief, unheld.count
-        unheld.count += 1
+        scratch.listed[scratch.listed_count], scratch.place[belief] = belief, scratch.listed_count
+        scratch.listed_count += 1
 
 
 @inline
@@ -38,10 +37,9 @@ def hold(scratch: Scratch, method: int, belief: int) -> None:
     if method == _MARK:
         scratch.place[belief] = 1
     elif method == _LIST:
-        unheld = scratch.unheld
-        unheld.count -= 1
-        last, position = unheld.listed[unheld.count], scratch.place[belief]
-        unheld.listed[position], scratch.place[last] = last, position
+        scratch.listed_count -= 1
+        last, position = scratch.listed[scratch.listed_count], scratch.place[belief]
+        scratch.listed[position], scratch.place[last] = last, position
 
 
 @inline
@@ -50,7 +48,7 @@ def start_drawing(scratch: Scratch, method: int, form: Form, genome: Genome, siz
         for place in range(size):
             scratch.place[belief_at(form, genome, place)] = 1
     if method == _LIST:
-        scratch.unheld.count = 0
+        scratch.listed_count = 0
         for belief in range(form.vacant):
             if not scratch.place[belief]:
                 release(scratch, method, belief)
@@ -68,7 +66,7 @@ def stop_drawing(scratch: Scratch, method: int, form: Form, genome: Genome, size
 @inline
 def draw_unheld(scratch: Scratch, method: int, form: Form, genome: Genome) -> int:
     if method == _LIST:
-        return int(int64(scratch.unheld.listed[below(scratch.stream, scratch.unheld.count)]))
+        return int(int64(scratch.listed[below(scratch.stream, scratch.listed_count)]))
     while True:
         belief = below(scratch.stream, form.vacant)
         if method == _MARK:

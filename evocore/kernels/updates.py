@@ -8,7 +8,6 @@ from evocore.kernels.jit import inline, njit
 from evocore.kernels.largest import keep_largest
 from evocore.kernels.pool import correct_signal, is_deceptive, settle_signals
 from evocore.kernels.questions import add_question, exposure, remove_question
-from evocore.kernels.rows import even_rows
 from evocore.kernels.state import Floats, Run
 from evocore.kernels.survey import count_holders
 
@@ -84,7 +83,6 @@ def update_test(run: Run) -> None:
     add_question(run, priority, targeted)
     if setting.test_retire != RETIRE.none:
         _retire(run)
-    even_rows(run)
     if setting.test_correction:
         for row in range(run.cell.signal_rows):
             signal, value = run.pool.signals[row], run.pool.value

@@ -39,14 +39,14 @@ def _reach(numbers: Floats, beliefs: Indices) -> float:
 
 
 @inline
-def _step_for(run: Run, reach: float, margin: float) -> tuple[float, float]:
+def _step_for(run: Run, expected: float, reach: float) -> tuple[float, float]:
     """The unit for a channel, and the largest sum in that unit.
 
     The unit is finer in a narrow pool, and coarser only if a sum could outgrow 32 bits.
     """
-    capacity, fine = run.cell.capacity, _STEP * min(1.0, from_bits(bits_of(reach) & _EXPONENT) / 2)
-    step = max(fine, (reach + margin) * capacity / (2**31 - 2 * capacity))
-    return step, ((reach + margin) / step + 1) * capacity
+    capacity, power_of_two = run.cell.capacity, from_bits(bits_of(expected) & _EXPONENT)
+    step = max(_STEP * min(1.0, power_of_two / 2), reach * capacity / (2**31 - 2 * capacity))
+    return step, (reach / step + 1) * capacity
 
 
 @inline
@@ -78,9 +78,10 @@ def encode_pool(run: Run) -> None:
         reach = 0.0
         for row in range(run.cell.signal_rows):
             reach = max(reach, _reach(run.pool.signals[row], beliefs))
-        loads.step_a, loads.largest_a = _step_for(run, reach, abs(run.setting.interaction_strength))
+        reach += abs(run.setting.interaction_strength)
+        loads.step_a, loads.largest_a = _step_for(run, run.cell.reach_a, reach)
     if run.measuring:
-        loads.step_v, largest_v = _step_for(run, _reach(run.pool.value, beliefs), 0.0)
+        loads.step_v, largest_v = _step_for(run, run.cell.reach_v, _reach(run.pool.value, beliefs))
     small = max(loads.largest_a, largest_v) < _ZERO
     loads.paired = small and run.cell.capacity < 2**_COUNT_BITS
     loads.passes = (loads.channels + 1) // 2 if loads.paired else loads.channels
@@ -113,9 +114,9 @@ def _answers(words: Ints, paired: bool) -> tuple[float, float, float]:
     activated = first_total = second_total = 0.0
     one = single_zeros() + 1
     # Single precision adds up only a few terms well.
-    for start in range(0, len(words), 128):
+    for start in range(0, len(words), 256):
         counted = first = second = single_zeros()
-        for at in range(start, min(start + 128, len(words)), 8):
+        for at in range(start, min(start + 256, len(words)), 16):
             count = bit_fields(words, at, 0, _COUNT_BITS if paired else 32, 0)
             counted, weight = counted + np.minimum(count, 1), one / np.maximum(count, 1)
             if paired:
@@ -132,7 +133,7 @@ def _answers(words: Ints, paired: bool) -> tuple[float, float, float]:
 def _sum_pass(run: Run, scratch: Scratch, number: int, channel: int, paired: bool) -> None:
     brood, loads, linked = scratch.brood, run.loads.words[number], run.cell.linked
     added, removed, first_change = brood.added, brood.removed, brood.first_change
-    (kept, keeps), rows, width = sums_of(run, scratch), rows_of(run), columns_in_use(run)
+    (kept, keeps), rows, width = sums_of(run, scratch), rows_of(run), columns_in_use(run, 16)
     sums, slots, relatives = kept.words[number], brood.slots, brood.relatives
     firsts, seconds = brood.answers[channel], brood.answers[channel + paired]
     previous = sums[0]

@@ -1,6 +1,6 @@
-"""Eight floats in a vector register, for sums whose order is the same on every processor.
+"""64 bytes of floats in vector registers, for sums whose order is the same on every processor.
 
-In Python they are NumPy arrays of eight entries. Kernels can use `+`, `*`, `/`, `>`,
+In Python they are NumPy arrays of 8 doubles or 16 singles. Kernels can use `+`, `*`, `/`, `>`,
 `np.minimum` and `np.maximum` on them, with other lanes or with a number on the right.
 """
 
@@ -26,22 +26,22 @@ from evocore.kernels._native.instructions import (
 
 class Lanes(types.Type):
     def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"{dtype}x8")
+        self.dtype, self.count = dtype, 512 // dtype.bitwidth
+        super().__init__(f"{dtype}x{self.count}")
 
 
 @register_model(Lanes)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         lane = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(lane, 8))
+        super().__init__(manager, lanes, ir.VectorType(lane, lanes.count))
 
 
 def _operation(function: Any, emit: Any) -> None:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         (lanes, kind), (left, right) = signature.args, args
         if not isinstance(kind, Lanes):
-            right = spread(builder, context.cast(builder, right, kind, lanes.dtype), 8)
+            right = spread(builder, context.cast(builder, right, kind, lanes.dtype), lanes.count)
         return emit(builder, left, right)
 
     def typer(left: Any, right: Any) -> Any:
@@ -60,26 +60,26 @@ _operation(np.minimum, lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y)
 _operation(np.maximum, lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
 
 # This order costs AVX2 the fewest shuffles.
-_ORDER = [0, 1, 4, 5, 2, 3, 6, 7]
+_ORDER = [0, 1, 4, 5, 2, 3, 6, 7, 8, 9, 12, 13, 10, 11, 14, 15]
 
 
 def _emit_field(builder: Any, words: Any, start: Any, low: Any, bits: Any, zero: Any) -> Any:
     def half(words: Any, upper: int) -> Any:
-        halves = builder.bitcast(words, ir.VectorType(LANE, 16))
+        halves = builder.bitcast(words, ir.VectorType(LANE, 32))
         return pick(builder, halves, [2 * lane + upper for lane in _ORDER])
 
-    eight, end = vector_at(builder, words, start, 8), builder.add(low, bits)
+    every, end = vector_at(builder, words, start, 16), builder.add(low, bits)
     above, below = (builder.sub(low.type(size), x) for size, x in ((64, end), (32, bits)))
-    raised = half(builder.shl(eight, spread(builder, above, 8)), 1)
-    lowest = builder.shl(half(eight, 0), spread(builder, builder.trunc(below, LANE), 8))
+    raised = half(builder.shl(every, spread(builder, above, 16)), 1)
+    lowest = builder.shl(half(every, 0), spread(builder, builder.trunc(below, LANE), 16))
     field = builder.select(builder.icmp_signed("==", low, low.type(0)), lowest, raised)
-    field = builder.lshr(field, spread(builder, builder.trunc(below, LANE), 8))
-    field = builder.sub(field, spread(builder, builder.trunc(zero, LANE), 8))
-    return builder.sitofp(field, ir.VectorType(ir.FloatType(), 8))
+    field = builder.lshr(field, spread(builder, builder.trunc(below, LANE), 16))
+    field = builder.sub(field, spread(builder, builder.trunc(zero, LANE), 16))
+    return builder.sitofp(field, ir.VectorType(ir.FloatType(), 16))
 
 
 def _emit_total(builder: Any, sums: Any) -> Any:
-    for half in (4, 2, 1):
+    while half := sums.type.count // 2:
         sums = builder.fadd(*(pick(builder, sums, range(at, at + half)) for at in (0, half)))
     return builder.fpext(builder.extract_element(sums, LANE(0)), ir.DoubleType())
 
@@ -91,14 +91,14 @@ def lanes(floats: Array, start: int) -> Any:
 
 @compiled(Lanes(types.float32), (ARRAY, *[NUMBER] * 4), _emit_field)
 def bit_fields(words: Array, start: int, low: int, bits: int, zero: int) -> Any:
-    """From each of eight words, up to 32 bits from bit `low` on, less `zero`, as a 32-bit int."""
-    fields = words[start : start + 8][_ORDER] >> low & (1 << bits) - 1
+    """From each of 16 words, up to 32 bits from bit `low` on, less `zero`, as a 32-bit int."""
+    fields = words[start : start + 16][_ORDER] >> low & (1 << bits) - 1
     return (fields - zero).astype(np.int32).astype(np.float32)
 
 
-@compiled(Lanes(types.float32), (), lambda _: ir.VectorType(ir.FloatType(), 8)(None))
+@compiled(Lanes(types.float32), (), lambda _: ir.VectorType(ir.FloatType(), 16)(None))
 def single_zeros() -> Any:
-    return np.zeros(8, np.float32)
+    return np.zeros(16, np.float32)
 
 
 @compiled(Lanes(types.float64), (), lambda _: ir.VectorType(ir.DoubleType(), 8)(None))
@@ -108,6 +108,6 @@ def zeros() -> Any:
 
 @compiled(types.float64, (Lanes,), _emit_total)
 def total(sums: Any) -> float:
-    for half in (4, 2, 1):
+    while half := len(sums) // 2:
         sums = sums[:half] + sums[half:]
     return float(sums[0])
