@@ -1,7 +1,10 @@
 """The errors that evocore explains to its user."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from typing import TypeVar
+
+Choice = TypeVar("Choice", bound=str)
 
 
 class InputError(ValueError):
@@ -16,3 +19,13 @@ def suggest(name: object, valid: Iterable[str]) -> str:
     """A sentence that offers the valid name nearest to a misspelt one."""
     nearest = get_close_matches(str(name).lower(), list(valid), n=1, cutoff=0.4)
     return f"Did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def check_choice(key: str, given: Choice, choices: Collection[str]) -> Choice:
+    """The word that was given for `key`, if it is one of the choices."""
+    if given not in choices:
+        raise InputError(
+            f"{key} = {given!r} is not allowed: it must be one of {', '.join(choices)}. "
+            f"{suggest(given, choices)}".strip()
+        )
+    return given

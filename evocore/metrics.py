@@ -1,7 +1,9 @@
 """Every metric, once: its name, meaning and when it is reported."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
+from typing import Any
 
 from evocore.parameters import ADVERSARY, CATASTROPHES, RESIZING, Needs
 
@@ -20,6 +22,10 @@ class Metric:
     diagnostic: bool = False
     bounds: tuple[float, float] = (-inf, inf)
     """What no mean can lie outside, and so no interval does."""
+    ceiling: Callable[[Any], Any] | None = None
+    """An upper bound that depends on the cell. It receives the parameters, as `Needs` does."""
+    optional: bool = False
+    """Many runs have no value, so a summary always says how many do."""
 
 
 _RATIO, _CORRELATION, _COUNT, _AT_LEAST_ONE = (0, 1), (-1, 1), (0, inf), (1, inf)
@@ -47,6 +53,7 @@ _DECLARED = (
         "Founders that still have descendants.",
         whole=True,
         bounds=_AT_LEAST_ONE,
+        ceiling=lambda p: p.population,
     ),
     Metric(
         "cardinality",
@@ -112,6 +119,8 @@ _DECLARED = (
         "Fixation generation",
         "First generation with one lineage; missing if there was none.",
         bounds=_COUNT,
+        ceiling=lambda p: p.generations - 1,
+        optional=True,
         per_run=True,
     ),
     Metric(
@@ -137,9 +146,3 @@ def metric(name: str) -> Metric:
             name, f"Share of {cluster}", f"Share of held beliefs from {cluster}.", bounds=_RATIO
         )
     return METRICS[name]
-
-
-def bounds(column: str) -> tuple[float, float]:
-    """The least and the most that a column can hold. One that is no metric has no limits."""
-    known = column in METRICS or column.startswith(SHARE)
-    return metric(column).bounds if known else (-inf, inf)

@@ -3,7 +3,6 @@
 import numpy as np
 
 import evocore
-from evocore.engine.output import Output
 from evocore.results.result import Result
 
 
@@ -13,7 +12,7 @@ def synthetic(values, command="sweep", scenarios=(), **keywords):
     experiment = evocore.plan(command, scenarios, runs=values.shape[-1], **keywords)
     cell, replicate = np.divmod(np.arange(experiment.run_count), values.shape[-1])
     metrics = dict.fromkeys(experiment.metrics, values.ravel())
-    return Result(experiment, Output({"cell": cell, "replicate": replicate} | metrics, {}, {}))
+    return Result(experiment, {"runs": {"cell": cell, "replicate": replicate} | metrics})
 
 
 def noise(generator, shape, paired, spread=1.0):

@@ -1,6 +1,8 @@
 """Imports run one way, and the command line uses only the public API."""
 
 import ast
+from collections import Counter
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -12,20 +14,17 @@ LAYERS = [
     {"errors", "version"},
     {"inputs"},
     {"parameters"},
-    {"keywords", "signatures"},
     {"catalogue", "metrics"},
     {"experiment"},
-    {"kernels"},
+    {"kernels", "theory"},
     {"engine"},
-    {"storage"},
-    {"execution"},
-    {"analysis", "theory"},
-    {"figures"},
+    {"store", "stats"},
+    {"jobs", "figures"},
     {"results"},
-    {"api"},
-    {"inference", "reporting", "steps"},
-    {"paper", "benchmark"},
+    {"paper"},
+    {"api", "steps"},
 ]
+PUBLIC = {*evocore.__all__, "__version__"}
 RANK = {part: rank for rank, layer in enumerate(LAYERS) for part in layer}
 
 
@@ -70,13 +69,30 @@ def private(source):
         for path in paths
         if path[0] == "evocore"
         and path[1:]
-        and (path[1] not in dir(evocore) or any(name[0] == "_" for name in path[2:]))
+        and (path[1] not in PUBLIC or any(name[0] == "_" for name in path[2:]))
     ]
 
 
 def test_imports_lead_only_to_lower_layers():
     faults = {path: upward(Path(path.parts[0]).stem, text) for path, text in LIBRARY.items()}
     assert not {path: names for path, names in faults.items() if names}
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    texts = {".".join(["evocore", *path.with_suffix("").parts]): it for path, it in LIBRARY.items()}
+    needs = {
+        module: {each for name in imported(text) for each in (name, name.rpartition(".")[0])}
+        for module, text in texts.items()
+    }
+    order = list(TopologicalSorter(needs).static_order())
+    assert order.index("evocore.store.folder") < order.index("evocore.results.result")
+
+
+def test_no_two_classes_of_the_python_layer_share_a_name():
+    layer = [text for path, text in LIBRARY.items() if path.parts[0] not in ("kernels", "engine")]
+    nodes = (node for text in (*layer, *CLI.values()) for node in ast.parse(text).body)
+    names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_the_command_line_uses_only_the_public_api():
@@ -86,9 +102,9 @@ def test_the_command_line_uses_only_the_public_api():
 @pytest.mark.parametrize(
     "source",
     [
-        "def late():\n    from evocore.api import run",
-        "import evocore.storage.folder",
-        "from evocore import execution",
+        "def late():\n    from evocore.api.simulate import run",
+        "import evocore.store.folder",
+        "from evocore import jobs",
         "from ..api import run",
         "import evocore",
         "import evocore_cli",
@@ -99,7 +115,8 @@ def test_an_upward_import_is_noticed(source):
 
 
 @pytest.mark.parametrize(
-    "source", ["from evocore.api import run", "evocore.engine.NUMBERS", "evocore.export._csv"]
+    "source",
+    ["from evocore.api.simulate import run", "evocore.engine.NUMBERS", "evocore.export._latex"],
 )
 def test_a_private_name_is_noticed(source):
     assert private(source)

@@ -29,7 +29,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
 _NUMBERS = re.compile(r"-?[\d.,][\d.,e-]*")
 
 
-class Command(TyperCommand):
+class TopicCommand(TyperCommand):
     """Refuses a flag that is given twice, and lists flags by topic at any terminal width."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -105,7 +105,7 @@ def build(only: str | None = None) -> Any:
         },
     )
     for command in [each for each in COMMANDS if each.__name__ == only] or COMMANDS:
-        app.command(cls=Command)(command)
+        app.command(cls=TopicCommand)(command)
     return typer.main.get_command(app)
 
 

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING
 import evocore
 
 if TYPE_CHECKING:
-    from evocore_cli.options import Output
+    from evocore_cli.options import OutputFlags
 
 
 @contextmanager
-def drawing(output: "Output", aside: bool) -> Iterator[Callable[[Path], None]]:
+def drawing(output: "OutputFlags", aside: bool) -> Iterator[Callable[[Path], None]]:
     """Gives a function that draws a folder's report. With `aside`, it starts to get ready now."""
     with ExitStack() as stack:
         helper = None

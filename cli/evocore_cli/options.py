@@ -55,7 +55,7 @@ Threads = Annotated[int | None, option(WHERE, "Threads to use. Default: all core
 
 
 @dataclass
-class Output:
+class OutputFlags:
     """What a command prints and writes."""
 
     out: Out = None
@@ -78,11 +78,8 @@ class Output:
     quiet: Quiet = False
 
     def __post_init__(self) -> None:
-        formats = evocore.export.SUFFIXES.values()
-        if self.format not in (None, *formats):
-            raise evocore.InputError(
-                f"format = {self.format!r} is not allowed: it must be one of {', '.join(formats)}."
-            )
+        if self.format is not None:
+            evocore.export.check_format(self.format)
         if self.export is not None:
             evocore.export.format_of(self.export)
         if self.json and self.format:
@@ -99,7 +96,7 @@ class Output:
 
 
 @dataclass
-class Machine:
+class MachineFlags:
     """Where a command simulates, if it does."""
 
     threads: Threads = None
@@ -111,7 +108,7 @@ class Machine:
     ] = False
 
 
-class Settings(dict[str, Any]):
+class ParameterFlags(dict[str, Any]):
     """The keywords of `evocore.plan` that the flags gave."""
 
     def __init__(self, set: list[str] | None, **flags: Any) -> None:
@@ -171,14 +168,14 @@ def _settings() -> dict[str, Any]:
 
 
 _FLAGS: dict[type, dict[str, Any]] = {
-    Output: get_type_hints(Output, include_extras=True),
-    Machine: get_type_hints(Machine, include_extras=True),
-    Settings: _settings(),
+    OutputFlags: get_type_hints(OutputFlags, include_extras=True),
+    MachineFlags: get_type_hints(MachineFlags, include_extras=True),
+    ParameterFlags: _settings(),
 }
 
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer a flag for each field of the arguments of type Output, Machine or Settings."""
+    """Show Typer a flag for each field of the arguments that are groups of flags."""
     own = inspect.signature(command).parameters.values()
     groups = {each.name: each.annotation for each in own if each.annotation in _FLAGS}
     parameters = [each for each in own if each.name not in groups] + [

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import evocore
-from evocore_cli.options import Json, Machine, Output, complete_preset, with_flags
+from evocore_cli.options import Json, MachineFlags, OutputFlags, complete_preset, with_flags
 from evocore_cli.present import present, present_plan
 from evocore_cli.terminal import show, show_file, show_json, show_table
 
@@ -20,8 +20,8 @@ def reproduce(
         str | None, typer.Option(metavar="N,N", help="Only these of the paper's levels, 0 to 4.")
     ] = None,
     seed: Annotated[str, typer.Option(metavar="N", help="Seed of all random numbers.")] = "0",
-    output: Output,
-    machine: Machine,
+    output: OutputFlags,
+    machine: MachineFlags,
 ) -> None:
     """Reproduce the whole paper, and check its claims.
 
@@ -51,7 +51,7 @@ def reproduce(
     )
 
     def readable() -> None:
-        failed = found.claims[found.claims["verdict"].isin(["not reproduced", "does not hold"])]
+        failed = found.contradicted
         named = failed["verdict"].str.capitalize() + ": " + failed["claim"] + "."
         show("\n".join([*found.tally, *named, "claims.csv has each claim."]))
         if found.synergy:

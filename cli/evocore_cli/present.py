@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import evocore
 from evocore.metrics import HEADLINE
-from evocore_cli.options import Machine, Output
+from evocore_cli.options import MachineFlags, OutputFlags
 from evocore_cli.terminal import say, show, show_file, show_json, show_json_rows, show_table
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ MOST_ROWS = 40
 
 
 def present(
-    output: Output,
+    output: OutputFlags,
     facts: Mapping[str, Any],
     table: Callable[[], Any],
     readable: Callable[[], None],
@@ -39,7 +39,7 @@ def present(
         say(f"Saved in {facts['folder']}{page}.")
 
 
-def present_result(result: evocore.Result, metrics: str | None, output: Output) -> None:
+def present_result(result: evocore.Result, metrics: str | None, output: OutputFlags) -> None:
     facts = _facts(result.experiment.command, result)
     if result.experiment.command == "run":
         facts |= _speed(result)
@@ -59,14 +59,14 @@ def present_result(result: evocore.Result, metrics: str | None, output: Output) 
         if "peak_memory_bytes" in facts:
             show(f"Peak memory: {evocore.format_bytes(facts['peak_memory_bytes'])}.")
 
-    present(output, facts, lambda: result.summary_columns(metrics), readable)
+    present(output, facts, lambda: result.summary(metrics), readable)
 
 
 def present_analysis(
-    command: str, analysis: evocore.Analysis, folder: Path, output: Output, chosen: bool
+    command: str, analysis: evocore.Analysis, folder: Path, output: OutputFlags, chosen: bool
 ) -> None:
     """`chosen` says that the user picked the metrics, so that none may be left out."""
-    table, statement = analysis.table, getattr(analysis, "statement", None)
+    table, statement = analysis.table, analysis.statement
     facts = _facts(command, analysis.result) | {"folder": folder, "method": analysis.method}
 
     def readable() -> None:
@@ -85,7 +85,10 @@ def present_analysis(
 
 
 def present_plan(
-    experiments: Iterable[evocore.Experiment], folder: Path | str, machine: Machine, output: Output
+    experiments: Iterable[evocore.Experiment],
+    folder: Path | str,
+    machine: MachineFlags,
+    output: OutputFlags,
 ) -> None:
     """What `--dry-run` prints."""
     estimates = [evocore.estimate(each, machine.threads) for each in experiments]
@@ -111,10 +114,7 @@ def present_plan(
 def _show_estimates(table: pd.DataFrame) -> None:
     """With an interval's ends in one column, which no narrow terminal can part."""
     number = evocore.export.number
-    columns = {
-        str(name): [cell if isinstance(cell, str) else number(cell) for cell in column.tolist()]
-        for name, column in table.items()
-    }
+    columns = {str(name): list(cells) for name, cells in evocore.export.readable(table).items()}
     for name in ("p", "p_adjusted"):
         columns[name] = [number(float(f"{p:.3g}")) for p in table[name]]
     ends = zip(columns["ci_low"], columns.pop("ci_high"), strict=True)

@@ -8,7 +8,14 @@ import typer
 
 import evocore
 from evocore_cli.drawing import drawing
-from evocore_cli.options import Machine, Metrics, Output, Settings, complete_preset, with_flags
+from evocore_cli.options import (
+    MachineFlags,
+    Metrics,
+    OutputFlags,
+    ParameterFlags,
+    complete_preset,
+    with_flags,
+)
 from evocore_cli.present import present_analysis, present_plan, present_result
 from evocore_cli.stored import keep
 
@@ -28,9 +35,9 @@ def sweep(
     scenarios: Scenarios = None,
     *,
     metrics: Metrics = None,
-    output: Output,
-    machine: Machine,
-    settings: Settings,
+    output: OutputFlags,
+    machine: MachineFlags,
+    settings: ParameterFlags,
 ) -> None:
     """Run every combination of some parameters' values.
 
@@ -59,9 +66,9 @@ def run(
     ] = None,
     *,
     metrics: Metrics = None,
-    output: Output,
-    machine: Machine,
-    settings: Settings,
+    output: OutputFlags,
+    machine: MachineFlags,
+    settings: ParameterFlags,
 ) -> None:
     """Run one setting, and follow it over the generations.
 
@@ -81,9 +88,9 @@ def compare(
     scenarios: Scenarios = None,
     *,
     metrics: Metrics = None,
-    output: Output,
-    machine: Machine,
-    settings: Settings,
+    output: OutputFlags,
+    machine: MachineFlags,
+    settings: ParameterFlags,
 ) -> None:
     """Compare scenarios with the first of them.
 
@@ -115,9 +122,9 @@ def threshold(
         str | None,
         typer.Option(metavar="NAME", help="The axis to search. Default: that with most values."),
     ] = None,
-    output: Output,
-    machine: Machine,
-    settings: Settings,
+    output: OutputFlags,
+    machine: MachineFlags,
+    settings: ParameterFlags,
 ) -> None:
     """Find where a metric's mean crosses a level.
 
@@ -150,8 +157,8 @@ def threshold(
 def _plan(
     command: Literal["sweep", "run", "compare"],
     scenarios: list[str] | None,
-    settings: Settings,
-    output: Output,
+    settings: ParameterFlags,
+    output: OutputFlags,
 ) -> "evocore.Experiment":
     experiment = evocore.plan(command, scenarios or (), **settings)
     files = [*(scenarios or ()), settings.get("config", "")]
@@ -159,15 +166,15 @@ def _plan(
     return experiment
 
 
-def _folder(experiment: "evocore.Experiment", output: Output) -> Path | str:
+def _folder(experiment: "evocore.Experiment", output: OutputFlags) -> Path | str:
     return evocore.default_folder(experiment) if output.out is None else output.out
 
 
 def _perform(
     experiment: "evocore.Experiment",
     metrics: str | None,
-    output: Output,
-    machine: Machine,
+    output: OutputFlags,
+    machine: MachineFlags,
     analyse: "Callable[[evocore.Result], evocore.Analysis] | None" = None,
 ) -> None:
     """Simulate, store, draw and print, in that order: a reader that leaves early loses nothing."""

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import evocore
-from evocore_cli.options import Json, Metrics, Output, Pdf, with_flags
+from evocore_cli.options import Json, Metrics, OutputFlags, Pdf, with_flags
 from evocore_cli.present import present_analysis
 from evocore_cli.terminal import show, show_json
 
@@ -13,7 +13,7 @@ Folder = Annotated[str, typer.Argument(metavar="DIR", help="The folder of a fini
 
 
 @with_flags
-def effects(folder: Folder, *, metrics: Metrics = None, output: Output) -> None:
+def effects(folder: Folder, *, metrics: Metrics = None, output: OutputFlags) -> None:
     """Estimate the effects in a finished sweep.
 
     Gives slopes, Pearson r, main effects and interactions, with intervals, and adds them to the
@@ -35,7 +35,9 @@ def report(folder: Folder, pdf: Pdf = False, json: Json = False) -> None:
         show(str(page))
 
 
-def keep(command: str, answer: "evocore.Analysis", out: str, output: Output, chosen: bool) -> None:
+def keep(
+    command: str, answer: "evocore.Analysis", out: str, output: OutputFlags, chosen: bool
+) -> None:
     """Store, draw and print statistics on a result that was already finished."""
     output.check_export(answer.experiment, out)
     folder = answer.save(out, plot=False)

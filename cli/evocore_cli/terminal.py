@@ -71,8 +71,7 @@ def show_json_rows(facts: Mapping[str, Any], table: Any) -> None:
     """As `show_json`, with a table as `rows`. They would take much memory all at once."""
     typer.echo(_json({**facts, "rows": []}).removesuffix("]}"), nl=False)
     for number, part in enumerate(evocore.export.parts(table)):
-        rows = zip(*(column.tolist() for column in part.values()), strict=True)
-        text = _json([dict(zip(part, row, strict=True)) for row in rows])
+        text = _json(part.to_dict("records"))
         typer.echo(", " * bool(number) + text[1:-1], nl=False)
     typer.echo("]}")
 

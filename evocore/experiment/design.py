@@ -1,7 +1,7 @@
-"""An experiment: scenarios × a grid of swept parameters × replicates."""
+"""An experiment: scenarios × a table of cells × replicates, and the metrics that it reports."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
@@ -10,8 +10,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from evocore.errors import InputError
+from evocore.experiment.cell_table import CellTable, Grid, Values
 from evocore.inputs.data import Data
-from evocore.metrics import METRICS, SHARE
+from evocore.metrics import METRICS, SHARE, Metric, metric
 from evocore.parameters import Cluster, Needs, Parameters, Sampling, spec_of, specs
 
 Command = Literal["sweep", "run", "compare"]
@@ -69,13 +71,50 @@ class Scenario:
 class Experiment:
     """Everything that decides a result's rows.
 
-    Cells are numbered through the product of `factors`, the last of which changes fastest.
+    Every scenario has the cells of the `design`. They are numbered from 0, scenario by scenario.
     """
 
     command: Command
     scenarios: tuple[Scenario, ...]
-    axes: Mapping[str, tuple[Any, ...]]
+    design: CellTable
     sampling: Sampling
+    metrics: tuple[str, ...] = field(default=(), compare=False)
+    """The metric columns of the result. By default, those that its settings call for."""
+    definitions: Mapping[str, Metric] = field(default_factory=dict, compare=False)
+    """Those of the metrics that evocore itself does not declare."""
+
+    def __post_init__(self) -> None:
+        if not self.metrics:
+            object.__setattr__(self, "metrics", (*self._declared_metrics(), *self.definitions))
+
+    def _declared_metrics(self) -> list[str]:
+        grids = [self.grid(scenario) for scenario in self.scenarios]
+        reported = [
+            name
+            for name, each in METRICS.items()
+            if (self.sampling.diagnostics or not each.diagnostic)
+            and any(grid.any(each.needs) for grid in grids)
+        ]
+        clusters = (name for scenario in self.scenarios for name in scenario.cluster_names)
+        return [*reported, *dict.fromkeys(SHARE + name for name in clusters)]
+
+    def metric(self, name: str) -> Metric:
+        """What one of its metrics means."""
+        return self.definitions.get(name) or metric(name)
+
+    def limits(self, name: str, cells: NDArray[np.integer] | None = None) -> tuple[float, Any]:
+        """The least and the most that a metric can be, in each of these cells or else in any."""
+        (low, high), ceiling = self.metric(name).bounds, self.metric(name).ceiling
+        if ceiling is None:
+            return low, high
+        if cells is None:
+            return low, max(np.max(ceiling(self.grid(each))) for each in self.scenarios)
+        return low, self.evaluate(ceiling, cells)
+
+    @property
+    def axes(self) -> Values:
+        """The swept parameters, with their levels."""
+        return self.design.axes
 
     @cached_property
     def factors(self) -> dict[str, tuple[Any, ...]]:
@@ -83,9 +122,14 @@ class Experiment:
         names = tuple(scenario.name for scenario in self.scenarios)
         return ({"scenario": names} if len(names) > 1 else {}) | dict(self.axes)
 
+    @cached_property
+    def varying(self) -> dict[str, tuple[Any, ...]]:
+        """The factors that have more than one level."""
+        return {key: levels for key, levels in self.factors.items() if len(levels) > 1}
+
     @property
     def cells_per_scenario(self) -> int:
-        return prod(map(len, self.axes.values()))
+        return prod(self.design.shape)
 
     @property
     def cell_count(self) -> int:
@@ -96,41 +140,47 @@ class Experiment:
         return self.cell_count * self.sampling.runs
 
     @cached_property
-    def metrics(self) -> tuple[str, ...]:
-        """The metric columns of the result."""
-        grids = [self.grid(scenario) for scenario in self.scenarios]
-        reported = [
-            name
-            for name, metric in METRICS.items()
-            if (self.sampling.diagnostics or not metric.diagnostic)
-            and any(grid.any(metric.needs) for grid in grids)
-        ]
-        clusters = (name for scenario in self.scenarios for name in scenario.cluster_names)
-        return (*reported, *dict.fromkeys(SHARE + name for name in clusters))
-
-    @cached_property
     def levels(self) -> dict[str, NDArray[Any]]:
         """`factors`, as arrays."""
         return {key: np.array(levels) for key, levels in self.factors.items()}
 
     def level_numbers(self, cells: NDArray[np.integer]) -> dict[str, NDArray[np.integer]]:
         """For each factor, which of its levels each of these cells has."""
-        shape = tuple(map(len, self.factors.values()))
-        return dict(zip(self.factors, np.unravel_index(cells, shape) if shape else (), strict=True))
+        scenario, *places = np.unravel_index(cells, (len(self.scenarios), *self.design.shape))
+        numbers: dict[str, Any] = {
+            key: np.broadcast_to(column, self.design.shape)[tuple(places)]
+            for key, column in self.design.level_numbers.items()
+        }
+        return {"scenario": scenario, **numbers} if len(self.scenarios) > 1 else numbers
 
     def scenario_of(self, cell: int) -> Scenario:
         return self.scenarios[cell // self.cells_per_scenario]
 
     def grid(self, scenario: Scenario) -> Cells:
-        """All cells of a scenario, with each axis along a dimension of its own."""
-        spread = np.ix_(*(self.levels[key] for key in self.axes))
-        return Cells(scenario.values | dict(zip(self.axes, spread, strict=True)))
+        """All cells of a scenario, with swept parameters that broadcast to the design's shape."""
+        swept = {key: self.levels[key][each] for key, each in self.design.level_numbers.items()}
+        return Cells(scenario.values | swept)
 
     def cells(self, cells: range) -> Cells:
         """Some cells of one scenario, with each axis as a column."""
         numbers = self.level_numbers(np.arange(cells.start, cells.stop))
         columns = {key: self.levels[key][numbers[key]] for key in self.axes}
         return Cells(self.scenario_of(cells.start).values | columns)
+
+    def evaluate(self, formula: Callable[[Cells], Any], cells: NDArray[np.integer]) -> NDArray[Any]:
+        """A formula of the parameters in each of these cells, of any scenarios."""
+        values = [
+            np.array(formula(self.grid(each)), ndmin=len(self.design.shape))
+            for each in self.scenarios
+        ]
+        shape = (len(values), *self.design.shape)
+        return np.broadcast_to(np.stack(np.broadcast_arrays(*values)), shape).flat[cells]
+
+    def on_grid(self, column: NDArray[Any]) -> NDArray[Any]:
+        """A column of `runs` as [*levels of each factor, replicate]. Only a grid has this form."""
+        if not isinstance(self.design, Grid):
+            raise InputError("This needs a full grid, and the experiment is a list of points.")
+        return column.reshape(*map(len, self.factors.values()), -1)
 
     @cached_property
     def digest(self) -> str:
@@ -140,7 +190,8 @@ class Experiment:
             for scenario in self.scenarios
         ]
         sampling = changed({key: value for key, value in self.sampling if key != "runs"})
-        identity = (self.command, scenarios, dict(self.axes), sampling)
+        design = dict(self.axes) if isinstance(self.design, Grid) else self.design
+        identity = (self.command, scenarios, design, sampling)
         return hashlib.sha256(repr(identity).encode()).hexdigest()
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from evocore import catalogue
 from evocore.errors import InputError, suggest
 from evocore.experiment.decimals import Written
-from evocore.inputs.files import user_path
+from evocore.inputs.reading import user_path
 from evocore.parameters import Cluster, spec_of
 
 Layer = dict[str, Any]

@@ -9,10 +9,12 @@ from typing import Any, NamedTuple, get_args
 from evocore import catalogue
 from evocore.errors import InputError, suggest
 from evocore.experiment import layers, ranges, rules
+from evocore.experiment.cell_table import Grid
 from evocore.experiment.design import Command, Experiment, Scenario
 from evocore.experiment.layers import FILES, Layer
-from evocore.inputs.data import ActivationMatrix, BeliefTable
-from evocore.inputs.files import user_path
+from evocore.inputs import read_data
+from evocore.inputs.data import Data
+from evocore.inputs.reading import user_path
 from evocore.parameters import Parameters, Sampling, explained, spec_of, specs
 
 Source = str | PathLike[str] | Mapping[str, Any]
@@ -47,7 +49,9 @@ def resolve(command: Command, sources: Sources, keywords: Mapping[str, Any]) -> 
         _check_alike(first, draft)
     with explained():
         sampling = Sampling(**{"trajectories": command == "run"} | first.sampling)
-    experiment = Experiment(command, tuple(each.scenario for each in drafts), first.axes, sampling)
+    experiment = Experiment(
+        command, tuple(each.scenario for each in drafts), Grid(first.axes), sampling
+    )
     _check_shape(experiment)
     rules.check_effect(experiment, (pair for draft in drafts for pair in draft.chosen.items()))
     rules.check_cells(experiment)
@@ -102,19 +106,13 @@ def _scenario_layer(source: Source) -> Layer:
 
 
 def _read_data(key: str, given: Any) -> Any:
-    if isinstance(given, BeliefTable | ActivationMatrix):
+    if isinstance(given, Data):
         return given
     if isinstance(given, str) and "," in given and not user_path(given).exists():
         given = given.split(",")
     if isinstance(given, list | tuple) and given:
         return [_read_data(key, each) for each in given]
-    if key == "beliefs_file":
-        from evocore.inputs.beliefs import read_beliefs
-
-        return read_beliefs(given)
-    from evocore.inputs.activation import read_activation
-
-    return read_activation(given)
+    return read_data(key, given)
 
 
 def _file_choices(layer: Layer, named: bool) -> list[tuple[str, Layer]]:
@@ -221,7 +219,7 @@ def _check_alike(one: _Draft, other: _Draft) -> None:
 
 def _check_shape(experiment: Experiment) -> None:
     command = experiment.command
-    swept = {key: len(levels) for key, levels in experiment.factors.items() if len(levels) > 1}
+    swept = {key: len(levels) for key, levels in experiment.varying.items()}
     if command == "compare" and swept.pop("scenario", 1) < 2:
         raise InputError("compare needs at least two scenarios: presets or TOML files.")
     if command != "sweep" and swept:

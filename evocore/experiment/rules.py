@@ -1,4 +1,4 @@
-"""Rules that involve several parameters, checked on every cell of a grid at once."""
+"""Rules that involve several parameters, checked on every cell at once."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
@@ -69,10 +69,9 @@ def check_cells(experiment: Experiment) -> None:
         grid = experiment.grid(scenario)
         for broken, message, extra in _rules(grid):
             if np.any(broken):
-                shape = tuple(map(len, experiment.axes.values()))
-                first = np.unravel_index(np.argmax(np.broadcast_to(broken, shape)), shape)
+                first = int(np.argmax(np.broadcast_to(broken, experiment.design.shape)))
                 cell = {
-                    key: np.broadcast_to(value, shape)[first]
+                    key: np.broadcast_to(value, experiment.design.shape).flat[first]
                     if isinstance(value, np.ndarray)
                     else value
                     for key, value in (grid | extra).items()

@@ -1,1 +1,3 @@
-"""Plots and the HTML report. Nothing here touches pyplot or the global settings."""
+"""Plots, tables for print and the HTML page. Nothing here touches pyplot or its settings."""
+
+from evocore.figures import export as export

@@ -1,15 +1,16 @@
 """The means and bands that plots show, and the words that say what they are."""
 
 from collections.abc import Collection, Mapping, Sequence
+from math import prod
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evocore.analysis.summary import summarise
-from evocore.engine.output import Columns
 from evocore.experiment.design import Experiment
+from evocore.experiment.tables import Columns
 from evocore.figures.canvas import COLOURS, label, level
+from evocore.stats.summary import summarise
 
 Spread = Literal["ci", "sd"]
 MOST_SERIES = len(COLOURS)
@@ -44,14 +45,24 @@ def final_band(
     designs, so the interval stays valid.
     """
     factors, runs = list(experiment.factors), experiment.sampling.runs
-    grid = values.reshape(*map(len, experiment.factors.values()), runs)
-    grid = np.moveaxis(grid, [factors.index(key) for key in shown], range(len(shown)))
     shape = tuple(map(len, shown.values()))
-    grid = grid[np.ix_(*shown.values())].reshape(np.prod(shape, dtype=int), -1, runs)
+
+    def arranged(column: NDArray[Any]) -> NDArray[Any]:
+        grid = np.moveaxis(
+            experiment.on_grid(column), [*map(factors.index, shown)], range(len(shown))
+        )
+        return grid[np.ix_(*shown.values())].reshape(prod(shape), -1, grid.shape[-1])
+
+    def limits(name: str, _: object) -> tuple[float, Any]:
+        cells = arranged(np.arange(experiment.cell_count))
+        least, most = experiment.limits(name, cells)
+        return least, np.broadcast_to(most, cells.shape).max(axis=(1, 2))
+
+    grid = arranged(values)
     with np.errstate(invalid="ignore"):
         means = np.nansum(grid, axis=1, dtype=float) / np.sum(~np.isnan(grid), axis=1)
     cell, replicate = np.divmod(np.arange(means.size), runs)
-    summary = summarise({"cell": cell, "replicate": replicate, metric: means.ravel()})
+    summary = summarise({"cell": cell, "replicate": replicate, metric: means.ravel()}, limits)
     return Band(*(part.reshape(shape) for part in band_of(summary, metric, spread)))
 
 
@@ -83,8 +94,3 @@ def series_name(levels: Mapping[str, Any]) -> str:
 
 def series_title(factors: Collection[str]) -> str | None:
     return label(*factors) if len(factors) == 1 else None
-
-
-def varying(experiment: Experiment) -> dict[str, tuple[Any, ...]]:
-    """The factors that have more than one level."""
-    return {key: levels for key, levels in experiment.factors.items() if len(levels) > 1}

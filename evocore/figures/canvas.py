@@ -3,8 +3,6 @@
 import textwrap
 from collections.abc import Iterable
 from io import BytesIO
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,9 +12,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from evocore.errors import InputError
-from evocore.metrics import METRICS, SHARE, metric
 from evocore.parameters import off_value
-from evocore.storage.files import atomic
 
 Panels = Axes | Any
 """One Axes, or a sequence or array of them."""
@@ -180,9 +176,7 @@ def short(text: object, width: int = 28) -> str:
 
 
 def label(name: str) -> str:
-    """What a parameter or metric is called on an axis."""
-    if name in METRICS or name.startswith(SHARE):
-        return metric(name).label
+    """What a parameter is called on an axis."""
     cluster, _, own = name.removeprefix("clusters.").rpartition(".")
     return _LABELS.get(own, own.replace("_", " ").capitalize()) + (cluster and f" ({cluster})")
 
@@ -209,11 +203,10 @@ def png(figure: Figure, dpi: float = DPI) -> bytes:
     return image.getvalue()
 
 
-def save(figure: Figure, path: str | PathLike[str]) -> None:
-    """Write a figure in the format that the suffix names."""
-    path = Path(path)
-    with atomic(path) as file:
-        if path.suffix == ".png":
-            file.write(png(figure))
-        else:
-            figure.savefig(file, format=path.suffix[1:], dpi=300)
+def figure_files(name: str, figure: Figure, pdf: bool = False) -> dict[str, bytes]:
+    """A figure as PNG and perhaps PDF, by file name. The same figure gives the same bytes."""
+    files = {f"{name}.png": png(figure)}
+    if pdf:
+        figure.savefig(file := BytesIO(), format="pdf", dpi=300, metadata={"CreationDate": None})
+        files[f"{name}.pdf"] = file.getvalue()
+    return files

@@ -10,16 +10,16 @@ from matplotlib import colormaps
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
-from evocore.analysis.intervals import rounding
-from evocore.analysis.scales import is_numeric
-from evocore.engine.output import Columns
 from evocore.errors import InputError
 from evocore.experiment.design import Experiment
+from evocore.experiment.tables import Columns
 from evocore.figures import bands, canvas, marks
 from evocore.figures.bands import MOST_SERIES, Band, Spread
 from evocore.figures.canvas import Panels, label
 from evocore.figures.ruler import Ruler
-from evocore.metrics import metric
+from evocore.metrics import Metric
+from evocore.stats.intervals import rounding
+from evocore.stats.scales import is_numeric
 
 MOST_ROWS = 8
 MOST_COLUMNS = 4
@@ -38,7 +38,7 @@ class View:
     @classmethod
     def of(cls, experiment: Experiment, x: str | None, y: str | None, curves: bool) -> "View":
         """Numeric factors with many levels go within panels, the next in rows while they fit."""
-        factors = bands.varying(experiment)
+        factors = experiment.varying
         for name, key in (("x", x), ("y", y)):
             if key is not None and (key not in factors or x == y):
                 raise InputError(
@@ -78,15 +78,15 @@ class View:
         shape = len(self.rows()), -1, len(self.shown[self.inner[0]])
         return Band(*(part.reshape(shape) for part in band))
 
-    def omissions(self, runs: Columns, metrics: Sequence[str]) -> Iterator[str]:
-        for key, levels in bands.varying(self.experiment).items():
+    def omissions(self, runs: Columns, metrics: Sequence[Metric]) -> Iterator[str]:
+        for key, levels in self.experiment.varying.items():
             if key not in self.shown:
                 yield f"Each run is first averaged over the {len(levels):,} levels of {key}."
             elif len(self.shown[key]) < len(levels):
                 yield f"{len(self.shown[key])} of the {len(levels):,} levels of {key} are shown."
-        for name in metrics:
-            if np.isnan(runs[name]).any():
-                yield f"{label(name)} leaves out the runs that have none."
+        for metric in metrics:
+            if np.isnan(runs[metric.name]).any():
+                yield f"{metric.label} leaves out the runs that have none."
 
 
 def _levels(key: str, levels: tuple[Any, ...], most: int) -> list[int]:
@@ -104,7 +104,7 @@ def _grid(view: View, count: int, ax: Panels | None, **layout: Any) -> tuple[Fig
 
 
 def curves(
-    view: View, runs: Columns, metrics: Sequence[str], spread: Spread, ax: Panels | None
+    view: View, runs: Columns, metrics: Sequence[Metric], spread: Spread, ax: Panels | None
 ) -> Figure:
     """Each metric against one factor, with a curve for each level of a second."""
     x, *rest = view.inner
@@ -119,18 +119,18 @@ def curves(
     shades = colormaps["viridis"](np.linspace(0, 0.88, len(series)))
     if rest and Ruler(view.levels(rest[0]), rest[0]).has_off:
         shades[-1] = to_rgba("#999999")
-    for column, name in enumerate(metrics):
-        band = view.band(runs, name, spread)
+    for column, metric in enumerate(metrics):
+        band = view.band(runs, metric.name, spread)
         for row, number in np.ndindex(len(rows), len(series)):
             panel, part = axes[row, column], band.at((row, number))
             style: dict[str, Any] = {"series": number}
             style["name"] = canvas.level(series[number], rest[0]) if rest else None
             if named:
                 style["offset"] = 0.6 * (number - (len(series) - 1) / 2) / len(series)
-                marks.intervals(panel, xs, *part, zero=False, xlabel=label(name), **style)
+                marks.intervals(panel, xs, *part, zero=False, xlabel=metric.label, **style)
             else:
                 style["color"] = shades[number] if graded else None
-                marks.curve(panel, xs, *part, key=x, xlabel=label(x), ylabel=label(name), **style)
+                marks.curve(panel, xs, *part, key=x, xlabel=label(x), ylabel=metric.label, **style)
             panel.set_title(canvas.short(rows[row], 44), fontsize="medium")
     meaning = bands.meaning(view.experiment.sampling.runs, spread, "Bars:" if named else "Bands:")
     note = " ".join(["Final generation.", meaning, *view.omissions(runs, metrics)])
@@ -140,7 +140,7 @@ def curves(
 def heat_maps(
     view: View,
     runs: Columns,
-    metrics: Sequence[str],
+    metrics: Sequence[Metric],
     spread: Spread,
     ax: Panels | None,
     *,
@@ -152,25 +152,25 @@ def heat_maps(
     notes = list(view.omissions(runs, metrics))
     # The commonest figure has labels of known size, so it can skip the costly measuring.
     ticks = [canvas.level(each) for each in (*xs[:100], xs[-1], *ys[:100], ys[-1])]
-    texts = [label(name) for name in (x, y, *metrics)]
+    texts = [label(x), label(y), *(metric.label for metric in metrics)]
     compact = max(map(len, ticks)) <= 4 and max(map(len, texts)) <= 26 and len(metrics) > 2
     margins = (0.7, 0.72, 0.85, 0.52) if compact and len(rows) == 1 and not notes else None
     size = (3.8, 3.5) if margins else (3.8, 3.1)
     figure, axes = _grid(view, len(metrics), ax, size=size, margins=margins)
     what = "SD" if spread == "sd" else "95% CI"
     dotted = False
-    for column, name in enumerate(metrics):
-        band = view.band(runs, name, spread)
+    for column, metric in enumerate(metrics):
+        band = view.band(runs, metric.name, spread)
         half = (band.high - band.low) / 2
         values = half if widths else band.mean
-        signed = metric(name).signed and not widths
+        signed = metric.signed and not widths
         # Chance moves a mean by its confidence interval, whichever band the titles give.
-        chance = band if spread == "ci" else view.band(runs, name, "ci")
+        chance = band if spread == "ci" else view.band(runs, metric.name, "ci")
         scale = marks.ColourScale.of(values, (chance.high - chance.low) / 2, signed)
         unsure = (band.low <= 0) & (band.high >= 0) & signed
         dotted |= bool(unsure.any())
         for row, panel in enumerate(axes[:, column]):
-            lines = [label(name) + (f", ± {what}" if widths else ""), rows[row]]
+            lines = [metric.label + (f", ± {what}" if widths else ""), rows[row]]
             known = half[row][np.isfinite(half[row])]
             if known.size and not widths:
                 lines.append(f"{what} ±{np.median(known):.2g} (at most ±{known.max():.2g})")
@@ -195,11 +195,11 @@ def heat_maps(
     return canvas.finish(figure, ax, " ".join(notes))
 
 
-def histograms(runs: Columns, metrics: Sequence[str], ax: Panels | None) -> Figure:
+def histograms(runs: Columns, metrics: Sequence[Metric], ax: Panels | None) -> Figure:
     """How the runs of one setting ended."""
     figure, axes = canvas.wrapped(len(metrics), ax)
-    for panel, name in zip(axes, metrics, strict=True):
-        values = runs[name][~np.isnan(runs[name])].astype(np.float64)
+    for panel, metric in zip(axes, metrics, strict=True):
+        values = runs[metric.name][~np.isnan(runs[metric.name])].astype(np.float64)
         middle = float(values.mean()) if values.size else 0.0
         constant = np.allclose(values, middle, rtol=0, atol=float(rounding(middle)))
         reach = max(abs(middle), 1) / 2
@@ -207,7 +207,7 @@ def histograms(runs: Columns, metrics: Sequence[str], ax: Panels | None) -> Figu
         panel.hist(values, bins, color=canvas.colour(0), edgecolor="white", linewidth=0.4)
         if values.size:
             panel.axvline(middle, color="black", linewidth=1.2)
-        panel.set(xlabel=canvas.short(label(name), 36), ylabel="Runs")
+        panel.set(xlabel=canvas.short(metric.label, 36), ylabel="Runs")
         panel.locator_params(axis="x", nbins=5)
         panel.locator_params(axis="y", integer=True)
     note = f"Final generation of each run, {len(runs['cell']):,} in all. Line: their mean."

@@ -1,36 +1,23 @@
 """One self-contained HTML page. Everything that it is given stays text."""
 
 from base64 import b64encode
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
-from io import BytesIO
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
-import numpy as np
+import pandas as pd
 
-from evocore.analysis.export import number
-from evocore.figures.canvas import png
+from evocore.figures.export import Table, numeric, readable
 
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.figure import Figure
+MOST_ROWS = 200
 
 
 @cache
 def template() -> jinja2.Template:
     source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     return jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
-
-
-def figure_files(name: str, figure: "Figure", pdf: bool) -> dict[str, bytes]:
-    """A figure as PNG and perhaps PDF, by file name. The same figure gives the same bytes."""
-    files = {f"{name}.png": png(figure)}
-    if pdf:
-        figure.savefig(file := BytesIO(), format="pdf", dpi=300, metadata={"CreationDate": None})
-        files[f"{name}.pdf"] = file.getvalue()
-    return files
 
 
 class Page:
@@ -57,21 +44,14 @@ class Page:
         data = b64encode(png).decode("ascii")
         self._add("image", data=data, width=pixels * 2 // 3, caption=caption, alt=alt or caption)
 
-    def table(
-        self, table: "pd.DataFrame | Mapping[str, Any]", caption: str = "", most: int = 200
-    ) -> None:
-        """The first `most` rows of a DataFrame, or of a mapping of columns."""
-        columns = {name: np.asarray(column) for name, column in table.items()}
-        length = max(map(len, columns.values()), default=0)
-        if length > most:
-            caption += f" The first {most:,} of {length:,} rows."
-        cells = (
-            [cell if isinstance(cell, str) else number(cell) for cell in column[:most].tolist()]
-            for column in columns.values()
-        )
-        styles = ["number" if each.dtype.kind in "iuf" else "text" for each in columns.values()]
-        rows = list(zip(*cells, strict=True))
-        self._add("table", names=list(columns), styles=styles, rows=rows, caption=caption)
+    def table(self, table: Table, caption: str = "") -> None:
+        """A table, or its first rows if it is long."""
+        frame = pd.DataFrame(table)
+        if len(frame) > MOST_ROWS:
+            caption += f" The first {MOST_ROWS:,} of {len(frame):,} rows."
+        styles = ["number" if each else "text" for each in numeric(frame)]
+        rows = readable(frame.head(MOST_ROWS)).to_numpy()
+        self._add("table", names=list(frame), styles=styles, rows=rows, caption=caption)
 
     def html(self) -> str:
         return template().render(vars(self))

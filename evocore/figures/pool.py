@@ -1,31 +1,25 @@
 """The belief pool, with the final population marked."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from evocore.engine.output import Columns
 from evocore.figures.canvas import COLOURS, Panels, colour, finish, panels, short
 from evocore.figures.marks import GUIDE, MARKERS
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MOST_DOTS = 10_000
 MOST_RINGS = 500
 
 
-def pool_plot(pool: Columns, clusters: Sequence[str], ax: Panels | None = None) -> Figure:
+def pool_plot(pool: pd.DataFrame, ax: Panels | None = None) -> Figure:
     """The pool of the first replicate as its run ended."""
     figure, axes = panels(ax=ax, size=(5.2, 4.4))
-    named = {"cluster": np.array(clusters, object)[pool["cluster"]]} if clusters else {}
-    _scatter(axes[0, 0], pool | named, clusters)
+    pool_scatter(axes[0, 0], pool)
     count = len(pool["value"])
     held = int((pool["frequency"] > 0).sum())
     dots = f"a random {MOST_DOTS:,} of the" if count > MOST_DOTS else "the"
@@ -45,29 +39,18 @@ def pool_scatter(
     marked: bool = True,
 ) -> None:
     """Signal against value. `centres` gives each cluster's mean value and mean signal."""
-    columns = {str(key): np.asarray(column) for key, column in pool.items()}
-    clusters = list(pool["cluster"].astype("category").cat.categories) if "cluster" in pool else []
-    _scatter(ax, columns, clusters, centres, marked)
-
-
-def _scatter(
-    ax: Axes,
-    pool: Columns,
-    clusters: Sequence[str],
-    centres: Mapping[str, tuple[float, float]] | None = None,
-    marked: bool = True,
-) -> None:
-    value, signal = pool["value"], pool["alignment"]
+    value, signal = pool["value"].to_numpy(), pool["alignment"].to_numpy()
+    clusters = list(pool["cluster"].cat.categories) if "cluster" in pool else []
     shown = np.random.default_rng(0).choice(len(value), min(len(value), MOST_DOTS), replace=False)
     groups = {"Beliefs": shown}
     if 0 < len(clusters) <= len(COLOURS):
-        groups = {name: shown[pool["cluster"][shown] == name] for name in clusters}
+        groups = {name: shown[pool["cluster"].to_numpy()[shown] == name] for name in clusters}
     for series, (name, rows) in enumerate(groups.items()):
         style: dict[str, Any] = {"color": colour(series), "marker": MARKERS[series], "ls": ""}
         ax.plot(value[rows], signal[rows], ms=2.6, mew=0, alpha=0.5, rasterized=True, **style)
         ax.plot([], [], ms=5, label=short(name), **style)
     if marked:
-        frequency = pool["frequency"]
+        frequency = pool["frequency"].to_numpy()
         held = np.flatnonzero(frequency)
         held = held[np.argsort(frequency[held])[-MOST_RINGS:]]
         ring: dict[str, Any] = {"facecolors": "none", "edgecolors": "black", "zorder": 3}

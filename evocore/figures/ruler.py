@@ -8,8 +8,8 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator, NullFormatter, NullLocator
 from numpy.typing import ArrayLike, NDArray
 
-from evocore.analysis.scales import curve_scale, switched_on
 from evocore.figures.canvas import level, short
+from evocore.stats.scales import curve_scale, switched_on
 
 MOST_TICKS = 7
 MOST_LETTERS = 32

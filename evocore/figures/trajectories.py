@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from evocore.analysis.summary import KEYS, summarise
-from evocore.engine.output import Columns
 from evocore.experiment.design import Experiment
+from evocore.experiment.tables import KEYS, Columns
 from evocore.figures import bands, canvas, marks
 from evocore.figures.bands import MOST_SERIES, Spread
-from evocore.figures.canvas import Panels, label
+from evocore.figures.canvas import Panels
+from evocore.stats.summary import summarise
 
 MOST_POINTS = 2000
 
@@ -29,10 +29,12 @@ def trajectories(
     cells = bands.sample(experiment.cell_count, MOST_SERIES)
     for series, cell in enumerate(cells):
         rows = slice(*np.searchsorted(columns["cell"], [cell, cell + 1]))
-        summary = summarise({key: columns[key][rows] for key in (*KEYS, *metrics)})
+        summary = summarise(
+            {key: columns[key][rows] for key in (*KEYS, *metrics)}, experiment.limits
+        )
         points = bands.sample(len(summary["generation"]), MOST_POINTS)
         numbers = experiment.level_numbers(np.array([cell]))
-        levels = {key: each[numbers[key][0]] for key, each in bands.varying(experiment).items()}
+        levels = {key: each[numbers[key][0]] for key, each in experiment.varying.items()}
         for panel, name in zip(axes, metrics, strict=True):
             marks.curve(
                 panel,
@@ -41,7 +43,7 @@ def trajectories(
                 name=bands.series_name(levels),
                 series=series,
                 xlabel="Generation",
-                ylabel=label(name),
+                ylabel=experiment.metric(name).label,
             )
     if "lineages" in metrics:
         panel = axes[list(metrics).index("lineages")]
@@ -52,4 +54,4 @@ def trajectories(
     note = bands.meaning(experiment.sampling.runs, spread)
     if len(cells) < experiment.cell_count:
         note += f" {len(cells)} of the {experiment.cell_count:,} cells are shown."
-    return canvas.finish(figure, ax, note, bands.series_title(bands.varying(experiment)))
+    return canvas.finish(figure, ax, note, bands.series_title(experiment.varying))

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from evocore.errors import InputError
 from evocore.inputs.data import ActivationMatrix
-from evocore.inputs.files import MOST_BELIEFS, check_size, reading, signature, user_path
+from evocore.inputs.reading import MOST_BELIEFS, check_size, reader_of, reading, user_path
 
 MOST_BYTES = 2**33
 MOST_QUESTIONS = 1_000_000
@@ -30,7 +30,7 @@ def read_activation(source: Any) -> ActivationMatrix:
     path = user_path(source) if isinstance(source, str | PathLike) else None
     subject = f"activation_file {path}" if path else "activation_file"
     with reading(subject, *_DAMAGE):
-        given = _load(subject, path) if path else _array(source)
+        given = _from_file(subject, path) if path else _array(source)
         _check_shape(subject, given.shape)
         matrix = (_from_sparse if sparse.issparse(given) else _from_dense)(subject, given)
     allowed = (matrix.data >= 0) & (matrix.data <= 1)
@@ -53,20 +53,22 @@ def write_activation(matrix: ActivationMatrix, file: BinaryIO) -> None:
     sparse.save_npz(file, rows)
 
 
-def _load(subject: str, path: Path) -> Any:
-    start = signature(subject, path, MOST_BYTES)
-    if start == b"\x93NUMPY":
-        return np.load(path, mmap_mode="r", allow_pickle=False)
-    if start.startswith(b"PK"):
-        with zipfile.ZipFile(path) as archive:
-            members = {member.filename: member.file_size for member in archive.infolist()}
-        check_size(subject, sum(members.values()), MOST_BYTES, "bytes when unpacked")
-        if "format.npy" in members:
-            return sparse.load_npz(path)
-    raise InputError(
-        f"{subject} is neither a .npy file from numpy.save nor a .npz file from "
-        "scipy.sparse.save_npz."
-    )
+def _from_file(subject: str, path: Path) -> Any:
+    readers = {".npy": _from_npy, ".npz": _from_npz}
+    return reader_of(subject, path, readers, MOST_BYTES)(subject, path)
+
+
+def _from_npy(subject: str, path: Path) -> Any:
+    return np.lib.format.open_memmap(path, "r")
+
+
+def _from_npz(subject: str, path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        members = {member.filename: member.file_size for member in archive.infolist()}
+    check_size(subject, sum(members.values()), MOST_BYTES, "bytes when unpacked")
+    if "format.npy" not in members:
+        raise InputError(f"{subject} is not a .npz file from scipy.sparse.save_npz.")
+    return sparse.load_npz(path)
 
 
 def _array(source: Any) -> Any:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from evocore.errors import InputError
 from evocore.inputs import spreadsheet
 from evocore.inputs.data import BeliefTable
-from evocore.inputs.files import MOST_BELIEFS, check_size, reading, signature, user_path
+from evocore.inputs.reading import MOST_BELIEFS, check_size, reader_of, reading, user_path
 from evocore.inputs.spreadsheet import NUMERIC, Sheet
 
 MOST_BYTES = 2**31
@@ -52,11 +52,12 @@ def write_beliefs(table: BeliefTable, file: BinaryIO) -> None:
 
 
 def _from_file(subject: str, path: Path) -> Sheet:
-    start = signature(subject, path, MOST_BYTES)
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x93NUMPY", b"\x1f\x8b")):
-        raise InputError(f"{subject} is neither CSV nor Parquet. Save it as CSV in UTF-8.")
-    if not start.startswith(b"PAR1"):
-        return spreadsheet.read_csv(subject, path)
+    readers = dict.fromkeys((".csv", ".tsv", ".txt"), spreadsheet.read_csv)
+    readers |= dict.fromkeys((".parquet", ".pq"), _from_parquet)
+    return reader_of(subject, path, readers, MOST_BYTES)(subject, path)
+
+
+def _from_parquet(subject: str, path: Path) -> Sheet:
     with path.open("rb") as file:
         stored = pq.ParquetFile(file)
         check_size(subject, stored.metadata.num_rows, MOST_BELIEFS, "rows")

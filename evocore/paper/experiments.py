@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from evocore.api import plan
 from evocore.errors import InputError
 from evocore.experiment.design import Command, Experiment
+from evocore.experiment.resolve import resolve
 
 PAPER_RUNS = 50
 LEVELS = (0, 1, 2, 3, 4)
@@ -99,12 +99,13 @@ def plan_reproduction(
     runs: int = PAPER_RUNS, level: Levels = None, seed: int = 0
 ) -> dict[str, Experiment]:
     """The experiments that `reproduce` runs, by the names of their folders."""
-    levels, sampling = chosen_levels(level), plan("run", runs=runs, seed=seed).sampling
+    levels = chosen_levels(level)
+    sampling = resolve("run", (), {"runs": runs, "seed": seed}).sampling
     halved = max(-(-sampling.runs // 2), min(sampling.runs, 2))
     experiments = {}
     for name, recipe in _RECIPES.items():
         if set(recipe.levels) & set(levels):
             count = halved if recipe.heat_map else sampling.runs
             keywords = {"runs": count, "seed": seed, "independent": True} | recipe.keywords
-            experiments[name] = plan(recipe.command, recipe.scenarios or (), **keywords)
+            experiments[name] = resolve(recipe.command, recipe.scenarios or (), keywords)
     return experiments

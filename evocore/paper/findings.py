@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from evocore.inference import compare, effects
 from evocore.paper import synergy
 from evocore.paper.claims import DECEPTIVE, FITNESS, TABLE_S1, TESTED, claims
 from evocore.paper.quantities import Runs
 from evocore.paper.verdicts import DIFFERS, FAILS, HOLDS, RULES, claims_table
 from evocore.parameters import Sampling
 from evocore.results.analysis import Tabular
+from evocore.results.comparison import Comparison
 from evocore.results.effects import Effects
 from evocore.results.result import Result
 
@@ -66,7 +66,7 @@ class Findings(Tabular):
         """The paper's 18 permutation tests, beside the results that its text quotes."""
         if 4 not in self.levels:
             return None
-        table = compare(self.results["level4"], metrics=[FITNESS, TESTED, DECEPTIVE]).table
+        table = Comparison.of(self.results["level4"], metrics=[FITNESS, TESTED, DECEPTIVE]).table
         keys = zip(table["scenario"], table["metric"], strict=True)
         differences, p = zip(*(TABLE_S1.get(key, (np.nan, "")) for key in keys), strict=True)
         return table.assign(paper_difference=list(differences), paper_p_adjusted=list(p))
@@ -74,7 +74,7 @@ class Findings(Tabular):
     @cached_property
     def factorial(self) -> Effects | None:
         """Main effects and interactions of the three ingredients of the paper's synergy."""
-        return effects(self.results["factorial"]) if 4 in self.levels else None
+        return Effects.of(self.results["factorial"]) if 4 in self.levels else None
 
     @cached_property
     def combinations(self) -> pd.DataFrame | None:

@@ -1,18 +1,20 @@
 """Numbers measured from runs, which carry their sampling error through arithmetic."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from evocore.analysis.contrasts import CellMeans
-from evocore.analysis.intervals import Estimate, Floats
 from evocore.results.analysis import grid_values
 from evocore.results.result import Result
+from evocore.stats.contrasts import CellMeans
+from evocore.stats.intervals import Floats, PointEstimate
+
+UNLIMITED = (-np.inf, np.inf)
 
 
-class Source(NamedTuple):
+class NoiseSource(NamedTuple):
     block: Hashable
     """Cells of one block share their random numbers."""
     cell: int
@@ -23,20 +25,27 @@ class Quantity:
     """A value, and each run's part in its standard error (the delta method)."""
 
     value: float
-    noise: dict[Source, Floats]
+    noise: dict[NoiseSource, Floats]
+    limits: tuple[float, float] = UNLIMITED
+    """What the true value cannot lie outside."""
+
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval, which stops at the limits."""
+        low, high = np.clip(self.estimate.interval(), *self.limits)
+        return float(low), float(high)
 
     @property
-    def estimate(self) -> Estimate:
+    def estimate(self) -> PointEstimate:
         blocks: dict[Hashable, Floats] = {}
         for source, parts in self.noise.items():
             blocks[source.block] = blocks.get(source.block, 0) + parts
         variances = np.array([each @ each for each in blocks.values()])
         spare = np.array([len(each) - 1 for each in blocks.values()])
         if not spare.all():
-            return Estimate(*np.array([self.value, np.nan, np.nan]))
+            return PointEstimate(*np.array([self.value, np.nan, np.nan]))
         total = variances.sum()
         df = total**2 / (variances**2 / spare).sum() if total else spare.sum()
-        return Estimate(*np.array([self.value, np.sqrt(total), df]))
+        return PointEstimate(*np.array([self.value, np.sqrt(total), df]))
 
     @property
     def unpaired_error(self) -> float:
@@ -46,7 +55,9 @@ class Quantity:
     def __add__(self, other: "Quantity | float") -> "Quantity":
         if isinstance(other, Quantity):
             return _combined(self.value + other.value, [(1, self), (1, other)])
-        return Quantity(self.value + other, self.noise)
+        return Quantity(
+            self.value + other, self.noise, (self.limits[0] + other, self.limits[1] + other)
+        )
 
     def __sub__(self, other: "Quantity | float") -> "Quantity":
         return self + other * -1
@@ -57,18 +68,24 @@ class Quantity:
     def __truediv__(self, other: "Quantity") -> "Quantity":
         inverse = 1 / other.value
         ratio = self.value * inverse
-        return _combined(ratio, [(inverse, self), (-ratio * inverse, other)])
+        return replace(
+            _combined(ratio, [(inverse, self), (-ratio * inverse, other)]), limits=UNLIMITED
+        )
 
     def __abs__(self) -> "Quantity":
         return self * (-1 if self.value < 0 else 1)
 
 
 def _combined(value: float, slopes: Iterable[tuple[float, Quantity]]) -> Quantity:
-    noise: dict[Source, Floats] = {}
+    """The limits are those of the weighted sum."""
+    noise: dict[NoiseSource, Floats] = {}
+    least = most = 0.0
     for slope, quantity in slopes:
+        low, high = sorted(slope * each for each in quantity.limits)
+        least, most = least + low, most + high
         for source, parts in quantity.noise.items():
             noise[source] = noise.get(source, 0) + slope * parts
-    return Quantity(value, noise)
+    return Quantity(value, noise, (least, most))
 
 
 def average(quantities: Sequence[Quantity]) -> Quantity:
@@ -90,7 +107,7 @@ def extreme(means: Sequence[Quantity], sign: int, coarser: float) -> Quantity:
     values, errors = np.array([each.estimate[:2] for each in means]).T
     extra = np.nan_to_num(errors) * np.sqrt(max(coarser**2 - 1, 0))
     draws = sign * values + extra * np.random.default_rng(0).normal(size=(10_000, len(means)))
-    return Quantity(sign * draws.max(axis=1).mean(), means[int(np.argmax(sign * values))].noise)
+    return replace(means[int(np.argmax(sign * values))], value=sign * draws.max(axis=1).mean())
 
 
 @dataclass(frozen=True)
@@ -101,7 +118,9 @@ class Runs:
 
     def mean(self, metric: str, **levels: Any) -> Quantity:
         """The final mean, averaged over the cells that the levels leave."""
-        return self._mean(grid_values(self.result, metric), levels)
+        return self._mean(
+            grid_values(self.result, metric), levels, self.result.experiment.limits(metric)
+        )
 
     def means(self, metric: str, factor: str) -> list[Quantity]:
         """The final mean at each level of a factor."""
@@ -118,7 +137,9 @@ class Runs:
         values = grid_values(self.result, metric)
         runs = values.shape[-1]
         squares = (values - values.mean(axis=-1, keepdims=True)) ** 2
-        variance = self._mean(squares, levels) * (runs / (runs - 1) if runs > 1 else np.nan)
+        variance = self._mean(squares, levels, (0, np.inf)) * (
+            runs / (runs - 1) if runs > 1 else np.nan
+        )
         sd = float(np.sqrt(variance.value))
         if not sd > 0:
             return Quantity(sd, variance.noise)
@@ -129,17 +150,20 @@ class Runs:
 
     def start(self, metric: str, **levels: Any) -> Quantity:
         """The mean in generation 0."""
-        columns = self.result.output.trajectories
-        values = columns[metric][columns["generation"] == 0]
-        return self._mean(values.reshape(grid_values(self.result, metric).shape), levels)
+        columns = self.result.tables["trajectories"]
+        experiment = self.result.experiment
+        values = experiment.on_grid(columns[metric][columns["generation"] == 0])
+        return self._mean(values, levels, experiment.limits(metric))
 
     def wait(self, **levels: Any) -> Quantity:
         """Generations with more than one lineage: all of them, for a run that never fixes."""
         generations = self.result.experiment.scenarios[0].parameters.generations
         fixed = grid_values(self.result, "fixation_generation")
-        return self._mean(np.nan_to_num(fixed, nan=generations), levels)
+        return self._mean(np.nan_to_num(fixed, nan=generations), levels, (0, generations))
 
-    def _mean(self, values: Floats, levels: dict[str, Any]) -> Quantity:
+    def _mean(
+        self, values: Floats, levels: dict[str, Any], limits: tuple[float, float]
+    ) -> Quantity:
         experiment = self.result.experiment
         cells = np.arange(experiment.cell_count).reshape(values.shape[:-1])
         for factor, chosen in levels.items():
@@ -150,7 +174,11 @@ class Runs:
         found = CellMeans(values.reshape(-1, values.shape[-1])[cells.ravel()], paired)
         return average(
             [
-                Quantity(mean, {Source((experiment.digest, None if paired else cell), cell): noise})
+                Quantity(
+                    mean,
+                    {NoiseSource((experiment.digest, None if paired else cell), cell): noise},
+                    limits,
+                )
                 for cell, mean, noise in zip(
                     cells.ravel().tolist(), found.means, found.noise, strict=True
                 )

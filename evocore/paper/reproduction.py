@@ -1,29 +1,22 @@
-"""Runs the paper's experiments, and writes what they show."""
+"""A reproduction's figures, and its folder."""
 
-import re
-from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evocore.analysis.export import render
-from evocore.api import execute, plan
 from evocore.errors import InputError, suggest
-from evocore.execution.budget import estimate
-from evocore.execution.launch import Launch
-from evocore.execution.progress import Progress, reporter
-from evocore.paper.experiments import PAPER_RUNS, Levels, chosen_levels, plan_reproduction
+from evocore.figures.export import render
+from evocore.paper.experiments import LEVELS, plan_reproduction
 from evocore.paper.findings import Findings
 from evocore.parameters import Sampling
-from evocore.storage.collection import Collection, collection
-from evocore.storage.ledger import REPORT, Ledger
+from evocore.results.result import Result
+from evocore.store.collection import Collection, collection
+from evocore.store.ledger import REPORT, Ledger, amending
+from evocore.store.manifest import NAME, Manifest, read_manifest
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_ROUTINE = re.compile("already holds|is left as it is|^Resuming:|^Moved the summary")
-"""What each experiment says on finding stored runs. One line covers them all."""
 
 
 class Reproduction(Findings):
@@ -34,7 +27,7 @@ class Reproduction(Findings):
 
     def plot(self, name: str | None = None) -> "Figure":
         """One figure, such as "fig3", "figS7" or "factorial". By default the factorial, if run."""
-        from evocore.paper.figures import PLATES
+        from evocore.paper.plates import PLATES
 
         names = self._figure_names()
         name = name or ("factorial" if "factorial" in names else names[0])
@@ -48,18 +41,19 @@ class Reproduction(Findings):
 
     def save(self, folder: str | PathLike[str], *, pdf: bool = False) -> Path:
         """Write the figures, tables, report.html and data. Returns the folder that holds them."""
-        with _held(folder, self.sampling) as parent:
+        with paper_folder(folder, self.sampling) as parent:
             for name, result in self.results.items():
                 result.save(parent.part(name))
-            self._write(parent.ledger, pdf)
+            self.write(parent.ledger, pdf)
         return parent.ledger.folder
 
     def _figure_names(self) -> list[str]:
-        from evocore.paper.figures import PLATES
+        from evocore.paper.plates import PLATES
 
         return [name for name, plate in PLATES.items() if plate.level in self.levels]
 
-    def _write(self, ledger: Ledger, pdf: bool, plot: bool = True) -> None:
+    def write(self, ledger: Ledger, pdf: bool, plot: bool = True) -> None:
+        """Put the tables into a held folder and, with `plot`, the figures and the page."""
         tables = {
             "claims": self.claims,
             "table_s1": self.table_s1,
@@ -73,8 +67,8 @@ class Reproduction(Findings):
         self.folder = ledger.folder
         if not plot:
             return
-        from evocore.figures.page import figure_files
-        from evocore.paper.report import page
+        from evocore.figures.canvas import figure_files
+        from evocore.paper.page import page
 
         files: dict[str, bytes] = {}
         images = {}
@@ -84,73 +78,34 @@ class Reproduction(Findings):
         ledger.put(files | {REPORT: page(self, images).html().encode()})
 
 
-def reproduce(
-    out: str | PathLike[str] | None = None,
-    *,
-    runs: int = PAPER_RUNS,
-    level: Levels = None,
-    plot: bool = True,
-    pdf: bool = False,
-    seed: int = 0,
-    threads: int | None = None,
-    client: object = None,
-    progress: Progress | bool | None = None,
-) -> Reproduction:
-    """Run the paper's experiments, check its claims, and test what its "synergy" needs.
-
-    out: A folder for the figures, tables, data and report.html. Stored runs are not repeated.
-    runs: Runs per setting; heat maps get half as many, as in the paper.
-    level: The paper's levels to run, from 0 to 4. By default all.
-    plot: False writes the tables and data alone.
-    pdf: Also write each figure as a PDF.
-    threads, client, progress: As for `execute`.
-    """
-    levels = chosen_levels(level)
-    experiments = plan_reproduction(runs, levels, seed)
-    sampling = plan("run", runs=runs, seed=seed).sampling
-    if pdf and out is None:
-        raise InputError("pdf has no effect here: it needs out.")
-    with ExitStack() as trial:
-        # Whatever would be refused is refused before the folder is made.
-        largest = max(experiments.values(), key=lambda each: estimate(each).memory)
-        Launch(trial, largest, threads, client, progress)
-    with ExitStack() as stack:
-        whole = _Overall(
-            stack.enter_context(reporter(progress)),
-            sum(each.run_count for each in experiments.values()),
-        )
-        parent = None if out is None else stack.enter_context(_held(out, sampling))
-        results = {}
-        for name, experiment in experiments.items():
-            folder = parent and parent.part(name)
-            results[name] = execute(
-                experiment, threads=threads, out=folder, client=client, progress=whole
-            )
-            whole.finished += experiment.run_count
-        if stored := whole.total - sum(each.computed for each in results.values()):
-            whole.say(f"{stored:,} of the {whole.total:,} runs were already stored.")
-        reproduction = Reproduction(results, levels, sampling)
-        if parent:
-            whole.say("Drawing the figures and the report." if plot else "Writing the tables.")
-            reproduction._write(parent.ledger, pdf, plot)
-    return reproduction
-
-
-def _held(folder: str | PathLike[str], sampling: Sampling) -> AbstractContextManager[Collection]:
+def paper_folder(
+    folder: str | PathLike[str], sampling: Sampling
+) -> AbstractContextManager[Collection]:
     return collection(folder, "reproduce", {"seed": sampling.seed}, sampling.runs)
 
 
-@dataclass
-class _Overall:
-    """Reports each experiment's progress as a part of the whole."""
+def redraw(folder: Path, manifest: Manifest, pdf: bool) -> None:
+    """Draw each level whose experiments are all stored with this number of runs."""
+    seed = manifest.experiment["seed"]
+    levels: list[int] = []
+    results: dict[str, Result] = {}
+    for level in LEVELS:
+        wanted = plan_reproduction(manifest.runs, level, seed)
+        parts = {name: folder / "data" / name for name in wanted}
+        if all(_holds(parts[name], each.sampling.runs) for name, each in wanted.items()):
+            levels.append(level)
+            results |= {name: Result.read(part) for name, part in parts.items()}
+    if not levels:
+        raise InputError(
+            f"{folder / 'data'} does not hold the runs of this report. "
+            "Run the same reproduce command to draw it again."
+        )
+    with amending(folder, manifest.runs) as ledger:
+        sampling = Sampling(runs=manifest.runs, seed=seed)
+        Reproduction(results, tuple(levels), sampling).write(ledger, pdf)
 
-    progress: Progress
-    total: int
-    finished: int = 0
 
-    def update(self, done: float, total: int) -> None:
-        self.progress.update(self.finished + done, self.total)
-
-    def say(self, message: str) -> None:
-        if not _ROUTINE.search(message):
-            self.progress.say(message)
+def _holds(part: Path, runs: int) -> bool:
+    return (
+        (part / NAME).is_file() and (found := read_manifest(part)).complete and found.runs == runs
+    )

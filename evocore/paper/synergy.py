@@ -5,12 +5,12 @@ from itertools import combinations
 
 import pandas as pd
 
-from evocore.analysis.intervals import ALPHA
 from evocore.metrics import HEADLINE, metric
 from evocore.paper.experiments import FACTORIAL
 from evocore.paper.quantities import Quantity, Runs
 from evocore.paper.verdicts import FAILS, HOLDS, INCONCLUSIVE, Expect, judge_conclusion
 from evocore.results.effects import Effects
+from evocore.stats.intervals import ALPHA
 
 MUTATION, DYNAMIC, IMPROVING = FACTORIAL
 INGREDIENTS = {
@@ -45,9 +45,9 @@ def combinations_table(runs: Runs) -> pd.DataFrame:
             "combination": " + ".join(INGREDIENTS[key].removeprefix("the ") for key in present)
         }
         for name in GOAL:
-            estimate = combination(runs, name, present).estimate
-            low, high = map(float, estimate.interval())
-            row |= {name: estimate.value, f"{name}_ci_low": low, f"{name}_ci_high": high}
+            change = combination(runs, name, present)
+            low, high = change.interval()
+            row |= {name: change.value, f"{name}_ci_low": low, f"{name}_ci_high": high}
         rows.append(row | {"meets_goal": _ANSWERS[_outcome(runs, present)]})
     return pd.DataFrame(rows)
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from evocore.analysis.intervals import ALPHA, critical
 from evocore.paper.experiments import PAPER_RUNS
 from evocore.paper.quantities import Quantity
+from evocore.stats.intervals import ALPHA, critical
 
 REPRODUCED, DIFFERS = "reproduced", "not reproduced"
 HOLDS, FAILS = "holds", "does not hold"
@@ -109,7 +109,7 @@ def claims_table(claims: Iterable[Claim], runs: int) -> pd.DataFrame:
 
 
 def _row(claim: Claim, runs: int) -> dict[str, Any]:
-    low, high = claim.ours.estimate.interval()
+    low, high = claim.ours.interval()
     paper: float | str
     if isinstance(claim.paper, Expect):
         question, paper = "conclusion", claim.paper.value.format(LITTLE.get(claim.metric))
@@ -121,8 +121,8 @@ def _row(claim: Claim, runs: int) -> dict[str, Any]:
         "claim": claim.text,
         "paper": paper,
         "ours": claim.ours.value,
-        "ci_low": float(low),
-        "ci_high": float(high),
+        "ci_low": low,
+        "ci_high": high,
         "verdict": verdict,
         "question": question,
         "metric": claim.metric,

@@ -2,20 +2,29 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from html import escape
+from inspect import signature
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
-from evocore.analysis.export import MISSING, Format, check_target, export, number, render
-from evocore.analysis.intervals import Floats
+from evocore.errors import InputError
 from evocore.experiment.design import Experiment
 from evocore.experiment.rules import chosen_metrics
-from evocore.results.result import Metrics, Result
-from evocore.storage.ledger import REPORT, amending
+from evocore.figures.export import (
+    MISSING,
+    Format,
+    check_target,
+    export,
+    for_notebook,
+    number,
+    render,
+)
+from evocore.results.result import Result
+from evocore.stats.intervals import Floats
+from evocore.store.ledger import REPORT, amending
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,6 +39,11 @@ class Tabular(ABC):
     @abstractmethod
     def method(self) -> str:
         """How the table was computed, in plain sentences."""
+
+    @property
+    def statement(self) -> str:
+        """The answer in plain words, if it has any besides the table."""
+        return ""
 
     def summary(self) -> pd.DataFrame:
         """A copy of `table`."""
@@ -48,14 +62,7 @@ class Tabular(ABC):
         return f"{rows}\n\n{self.method}"
 
     def _repr_html_(self) -> str:
-        rows = self.table.to_html(index=False, float_format=number, na_rep=MISSING, max_rows=200)
-        lines = getattr(self, "statement", "").splitlines()
-        answer = "".join(f"<p><b>{escape(line)}</b></p>" for line in lines)
-        # Notebooks typeset whatever stands between dollar signs, unless told not to.
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore">{answer}{rows}'
-            f"<p>{escape(self.method)}</p></div>"
-        )
+        return for_notebook(self.statement, self.table, self.method)
 
 
 @dataclass(eq=False, repr=False)
@@ -65,6 +72,28 @@ class Analysis(Tabular):
     name: ClassVar[str]
     result: Result
     table: pd.DataFrame
+    question: dict[str, Any]
+    """The arguments with which `of` gives this answer. A folder keeps them in its manifest."""
+
+    @classmethod
+    @abstractmethod
+    def of(cls, result: Result, *arguments: Any, **question: Any) -> Self:
+        """Answer a question from the runs."""
+
+    @classmethod
+    def checked(cls, experiment: Experiment, **question: Any) -> dict[str, Any]:
+        """The question as plain data. Raises `InputError` if these runs could not answer it."""
+        return {"metrics": list(chosen_metrics(experiment.metrics, question["metrics"]))}
+
+    @classmethod
+    def as_asked(cls, result: Result) -> Self:
+        """The answer to the question that a stored result was last asked."""
+        question = result.manifest.questions.get(cls.name, {}) if result.manifest else {}
+        try:
+            signature(cls.of).bind(result, **question)
+        except TypeError as error:
+            raise InputError(f"Cannot answer the {cls.name} in {result.folder}: {error}.") from None
+        return cls.of(result, **question)
 
     @property
     def experiment(self) -> Experiment:
@@ -84,41 +113,36 @@ class Analysis(Tabular):
         return super().export(check_target(path, self.experiment), format)
 
     def save(self, folder: str | PathLike[str], *, plot: bool = True) -> Path:
-        """Write the result, unless the folder has it, and this table and its figure.
+        """Write the result, unless the folder has it, and this question, table and figure.
 
         A figure or report of an earlier, different table is removed.
         """
         folder = self.result.save(folder)
         figures = {}
         if plot:
-            from evocore.figures.canvas import png
+            from evocore.figures.canvas import figure_files
 
-            figures[f"{self.name}.png"] = png(self.plot())
+            figures = figure_files(self.name, self.plot())
         with amending(folder, self.experiment.sampling.runs) as ledger:
             showing = (REPORT, f"{self.name}.png", f"{self.name}.pdf")
             ledger.put({f"{self.name}.csv": self.to_text("csv").encode()}, showing)
+            ledger.commit(questions=ledger.manifest.questions | {self.name: self.question})
             ledger.put(figures)
         return folder
 
 
-def check_metrics(experiment: Experiment, metrics: Metrics) -> tuple[str, ...]:
-    """The chosen metrics. Raises `InputError` for one that the experiment does not report."""
-    return chosen_metrics(experiment.metrics, metrics)
-
-
 def grid_values(result: Result, metric: str) -> Floats:
     """A metric as values[*levels of each factor, replicate]."""
-    shape = map(len, result.experiment.factors.values())
-    return np.asarray(result.output.runs[metric], float).reshape(*shape, -1)
+    return result.experiment.on_grid(np.asarray(result.tables["runs"][metric], float))
 
 
-def tests(table: pd.DataFrame) -> str:
+def tests_in_words(table: pd.DataFrame) -> str:
     """How many tests a table holds, in words."""
     count = table["p"].count()
     return f"{count:,} test{'s' * bool(count != 1)}"
 
 
-def design(experiment: Experiment) -> str:
+def runs_in_words(experiment: Experiment) -> str:
     """The runs in words, such as "50 paired runs"."""
     runs, kind = (
         experiment.sampling.runs,

@@ -1,20 +1,18 @@
 """Scenarios compared with the first."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
-from evocore.analysis.differences import agreeing_interval, differences
-from evocore.analysis.intervals import ALPHA
-from evocore.analysis.multiplicity import adjust
-from evocore.analysis.resampling import RESAMPLES
 from evocore.errors import InputError
-from evocore.metrics import bounds
-from evocore.results.analysis import Analysis, check_metrics, design, grid_values, tests
+from evocore.results.analysis import Analysis, grid_values, runs_in_words, tests_in_words
 from evocore.results.result import Metrics, Result
+from evocore.stats.differences import agreeing_interval, differences
+from evocore.stats.intervals import ALPHA
+from evocore.stats.multiplicity import adjust
+from evocore.stats.resampling import RESAMPLES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,18 +34,17 @@ class Comparison(Analysis):
                 "compare needs at least two scenarios with one setting each. "
                 "For a sweep, use effects."
             )
-        metrics = check_metrics(experiment, metrics)
+        question = cls.checked(experiment, metrics=metrics)
+        chosen = question["metrics"]
         names, sampling = experiment.factors["scenario"], experiment.sampling
-        values = np.stack(
-            [grid_values(result, name).reshape(len(names), -1) for name in metrics], 1
-        )
+        values = np.stack([grid_values(result, name).reshape(len(names), -1) for name in chosen], 1)
         estimate, p = differences(values, not sampling.independent, sampling.seed)
-        widest = np.ptp([bounds(name) for name in metrics], axis=1)
+        widest = np.ptp([experiment.limits(name) for name in chosen], axis=1)
         low, high = np.clip(agreeing_interval(estimate, p), -widest, widest)
         adjusted, counted = adjust(p.T, values.swapaxes(0, 1))
         table = {
-            "scenario": [name for name in names[1:] for _ in metrics],
-            "metric": metrics * (len(names) - 1),
+            "scenario": [name for name in names[1:] for _ in chosen],
+            "metric": chosen * (len(names) - 1),
             "difference": estimate.value.ravel(),
             "ci_low": low.ravel(),
             "ci_high": high.ravel(),
@@ -55,17 +52,7 @@ class Comparison(Analysis):
             "p_adjusted": adjusted.T.ravel(),
         }
         frame = pd.DataFrame(table)
-        return cls(result, frame, tests(frame[counted.T.ravel()]))
-
-    @classmethod
-    def stored(cls, result: Result) -> Self:
-        """The comparison of a loaded result, on the metrics that it was saved with."""
-        if result.folder:
-            # The runs must open even if that table has been removed or saved in another form.
-            with suppress(OSError, ValueError):
-                saved = pd.read_csv(result.folder / f"{cls.name}.csv", usecols=["metric"])
-                return cls.of(result, saved["metric"])
-        return cls.of(result)
+        return cls(result, frame, question, tests_in_words(frame[counted.T.ravel()]))
 
     @property
     def baseline(self) -> str:
@@ -77,7 +64,7 @@ class Comparison(Analysis):
         independent = self.experiment.sampling.independent
         interval, test = ("Welch", "permutation") if independent else ("paired t", "sign-flip")
         return (
-            f"Each scenario minus {self.baseline}, over {design(self.experiment)}, with 95% "
+            f"Each scenario minus {self.baseline}, over {runs_in_words(self.experiment)}, with 95% "
             f"{interval} intervals that exclude 0 only if p < {ALPHA}. "
             f"Two-sided {test} tests with up to {RESAMPLES:,} resamples; "
             f"Benjamini–Hochberg over {self._tests}."
@@ -85,6 +72,7 @@ class Comparison(Analysis):
 
     def plot(self, metrics: Metrics = None, *, ax: Any = None) -> "Figure":
         """The differences with their intervals, in a panel for each metric."""
-        from evocore.figures.inference import comparison_plot
+        from evocore.figures.answers import forest_plot
 
-        return comparison_plot(self.table, self.baseline, metrics, ax)
+        note = f"Each scenario minus {self.baseline}, in the final generation."
+        return forest_plot(self.experiment, self.table, "scenario", "difference", metrics, ax, note)

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from evocore.analysis.intervals import Floats
-from evocore.analysis.multiplicity import adjust
-from evocore.analysis.regression import Regression
 from evocore.errors import InputError
-from evocore.metrics import bounds
 from evocore.parameters import off_value
-from evocore.results.analysis import Analysis, check_metrics, design, grid_values, tests
+from evocore.results.analysis import Analysis, grid_values, runs_in_words, tests_in_words
 from evocore.results.result import Metrics, Result
+from evocore.stats.intervals import Floats
+from evocore.stats.multiplicity import adjust
+from evocore.stats.regression import Regression
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,22 +32,22 @@ class Effects(Analysis):
     @classmethod
     def of(cls, result: Result, metrics: Metrics = None) -> Self:
         """Estimate every term of a sweep, with the errors that its design calls for."""
-        experiment = result.experiment
-        factors = {key: levels for key, levels in experiment.factors.items() if len(levels) > 1}
+        experiment, factors = result.experiment, result.experiment.varying
         if not factors:
             raise InputError("effects needs a sweep, and this result has only one setting.")
-        metrics = check_metrics(experiment, metrics)
+        question = cls.checked(experiment, metrics=metrics)
+        chosen = question["metrics"]
         regression = Regression(factors, paired=not experiment.sampling.independent)
         shape = (*map(len, factors.values()), -1)
-        values = [grid_values(result, name).reshape(shape) for name in metrics]
-        widths = np.ptp([bounds(name) for name in metrics], axis=1)
+        values = [grid_values(result, name).reshape(shape) for name in chosen]
+        widths = np.ptp([experiment.limits(name) for name in chosen], axis=1)
         changes = np.stack(list(map(regression.changes, values, widths)))
         adjusted, counted = adjust(changes[..., -1], values, regression.tests)
 
         def frame(first: str, rows: Floats) -> pd.DataFrame:
             table = {
-                "metric": [name for name in metrics for _ in regression.terms],
-                "term": regression.terms * len(metrics),
+                "metric": [name for name in chosen for _ in regression.terms],
+                "term": regression.terms * len(chosen),
                 **dict(zip((first, "ci_low", "ci_high", "p"), rows.T, strict=True)),
                 "p_adjusted": adjusted.ravel(),
             }
@@ -56,14 +55,14 @@ class Effects(Analysis):
 
         table = frame("estimate", np.vstack(list(map(regression.per_unit, changes))))
         ranked = _ranked(frame("change", np.vstack(list(changes))))
-        return cls(result, table, ranked, tests(table[counted.ravel()]))
+        return cls(result, table, question, ranked, tests_in_words(table[counted.ravel()]))
 
     @property
     def method(self) -> str:
         independent = self.experiment.sampling.independent
         errors = "each cell's own variance" if independent else "the replicate as a block"
         return (
-            f"Least squares over {design(self.experiment)} per cell, with 95% intervals and "
+            f"Least squares over {runs_in_words(self.experiment)} per cell, with 95% intervals and "
             f"t-tests that use {errors}; Benjamini–Hochberg over {self._tests}. "
             "A term is a slope per unit; for two levels, high minus low; for named levels, that "
             "level minus the first. Each is averaged over the other axes, and a:b is how b changes "
@@ -78,9 +77,13 @@ class Effects(Analysis):
 
     def plot(self, metrics: Metrics = None, *, ax: Any = None) -> "Figure":
         """The `changes` with their intervals, in a panel for each metric."""
-        from evocore.figures.inference import effects_plot
+        from evocore.figures.answers import forest_plot
 
-        return effects_plot(self.changes, metrics, ax, "".join(self._switches()))
+        note = (
+            "A slope times its axis's range, or a difference between levels, with the largest "
+            "first; a:b is an interaction." + "".join(self._switches())
+        )
+        return forest_plot(self.experiment, self.changes, "term", "change", metrics, ax, note)
 
 
 def _ranked(changes: pd.DataFrame) -> pd.DataFrame:

@@ -1,22 +1,22 @@
 """A result in a few readable lines, for the terminal, a notebook and the report."""
 
 from collections.abc import Sequence
-from html import escape
 from math import floor, isfinite, log10, prod
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from evocore.analysis.export import number
-from evocore.analysis.intervals import Floats
-from evocore.analysis.summary import summarise
-from evocore.engine.output import Columns
+from evocore.experiment.cell_table import Grid
 from evocore.experiment.design import Experiment
-from evocore.metrics import HEADLINE, bounds
+from evocore.experiment.tables import Columns, take
+from evocore.figures.export import for_notebook, number
+from evocore.metrics import HEADLINE
+from evocore.stats.intervals import Floats
+from evocore.stats.summary import summarise
 
 MOST_ROWS = 12
-_INTERVAL = ("mean", "ci_low", "ci_high")
 
 
 class Overview(NamedTuple):
@@ -25,28 +25,19 @@ class Overview(NamedTuple):
     note: str
 
     def text(self) -> str:
-        columns = [[name, *cells] for name, cells in self.columns.items()]
-        padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
-        return "\n".join([self.title, *map("  ".join, zip(*padded, strict=True)), self.note])
+        rows = pd.DataFrame(self.columns).to_string(index=False)
+        return f"{self.title}\n{rows}\n{self.note}"
 
     def html(self) -> str:
-        head = "".join(f"<th>{escape(name)}</th>" for name in self.columns)
-        body = "".join(
-            "<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>"
-            for row in zip(*self.columns.values(), strict=True)
-        )
-        # Notebooks typeset whatever stands between dollar signs, unless told not to.
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(self.title)}</b></p>'
-            f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
-            f"<p>{escape(self.note)}</p></div>"
-        )
+        return for_notebook(self.title, pd.DataFrame(self.columns), self.note)
 
 
 def headline(experiment: Experiment) -> str:
     """The experiment in a line, such as `50 beta × 11 rho, 50 paired runs of each, seed 0`."""
     sampling = experiment.sampling
     subject = [f"{len(levels):,} {key}" for key, levels in experiment.axes.items()]
+    if not isinstance(experiment.design, Grid):
+        subject = [f"{experiment.cells_per_scenario:,} points of {', '.join(experiment.axes)}"]
     if len(experiment.scenarios) > 1:
         subject.insert(0, f"{len(experiment.scenarios)} scenarios")
     first, *others = experiment.scenarios
@@ -64,7 +55,7 @@ def overview(experiment: Experiment, runs: Columns, metrics: Sequence[str] | Non
     count = experiment.sampling.runs
     cells = _sample_cells(experiment)
     rows = (cells[:, None] * count + np.arange(count)).ravel()
-    summary = summarise({name: column[rows] for name, column in runs.items()})
+    summary = summarise(take(runs, rows), experiment.limits)
     if experiment.cell_count == 1:
         return _of_setting(experiment, summary, metrics or experiment.metrics)
     columns = {
@@ -72,7 +63,8 @@ def overview(experiment: Experiment, runs: Columns, metrics: Sequence[str] | Non
         for key, numbers in experiment.level_numbers(cells).items()
     }
     for name in metrics or HEADLINE:
-        columns[name] = _plus_minus(name, *(summary[f"{name}_{part}"] for part in _INTERVAL))
+        means, lows, highs = (summary[f"{name}_{part}"] for part in ("mean", "ci_low", "ci_high"))
+        columns[name] = _plus_minus(means, lows, highs, *experiment.limits(name, cells))
     note = "Final generation: mean ± 95% interval."
     if count == 1:
         note = "Final generation of one run, so there are no intervals."
@@ -94,14 +86,14 @@ def _of_setting(experiment: Experiment, summary: Columns, metrics: Sequence[str]
     }
     note, runs = "Final generation; the interval is for the mean.", experiment.sampling.runs
     for name in metrics:
-        if (known := summary.get(f"{name}_runs", summary["runs"])[0]) < runs:
+        if (known := summary[f"{name}_runs"][0]) < runs:
             note += f" {known:,} of {runs:,} runs have a {name}."
     return Overview(headline(experiment), columns, note)
 
 
 def _sample_cells(experiment: Experiment) -> NDArray[np.int64]:
     """A smaller grid that keeps the ends of each axis, while they fit."""
-    shape = [len(levels) for levels in experiment.factors.values()]
+    shape = [len(experiment.scenarios), *experiment.design.shape]
     kept = [min(length, MOST_ROWS) for length in shape]
     while prod(kept) > MOST_ROWS and max(kept) > 2:
         kept[max(range(len(kept)), key=lambda i: (kept[i], -shape[i]))] -= 1
@@ -124,7 +116,9 @@ def level_names(levels: Sequence[object]) -> list[str]:
     return names
 
 
-def _plus_minus(name: str, means: Floats, lows: Floats, highs: Floats) -> list[str]:
+def _plus_minus(
+    means: Floats, lows: Floats, highs: Floats, least: float, most: Floats
+) -> list[str]:
     """A column with the decimals that two digits of its typical margin call for.
 
     An interval that stops at a limit of the metric is not symmetric, and is given by its ends.
@@ -134,11 +128,13 @@ def _plus_minus(name: str, means: Floats, lows: Floats, highs: Floats) -> list[s
     decimals = 1 - floor(log10(np.median(known))) if known.size else 3
     style = f"z.{max(decimals, 0)}f" if -6 < decimals < 7 else ".4g"
 
-    def cell(mean: float, low: float, high: float) -> str:
+    def cell(mean: float, low: float, high: float, cut: bool) -> str:
         if not isfinite(high - low):
             return number(mean)
-        if low < high and {low, high} & set(bounds(name)):
+        if low < high and cut:
             return f"{mean:{style}} ({low:{style}} to {high:{style}})"
         return f"{mean:{style}} ± {(high - low) / 2:{style}}"
 
-    return list(map(cell, means.tolist(), lows.tolist(), highs.tolist()))
+    return list(
+        map(cell, means.tolist(), lows.tolist(), highs.tolist(), (lows == least) | (highs == most))
+    )

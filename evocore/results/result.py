@@ -2,28 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evocore.engine.output import Columns, Output
-from evocore.errors import InputError
+import numpy as np
+import pandas as pd
+
+from evocore.errors import InputError, check_choice
 from evocore.experiment.design import Experiment
+from evocore.experiment.frames import labelled
 from evocore.experiment.rules import chosen_metrics
-from evocore.results.tables import labelled, pool_table, with_levels
+from evocore.experiment.tables import KEYS, Tables, take
+from evocore.figures.export import as_csv
+from evocore.results.overview import Overview, overview
+from evocore.stats.summary import summarise
+from evocore.store.folder import HeldFolder, holding, read_folder
+from evocore.store.manifest import Manifest
+from evocore.store.reserve import folder_path
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.figure import Figure
 
     from evocore.figures.bands import Spread
     from evocore.figures.canvas import Panels
-    from evocore.figures.plots import Kind
-    from evocore.results.overview import Overview
-    from evocore.storage.manifest import Manifest
+    from evocore.figures.plots import PlotKind
+
+ROWS_AT_ONCE = 50_000
+"""Of runs, for summary.csv: a large grid's summary is larger than its runs."""
 
 Metrics = str | Iterable[str] | None
 """Names of metrics, as a list or separated by commas."""
@@ -31,10 +40,10 @@ Metrics = str | Iterable[str] | None
 
 @dataclass(eq=False, repr=False)
 class Result:
-    """The rows of an experiment. Tables are built on first use."""
+    """The rows of an experiment. DataFrames are built on first use."""
 
     experiment: Experiment
-    output: Output
+    tables: Tables
     seconds: float | None = None
     """How long this call simulated; None for a result that was loaded."""
     computed: int = 0
@@ -43,44 +52,51 @@ class Result:
     """Where the result is stored, if it is."""
     manifest: Manifest | None = None
 
+    @classmethod
+    def read(cls, folder: str | PathLike[str]) -> Result:
+        """The rows in a complete folder, whichever command made it."""
+        experiment, tables, manifest = read_folder(path := folder_path(folder))
+        return cls(experiment, tables, folder=path, manifest=manifest)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A copy of one of the `tables`, with the swept parameters or `scenario` as columns."""
+        columns = self.tables[check_choice("name", name, self.tables)]
+        return labelled(self.experiment, {key: column.copy() for key, column in columns.items()})
+
     @cached_property
     def runs(self) -> pd.DataFrame:
         """One row per run: the swept parameters or `scenario`, `replicate` and final metrics."""
-        return labelled(self.experiment, self.output.runs)
+        return self.table("runs")
 
     @cached_property
     def trajectories(self) -> pd.DataFrame | None:
         """As `runs`, with one row per recorded generation; None if they were not recorded."""
-        columns = self.output.trajectories
-        return labelled(self.experiment, columns) if columns else None
+        return self.table("trajectories") if "trajectories" in self.tables else None
 
     @cached_property
     def pool(self) -> pd.DataFrame | None:
         """For a `run`, the beliefs of replicate 0 and the share of final models holding each."""
-        return pool_table(self.experiment, self.output.pool) if self.output.pool else None
+        return self.table("pool") if "pool" in self.tables else None
 
     def summary(self, metrics: Metrics = None, *, trajectories: bool = False) -> pd.DataFrame:
         """One row per cell: the mean, SD and 95% interval of each metric.
 
         With `trajectories`, one row per cell and recorded generation.
         """
-        return labelled(self.experiment, self._summarise(metrics, trajectories))
-
-    def summary_columns(self, metrics: Metrics = None) -> Columns:
-        """`summary()` as plain arrays, which need no pandas."""
-        return with_levels(self.experiment, self._summarise(metrics, trajectories=False))
+        if trajectories and "trajectories" not in self.tables:
+            raise InputError("This result has no trajectories: they need trajectories=True.")
+        name = "trajectories" if trajectories else "runs"
+        return next(self._summaries(name, metrics, self.experiment.cell_count))
 
     def overview(self, metrics: Metrics = None) -> Overview:
         """A short table for reading, as the terminal and a notebook show it."""
-        from evocore.results.overview import overview
-
-        return overview(self.experiment, self.output.runs, self._chosen(metrics))
+        return overview(self.experiment, self.tables["runs"], self._chosen(metrics))
 
     def plot(
         self,
         metrics: Metrics = None,
         *,
-        kind: Kind | None = None,
+        kind: PlotKind | None = None,
         band: Spread = "ci",
         x: str | None = None,
         y: str | None = None,
@@ -100,20 +116,32 @@ class Result:
         from evocore.figures.plots import draw
 
         chosen = self._chosen(metrics)
-        return draw(self.experiment, self.output, kind, chosen, band=band, x=x, y=y, ax=ax)
+        return draw(self.experiment, self.tables, kind, chosen, band=band, x=x, y=y, ax=ax)
 
     def figures(self) -> dict[str, Figure]:
         """Every figure that the report of this result has, by name."""
         from evocore.figures.plots import standard
 
-        plots = standard(self.experiment, self.output).items()
+        plots = standard(self.experiment, self.tables).items()
         return {name: self.plot(metrics or None, kind=kind) for name, (kind, metrics) in plots}
 
     def save(self, folder: str | PathLike[str]) -> Path:
         """Store the result for `evocore.load`, and return the folder that holds it."""
-        from evocore.results.stored import save
+        with holding(folder_path(folder), self.experiment, origin=self.manifest) as held:
+            self.store(held)
+        return held.ledger.folder
 
-        return save(self, folder)
+    def store(self, held: HeldFolder) -> None:
+        """Finish a folder with these rows, and with only the metrics that it was begun with."""
+        others = set(self.experiment.metrics) - set(held.experiment.metrics)
+        tables = {
+            name: {key: column for key, column in columns.items() if key not in others}
+            for name, columns in self.tables.items()
+        }
+        cells = max(1, ROWS_AT_ONCE // self.experiment.sampling.runs)
+        summaries = Result(held.experiment, tables)._summaries("runs", None, cells)
+        held.finish(tables, (as_csv(part, not number) for number, part in enumerate(summaries)))
+        self.folder, self.manifest = held.ledger.folder, held.ledger.manifest
 
     def __repr__(self) -> str:
         return self.overview().text()
@@ -124,11 +152,18 @@ class Result:
     def _chosen(self, metrics: Metrics) -> tuple[str, ...] | None:
         return None if metrics is None else chosen_metrics(self.experiment.metrics, metrics)
 
-    def _summarise(self, metrics: Metrics, trajectories: bool) -> Columns:
-        from evocore.analysis.summary import KEYS, summarise
-
-        columns = self.output.trajectories if trajectories else self.output.runs
-        if not columns:
-            raise InputError("This result has no trajectories: they need trajectories=True.")
+    def _summaries(self, table: str, metrics: Metrics, cells: int) -> Iterator[pd.DataFrame]:
+        """A table's summary, so many cells at a time."""
+        experiment, columns = self.experiment, self.tables[table]
         names = chosen_metrics([name for name in columns if name not in KEYS], metrics)
-        return summarise({name: columns[name] for name in (*KEYS, *names) if name in columns})
+        columns = {name: columns[name] for name in (*KEYS, *names) if name in columns}
+        # A metric that every run has needs no count of its own.
+        spare = [
+            f"{name}_runs"
+            for name in names
+            if not (experiment.metric(name).optional or np.isnan(columns[name]).any())
+        ]
+        for first in range(0, experiment.cell_count, cells):
+            rows = slice(*np.searchsorted(columns["cell"], [first, first + cells]))
+            summary = summarise(take(columns, rows), experiment.limits)
+            yield labelled(experiment, {key: summary[key] for key in summary if key not in spare})

@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from evocore.analysis.crossings import crossings, stretches
-from evocore.analysis.export import number
-from evocore.analysis.intervals import Floats
-from evocore.analysis.scales import Scale, curve_scale, is_numeric, switched_on
 from evocore.errors import InputError, suggest
 from evocore.experiment.design import Experiment
+from evocore.experiment.rules import chosen_metrics
+from evocore.figures.export import number
 from evocore.parameters import off_value
-from evocore.results.analysis import Analysis, check_metrics, design, grid_values
+from evocore.results.analysis import Analysis, grid_values, runs_in_words
 from evocore.results.overview import level_names
 from evocore.results.result import Result
+from evocore.stats.crossings import crossings, stretches
+from evocore.stats.intervals import Floats
+from evocore.stats.scales import Scale, curve_scale, is_numeric, switched_on
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,7 +44,7 @@ def check_threshold(experiment: Experiment, where: str, along: str | None = None
             f"where = {where!r} is not allowed: it must be a metric and a finite number, "
             "as in deceptive_ratio=0.1."
         )
-    (metric,) = check_metrics(experiment, [name.strip()])
+    (metric,) = chosen_metrics(experiment.metrics, [name.strip()])
     counts = {
         key: len(switched_on(key, levels))
         for key, levels in experiment.axes.items()
@@ -88,6 +89,11 @@ class Threshold(Analysis):
     name = "threshold"
 
     @classmethod
+    def checked(cls, experiment: Experiment, **question: Any) -> dict[str, Any]:
+        along, metric, level = check_threshold(experiment, **question)
+        return {"where": f"{metric}={level}", "along": along}
+
+    @classmethod
     def of(cls, result: Result, where: str, along: str | None = None) -> Self:
         """Search a sweep, with the errors that its design calls for."""
         experiment = result.experiment
@@ -108,7 +114,8 @@ class Threshold(Analysis):
                     (*cell, *search, status, _DIRECTIONS[rise * sign], estimate, *ends[::sign])
                 )
         columns = [*others, *search._fields, "status", "direction", "estimate", "ci_low", "ci_high"]
-        return cls(result, pd.DataFrame(rows, columns=columns))
+        question = cls.checked(experiment, where=where, along=along)
+        return cls(result, pd.DataFrame(rows, columns=columns), question)
 
     @property
     def parameter(self) -> str:
@@ -184,17 +191,17 @@ class Threshold(Analysis):
         term = curve_scale(key, on).term
         off = f" {key} = {off_value(key)} means off, and is not searched." * (len(on) < len(levels))
         return (
-            f"Means of {design(self.experiment)}, interpolated linearly in {term}. The 95% "
+            f"Means of {runs_in_words(self.experiment)}, interpolated linearly in {term}. The 95% "
             "interval holds the values at which a t-test cannot tell the mean from the level, and "
             f"is widened for the curve's bend between grid points.{off}"
         )
 
     def plot(self, *, ax: Any = None) -> "Figure":
         """The curve of means, the level, and each crossing with its interval."""
-        from evocore.figures.inference import threshold_plot
+        from evocore.figures.answers import threshold_plot
 
-        summary = self.result.summary()
-        return threshold_plot(summary, self.parameter, self.metric, self.level, self.table, ax)
+        summary, metric = self.result.summary(self.metric), self.experiment.metric(self.metric)
+        return threshold_plot(summary, self.parameter, metric, self.level, self.table, ax)
 
     def __repr__(self) -> str:
         return f"{self.statement}\n\n{self.method}"

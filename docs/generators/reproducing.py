@@ -1,0 +1,51 @@
+"""Measure the tables and figures of reproducing.md again.
+
+Run as `python docs/generators/reproducing.py [FOLDER]`. A folder keeps the runs, and resumes them.
+"""
+
+import re
+import sys
+from pathlib import Path
+
+import evocore
+from evocore.figures.canvas import png
+from evocore.figures.export import render
+from evocore.paper import wording
+from evocore.paper.synergy import GOAL_RULE
+from evocore.paper.verdicts import HOLDS, REPRODUCED, RULES
+
+RUNS = 2000
+PAGE = Path(__file__).parents[1] / "reproducing.md"
+
+
+def bullets(sentences: list[str]) -> str:
+    return "".join(f"- {sentence}\n" for sentence in sentences)
+
+
+def main(folder: str | None = None) -> None:
+    found = evocore.reproduce(folder, runs=RUNS, plot=False, progress=True)
+    assert found.combinations is not None and found.factorial is not None
+    others = found.claims[~found.claims["verdict"].isin([REPRODUCED, HOLDS])]
+    rules = [f"**{question.capitalize()}s.** {rule}" for question, rule in RULES.items()]
+    blocks = {
+        "tally": bullets(found.tally),
+        "claims": render(wording.claims(others), "markdown"),
+        "synergy": bullets(found.synergy),
+        "combinations": render(wording.combinations(found.combinations), "markdown"),
+        "effects": render(wording.factorial(found.factorial.table), "markdown"),
+        "rules": bullets([*rules, f"**The factorial.** {GOAL_RULE}"]),
+    }
+    text = re.sub(
+        r"(<!-- measured: (\w+) -->\n).*?(<!-- end -->)",
+        lambda match: f"{match[1]}\n{blocks[match[2]]}\n{match[3]}",
+        PAGE.read_text(encoding="utf-8"),
+        flags=re.S,
+    )
+    PAGE.write_text(text, encoding="utf-8")
+    PAGE.with_suffix("").mkdir(exist_ok=True)
+    for name in ("factorial", "fig6"):
+        (PAGE.with_suffix("") / f"{name}.png").write_bytes(png(found.plot(name)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

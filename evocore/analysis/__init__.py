@@ -1,1 +1,0 @@
-"""Statistics on the engine's columns."""

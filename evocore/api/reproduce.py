@@ -1,0 +1,84 @@
+"""The command that runs the paper's experiments."""
+
+import re
+from contextlib import ExitStack
+from dataclasses import dataclass
+from os import PathLike
+
+from evocore.api.planning import plan
+from evocore.api.simulate import execute
+from evocore.errors import InputError
+from evocore.jobs.budget import estimate
+from evocore.jobs.executor import executor
+from evocore.jobs.progress import Progress, reporter
+from evocore.paper.experiments import PAPER_RUNS, Levels, chosen_levels, plan_reproduction
+from evocore.paper.reproduction import Reproduction, paper_folder
+
+_ROUTINE = re.compile("already holds|is left as it is|^Resuming:|^Moved the summary")
+"""What each experiment says on finding stored runs. One line covers them all."""
+
+
+def reproduce(
+    out: str | PathLike[str] | None = None,
+    *,
+    runs: int = PAPER_RUNS,
+    level: Levels = None,
+    plot: bool = True,
+    pdf: bool = False,
+    seed: int = 0,
+    threads: int | None = None,
+    client: object = None,
+    progress: Progress | bool | None = None,
+) -> Reproduction:
+    """Run the paper's experiments, check its claims, and test what its "synergy" needs.
+
+    out: A folder for the figures, tables, data and report.html. Stored runs are not repeated.
+    runs: Runs per setting; heat maps get half as many, as in the paper.
+    level: The paper's levels to run, from 0 to 4. By default all.
+    plot: False writes the tables and data alone.
+    pdf: Also write each figure as a PDF.
+    threads, client, progress: As for `execute`.
+    """
+    levels = chosen_levels(level)
+    experiments = plan_reproduction(runs, levels, seed)
+    sampling = plan("run", runs=runs, seed=seed).sampling
+    if pdf and out is None:
+        raise InputError("pdf has no effect here: it needs out.")
+    with executor(max(experiments.values(), key=lambda it: estimate(it).memory), threads, client):
+        pass  # Whatever would be refused is refused before the folder is made.
+    with ExitStack() as stack:
+        whole = _Overall(
+            stack.enter_context(reporter(progress)),
+            sum(each.run_count for each in experiments.values()),
+        )
+        parent = None if out is None else stack.enter_context(paper_folder(out, sampling))
+        results = {}
+        for name, experiment in experiments.items():
+            folder = parent and parent.part(name)
+            results[name] = execute(
+                experiment, threads=threads, out=folder, client=client, progress=whole
+            )
+            whole.finished += experiment.run_count
+        if stored := whole.total - sum(each.computed for each in results.values()):
+            whole.say(f"{stored:,} of the {whole.total:,} runs were already stored.")
+        reproduction = Reproduction(results, levels, sampling)
+        if parent:
+            whole.say("Drawing the figures and the report." if plot else "Writing the tables.")
+            reproduction.write(parent.ledger, pdf, plot)
+    return reproduction
+
+
+@dataclass
+class _Overall:
+    """Reports each experiment's progress as a part of the whole."""
+
+    progress: Progress
+    total: int
+    finished: int = 0
+
+    def update(self, done: float, total: int) -> None:
+        self.progress.update(self.finished + done, self.total)
+
+    def say(self, message: str) -> None:
+        if not _ROUTINE.search(message):
+            self.progress.say(message)

@@ -1,0 +1,42 @@
+"""The commands that open a folder."""
+
+from os import PathLike
+from pathlib import Path
+
+from evocore.results.comparison import Comparison
+from evocore.results.result import Result
+from evocore.store.ledger import REPORT
+from evocore.store.manifest import read_manifest
+from evocore.store.reserve import folder_path
+
+
+def load(folder: str | PathLike[str]) -> Result | Comparison:
+    """Open a stored result, which for `compare` is a `Comparison`."""
+    result = Result.read(folder)
+    return Comparison.as_asked(result) if result.experiment.command == "compare" else result
+
+
+def report(folder: str | PathLike[str], *, pdf: bool = False) -> Path:
+    """Redraw the figures and the self-contained report.html of a stored result.
+
+    What `compare`, `effects` and `threshold` were last asked of it is answered there too. `pdf`
+    also saves each figure as a PDF. Nothing is simulated. Returns the path of the page.
+    """
+    from evocore.results.report import write_report
+
+    folder = folder_path(folder)
+    manifest = read_manifest(folder)
+    if manifest.command == "reproduce" and manifest.complete:
+        from evocore.paper.reproduction import redraw
+
+        redraw(folder, manifest, pdf)
+    else:
+        write_report(Result.read(folder), folder, pdf)
+    return folder / REPORT
+
+
+def prepare_report() -> None:
+    """Load the modules, fonts and template that the first report would otherwise wait for."""
+    from evocore.results.report import prepare
+
+    prepare()

@@ -1,1 +1,0 @@
-"""Throughput and memory on this machine."""

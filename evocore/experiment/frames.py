@@ -1,0 +1,29 @@
+"""Columns as the DataFrames that users see, in Python and in files."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from evocore.experiment.design import Experiment
+from evocore.experiment.tables import Columns
+
+
+def labelled(experiment: Experiment, columns: Columns) -> pd.DataFrame:
+    """With the factors' levels for `cell`, and names for `cluster`. Other columns are shared."""
+    frame: dict[str, Any] = {}
+    for name, column in columns.items():
+        if name == "cell":
+            for key, numbers in experiment.level_numbers(column).items():
+                levels = experiment.levels[key]
+                named = levels.dtype.kind == "U"
+                frame[key] = _names(numbers, experiment.factors[key]) if named else levels[numbers]
+        elif name == "cluster":
+            frame[name] = _names(column, experiment.scenarios[0].cluster_names)
+        else:
+            frame[name] = column
+    return pd.DataFrame(frame, copy=False)
+
+
+def _names(numbers: Any, names: Sequence[str]) -> Any:
+    return pd.Categorical.from_codes(numbers, pd.Index(names))

@@ -1,0 +1,119 @@
+"""Plots of comparisons, effects and thresholds, drawn from their tables."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from evocore.experiment.design import Experiment
+from evocore.experiment.rules import chosen_metrics
+from evocore.figures import bands, canvas, marks
+from evocore.figures.canvas import NOTE, Panels, label
+from evocore.figures.export import number
+from evocore.figures.ruler import Ruler
+from evocore.metrics import HEADLINE, Metric
+from evocore.stats.intervals import ALPHA
+
+MOST_ROWS = 40
+_ABOVE: dict[str, Any] = {
+    "xytext": (0, 6),
+    "textcoords": "offset points",
+    "ha": "center",
+    "bbox": {"color": "white", "pad": 0.3},
+}
+_KEY = f"Bars: 95% confidence intervals. Filled: adjusted p < {ALPHA}."
+
+
+def forest_plot(
+    experiment: Experiment,
+    table: pd.DataFrame,
+    names: str,
+    estimates: str,
+    metrics: str | Iterable[str] | None,
+    ax: Panels | None,
+    note: str,
+) -> Figure:
+    """A panel for each metric, with the column `estimates` against the column `names`."""
+    known = list(table["metric"].unique())
+    if metrics is None and len(known) > 4:
+        metrics = [name for name in HEADLINE if name in known] or known[:3]
+    metrics = chosen_metrics(known, metrics)
+    count = table[names].nunique()
+    if count > MOST_ROWS:
+        note += f" The first {MOST_ROWS} of {count:,} rows are shown."
+    # Each metric ranks the terms in its own order, so each panel names them.
+    ranked = names == "term"
+    room = canvas.room_for(table[names].unique())
+    size = (3.1 + room * ranked, 1.1 + 0.36 * min(count, MOST_ROWS))
+    shared = () if ranked else table[names].unique()
+    figure, axes = canvas.wrapped(len(metrics), ax, size=size, sharey=not ranked, names=shared)
+    for panel, name in zip(axes, metrics, strict=True):
+        rows = table[table["metric"] == name].head(MOST_ROWS)
+        marks.intervals(
+            panel,
+            rows[names],
+            rows[estimates],
+            rows["ci_low"],
+            rows["ci_high"],
+            filled=rows["p_adjusted"] < ALPHA,
+            xlabel="Change over the swept range" if ranked else "Difference",
+        )
+        for row, value in enumerate(rows[estimates]):
+            text = f"{value:.2g}".replace("-", "−")
+            panel.annotate(text, (value, row), **_ABOVE, **NOTE)
+        panel.margins(x=0.15)
+        panel.set_ylim(len(rows) - 0.5, -0.8)
+        panel.set_title(canvas.short(experiment.metric(name).label, 36), fontsize="medium")
+    return canvas.finish(figure, ax, f"{note} {_KEY}")
+
+
+def threshold_plot(
+    summary: pd.DataFrame,
+    axis: str,
+    metric: Metric,
+    level: float,
+    crossings: pd.DataFrame,
+    ax: Panels | None = None,
+) -> Figure:
+    """The metric along the axis, the level, and where the one crosses the other."""
+    figure, axes = canvas.panels(ax=ax, size=(5.2, 3.4))
+    panel = axes[0, 0]
+    factors = summary.columns[: list(summary.columns).index("runs")]
+    others = [key for key in factors if key != axis and summary[key].nunique() > 1]
+    settings = summary[others].drop_duplicates() if others else summary[[]].head(1)
+    shown = bands.sample(len(settings), bands.MOST_SERIES)
+    for series, (_, setting) in enumerate(settings.iloc[shown].astype(object).iterrows()):
+        curve, found = (
+            each[(each[others] == setting).all(axis=1)] for each in (summary, crossings)
+        )
+        marks.curve(
+            panel,
+            curve[axis],
+            *(curve[f"{metric.name}_{part}"] for part in ("mean", "ci_low", "ci_high")),
+            key=axis,
+            name=bands.series_name(dict(zip(others, setting, strict=True))),
+            series=series,
+            xlabel=label(axis),
+            ylabel=metric.label,
+        )
+        places = found.loc[
+            found["status"] != "missing", ["estimate", "ci_low", "ci_high"]
+        ].to_numpy(float)
+        for estimate, *ends in Ruler(curve[axis], axis).place(places):
+            panel.plot(ends, [level, level], color="black", linewidth=2.5, solid_capstyle="butt")
+            panel.plot(estimate, level, "o", color=canvas.colour(series), mec="black", ms=7)
+    panel.axhline(level, linestyle="--", **marks.GUIDE)
+    runs = int(summary["runs"].iloc[0])
+    note = f"Final generation. {bands.meaning(runs, 'ci')} Dashed: the level, {number(level)}"
+    if crossings["estimate"].notna().any():
+        note += ". Circles and black bars: crossings and their 95% intervals."
+    elif (crossings["status"] == "missing").any():
+        note += "."
+    else:
+        note += ", which the curve never crosses."
+    if (counts := summary.get(f"{metric.name}_runs", summary["runs"])).min() < runs:
+        note += f" Of {summary['runs'].sum():,} runs, {counts.sum():,} have a value."
+    if len(shown) < len(settings):
+        note += f" {len(shown)} of the {len(settings):,} curves are shown."
+    return canvas.finish(figure, ax, note, bands.series_title(others))

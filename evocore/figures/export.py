@@ -1,0 +1,151 @@
+"""A table as CSV, Markdown or LaTeX, in which text stays text and numbers stay numbers."""
+
+import csv
+import html
+import io
+import re
+from collections.abc import Callable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from evocore.errors import InputError, check_choice
+from evocore.figures.latex import escape
+from evocore.store.files import announce, replacing, writing
+from evocore.store.target import check_target as check_target
+
+Table = pd.DataFrame | Mapping[Any, Any]
+"""A DataFrame, or columns by name."""
+Format = Literal["csv", "markdown", "latex"]
+SUFFIXES: dict[str, Format] = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
+MISSING = "–"
+ROWS_AT_ONCE = 500
+"""Keeps memory flat. It is also the longest LaTeX tabular, as TeX holds each one in its memory."""
+
+
+def render(table: Table, format: Format = "csv") -> str:
+    """The table as text. CSV keeps every digit; Markdown and LaTeX round for reading."""
+    return "".join(stream(table, format))
+
+
+def stream(table: Table, format: Format = "csv") -> Iterator[str]:
+    """`render`, a few rows at a time."""
+    writers = {"csv": as_csv, "markdown": _markdown, "latex": _latex}
+    write = writers[check_format(format)]
+    return (write(part, not number) for number, part in enumerate(parts(table)))
+
+
+def parts(table: Table) -> Iterator[pd.DataFrame]:
+    """The table, a few rows at a time. One without rows has one part."""
+    frame = pd.DataFrame(table, copy=False)
+    for start in range(0, len(frame) or 1, ROWS_AT_ONCE):
+        yield frame.iloc[start : start + ROWS_AT_ONCE]
+
+
+def export(table: Table, path: str | PathLike[str], format: Format | None = None) -> Path:
+    """Write the table to a file, by default in the format that its suffix names.
+
+    A result's own file is refused. Replacing any other is announced on stderr.
+    """
+    texts, path = stream(table, format or format_of(path)), check_target(path)
+    existed = path.exists()
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as file:
+        file.writelines(text.encode() for text in texts)
+    if existed:
+        announce(f"Replaced {path}.")
+    return path
+
+
+def check_format(format: str) -> str:
+    """The name of a format, if there is such a one."""
+    return check_choice("format", format, SUFFIXES.values())
+
+
+def format_of(path: str | PathLike[str]) -> Format:
+    """The format that a file's suffix names."""
+    if (suffix := Path(path).suffix.lower()) not in SUFFIXES:
+        raise InputError(f"Cannot export to {path}: the name must end in {', '.join(SUFFIXES)}.")
+    return SUFFIXES[suffix]
+
+
+def number(value: Any) -> str:
+    """A number for reading: four significant digits, but never fewer than its whole part."""
+    if value is None or value != value:
+        return MISSING
+    if isinstance(value, bool | int):
+        return str(value)
+    return f"{value:.0f}" if 1e3 <= abs(value) < 1e15 else f"{value + 0.0:.4g}"
+
+
+def readable(
+    table: pd.DataFrame, text: Callable[[str], str] = str, numeral: Callable[[Any], str] = number
+) -> pd.DataFrame:
+    """The header and every cell as one line of text."""
+
+    def cell(value: Any) -> str:
+        worded = isinstance(value, str | bool)
+        return text(" ".join(str(value).splitlines())) if worded else numeral(value)
+
+    return table.astype(object).map(cell).rename(columns=lambda name: cell(str(name)))
+
+
+def numeric(table: pd.DataFrame) -> list[bool]:
+    """Which columns hold numbers."""
+    return [each.kind in "iuf" for each in table.dtypes]
+
+
+def as_csv(table: pd.DataFrame, first: bool) -> str:
+    """Rows of any number, with the header if they are the `first`."""
+    header, rows = io.StringIO(), pa.BufferOutputStream()
+    csv.writer(header).writerow(map(_inert, map(str, table)))
+    # Arrow formats numbers far faster than pandas, but would quote every name in the header.
+    columns = {
+        str(name): pa.array(column if is_number else map(_inert, column))
+        for (name, column), is_number in zip(table.items(), numeric(table), strict=True)
+    }
+    pyarrow.csv.write_csv(pa.table(columns), rows, pyarrow.csv.WriteOptions(include_header=False))
+    return (header.getvalue().removesuffix("\r\n") + "\n") * first + str(rows.getvalue(), "utf-8")
+
+
+def _inert(value: object) -> str:
+    """Text that a spreadsheet will not run as a formula."""
+    text = "" if value is None or value != value else str(value)
+    formula = isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", text)
+    return "'" + text if formula else text
+
+
+def _markdown(table: pd.DataFrame, first: bool) -> str:
+    def plain(text: str) -> str:
+        # An underscore inside a word is never emphasis, and most column names have one.
+        return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+
+    sides = ["right" if each else "left" for each in numeric(table)]
+    text = readable(table, plain).to_markdown(index=False, disable_numparse=True, colalign=sides)
+    return text.split("\n", 0 if first else 2)[-1] + "\n"
+
+
+def _latex(table: pd.DataFrame, first: bool) -> str:
+    def mathematics(value: Any) -> str:
+        text = re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", number(value))
+        return "--" if text == MISSING else "$" + text.replace("inf", r"\infty") + "$"
+
+    sides = "".join("r" if each else "l" for each in numeric(table))
+    text = readable(table, escape, mathematics).to_latex(index=False, column_format=sides)
+    # pandas' rules would need the package booktabs.
+    return "\n" * (not first) + re.sub(r"(?m)^\\(top|mid|bottom)rule$", r"\\hline", text)
+
+
+def for_notebook(lead: str, table: pd.DataFrame, note: str) -> str:
+    """A table as HTML, between bold lines and a note."""
+    lines = "".join(f"<p><b>{html.escape(line)}</b></p>" for line in lead.splitlines())
+    rows = table.to_html(index=False, float_format=number, na_rep=MISSING, max_rows=200)
+    # Notebooks typeset whatever stands between dollar signs, unless told not to.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore">{lines}{rows}<p>{html.escape(note)}</p></div>'
+    )

@@ -1,0 +1,26 @@
+"""Checks a job's options and resources, and chooses between this machine and a Dask cluster."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from evocore.experiment.design import Experiment
+from evocore.jobs import local
+from evocore.jobs.budget import Footprint, allot, usable_threads
+from evocore.jobs.job import Job
+
+
+@contextmanager
+def executor(
+    experiment: Experiment, threads: int | None, client: object
+) -> Iterator[Callable[[Job], None]]:
+    """What does the job. All that can be refused is refused here, before a folder is touched."""
+    budget = allot(experiment, usable_threads(threads), here=client is None)
+    if client is None:
+        yield partial(local.compute, budget=budget)
+        return
+    from evocore.jobs.remote import Dispatcher
+    from evocore.jobs.workers import connect
+
+    with connect(client, Footprint.of(experiment).on_worker) as workers:
+        yield lambda job: Dispatcher(job, workers, budget, threads).compute()

@@ -1,0 +1,167 @@
+"""The books of a job, whoever does the work: what is missing, what is done, what is on disk."""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+from time import monotonic, perf_counter
+
+from evocore.errors import JobError
+from evocore.experiment.design import Batch, Experiment
+from evocore.experiment.tables import State, Tables
+from evocore.jobs import machine
+from evocore.jobs.assembly import Assembly
+from evocore.jobs.budget import BATCH_BYTES
+from evocore.jobs.machine import format_bytes
+from evocore.jobs.progress import Progress
+from evocore.jobs.schedule import Schedule
+from evocore.jobs.task import Outcome, Task
+from evocore.jobs.termination import orderly_termination
+from evocore.store.pieces import Pieces
+
+UNSAVED_SECONDS = 1.0
+"""Finished batches may wait this long, so that a quick job writes nothing but its tables."""
+
+
+class Job:
+    def __init__(self, experiment: Experiment, progress: Progress, pieces: Pieces | None) -> None:
+        self.experiment, self.progress, self.pieces = experiment, progress, pieces
+        self.started: deque[Task] = deque()
+        """Batches to take up again, before any new one."""
+        self._schedule, self._assembly = Schedule(experiment), Assembly(experiment)
+        self._fractions: dict[Batch, float] = {}
+        self._rates: dict[int, float] = {}
+        self._unsaved: list[tuple[Batch, Tables]] = []
+        self._writer = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
+        self.left = experiment.run_count
+        if pieces:
+            self._resume(pieces)
+        self.missing = self.left
+        """Runs that were not stored when the job began."""
+        self.seconds: float | None = None
+        """How long it took to compute them."""
+        self._began = self._saved = monotonic()
+
+    def _resume(self, pieces: Pieces) -> None:
+        for batch, tables in pieces.rows():
+            self._assembly.place(batch, tables)
+            self._schedule.remove(batch)
+        self.left = self._schedule.size
+        for batch in pieces.checkpointed():
+            if self._schedule.covers(batch) and (state := pieces.checkpoint(batch)) is not None:
+                _check_room(pieces.file(batch, "checkpoint"))
+                self._schedule.remove(batch)
+                self.started.append(Task(batch, state))
+        total = self.experiment.run_count
+        if self.left < total or self.started:
+            more = ", and more go on from a checkpoint" if self.started else ""
+            self.progress.say(
+                f"Resuming: {total - self.left:,} of {total:,} runs are stored{more}."
+            )
+
+    @property
+    def tables(self) -> Tables:
+        return self._assembly.tables
+
+    def take(self, most: int, lanes: int, seconds: float | None) -> Task | None:
+        """The next batch, of at most `most` runs, and to last about `seconds` if that is given."""
+        if self.started:
+            return self.started.popleft()
+        if not self._schedule.pending:
+            return None
+        if seconds is not None:
+            # Batches lengthen with the job, so that a night's work is not a flood of files.
+            seconds = max(seconds, min((monotonic() - self._began) / 50, 60))
+            rate = self._rates.get(self._scenario(self._schedule.pending[0]), 0)
+            # However slow the runs, keep each lane busy and let the cells share their worlds.
+            least = lanes * min(max(self.experiment.cells_per_scenario, 16), 512)
+            most = min(most, max(least, int(rate * seconds)))
+        return Task(self._schedule.take(most, lanes))
+
+    def _scenario(self, batch: Batch) -> int:
+        return batch.cells.start // self.experiment.cells_per_scenario
+
+    def receive(self, task: Task, outcome: Outcome) -> None:
+        """Take in a task's rows, or the checkpoint from which it goes on."""
+        batch = task.batch
+        if task.state is None and outcome.seconds > 0:
+            self._rates[self._scenario(batch)] = outcome.done / outcome.seconds
+        if outcome.state is not None:
+            self.checkpoint(batch, outcome.state)
+            self.started.append(Task(batch, outcome.state))
+            self.advanced(batch, outcome.done)
+            return
+        if self.pieces:
+            self._unsaved.append((batch, outcome.tables))
+        self._assembly.place(batch, outcome.tables)
+        self._fractions.pop(batch, None)
+        self.left -= batch.size
+        self.tick()
+
+    def advanced(self, batch: Batch, done: float) -> None:
+        self._fractions[batch] = done
+        self.tick()
+
+    def checkpoint(self, batch: Batch, state: State) -> None:
+        if self.pieces:
+            self.pieces.put_checkpoint(batch, state)
+
+    def tick(self) -> None:
+        """Save what has waited long enough, and report."""
+        if self._unsaved:
+            size = sum(_bytes(tables) for _, tables in self._unsaved)
+            if size > BATCH_BYTES / 2 or monotonic() - self._saved >= UNSAVED_SECONDS:
+                self._save()
+        total = self.experiment.run_count
+        self.progress.update(total - self.left + sum(self._fractions.values()), total)
+
+    def _save(self) -> None:
+        """In the background, so that no core waits for the disk, but one write at a time."""
+        self._wait()
+        if self.pieces and self._unsaved:
+            self._writing = self._writer.submit(_put, self.pieces, self._unsaved)
+            self._unsaved = []
+        self._saved = monotonic()
+
+    def _wait(self) -> None:
+        if self._writing:
+            self._writing.result()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Time the work. Whatever stops it, first save the batches that are finished."""
+        start = perf_counter()
+        with orderly_termination() if self.pieces else nullcontext(), self._writer:
+            try:
+                yield
+                self._wait()
+            except BaseException as error:
+                with suppress(JobError):
+                    self._save()
+                    self._wait()
+                if isinstance(error, MemoryError):
+                    raise JobError("The machine ran out of memory during the job.") from error
+                raise
+        self.seconds = perf_counter() - start if self.missing else None
+
+
+def _put(pieces: Pieces, finished: list[tuple[Batch, Tables]]) -> None:
+    for batch, tables in finished:
+        pieces.put_rows(batch, tables)
+
+
+def _bytes(tables: Tables) -> int:
+    return sum(column.nbytes for table in tables.values() for column in table.values())
+
+
+def _check_room(checkpoint: Path) -> None:
+    """A larger machine may have left more runs in flight than this one can hold."""
+    size, available = checkpoint.stat().st_size, machine.available_memory()
+    if size > available:
+        raise JobError(
+            f"The checkpoint {checkpoint} needs {format_bytes(size)} of memory, and "
+            f"{format_bytes(available)} is available. Resume with more memory, or delete that "
+            "file to start its runs again."
+        )

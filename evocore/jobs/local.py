@@ -1,0 +1,84 @@
+"""Runs a job on this machine."""
+
+import sys
+from contextlib import suppress
+from importlib import import_module
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from evocore.errors import JobError
+from evocore.experiment.design import Batch
+from evocore.jobs.budget import Budget
+from evocore.jobs.job import Job
+from evocore.jobs.machine import format_bytes
+from evocore.jobs.progress import Progress
+from evocore.jobs.task import WORK_PER_PAUSE, Alarm, Task, simulate, state_bytes
+from evocore.kernels.cache import is_compiled
+
+if TYPE_CHECKING:
+    from evocore.engine.simulation import Simulation
+
+_ENGINE = "evocore.engine.simulation"
+BATCH_SECONDS = 1.5
+CHECKPOINT_SECONDS = 3.0
+DISK_SPEED = 500e6
+"""Bytes a second, until a checkpoint has shown the disk to be slower."""
+
+
+def load_kernels(progress: Progress) -> None:
+    if _will_compile():
+        progress.say("Compiling the kernels. This takes about half a minute, and happens once.")
+    import_module(_ENGINE)
+
+
+def _will_compile() -> bool:
+    return _ENGINE not in sys.modules and not is_compiled()
+
+
+def compute(job: Job, budget: Budget) -> None:
+    # Without a folder nothing is gained by stopping, so batches are as large as memory allows.
+    seconds = BATCH_SECONDS if job.pieces else None
+    if job.left:
+        load_kernels(job.progress)
+    with job.running():
+        while task := job.take(budget.batch, budget.threads, seconds):
+            _perform(job, task, budget)
+
+
+def _perform(job: Job, task: Task, budget: Budget) -> None:
+    watch = _Watch(job, task.batch)
+    try:
+        outcome = simulate(job.experiment, task, budget.threads, budget.workspaces, watch)
+    except (KeyboardInterrupt, SystemExit):
+        # Python hears signals only between kernel calls, when every run is between generations.
+        with suppress(JobError):
+            watch.last_checkpoint()
+        raise
+    job.receive(task, outcome)
+
+
+class _Watch:
+    """Reports on a batch whenever it pauses, and checkpoints it now and then."""
+
+    def __init__(self, job: Job, batch: Batch) -> None:
+        self._job, self._batch = job, batch
+        self._alarm = Alarm(CHECKPOINT_SECONDS, DISK_SPEED)
+        self._simulation: Simulation | None = None
+
+    def __call__(self, simulation: "Simulation") -> bool:
+        self._simulation = simulation
+        self._job.advanced(self._batch, simulation.done)
+        if self._job.pieces and self._alarm.rings(simulation):
+            start = monotonic()
+            self._job.checkpoint(self._batch, simulation.state())
+            spacing = WORK_PER_PAUSE * (monotonic() - start)
+            self._alarm = Alarm(max(CHECKPOINT_SECONDS, spacing), DISK_SPEED)
+        return True
+
+    def last_checkpoint(self) -> None:
+        if self._job.pieces and self._simulation:
+            if (size := state_bytes(self._simulation)) > DISK_SPEED / 2:
+                self._job.progress.say(
+                    f"Stopping after a checkpoint of {format_bytes(size)}. Ctrl-C skips it."
+                )
+            self._job.checkpoint(self._batch, self._simulation.state())

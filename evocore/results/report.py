@@ -1,0 +1,89 @@
+"""The figures and the HTML page of a stored result."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+import evocore.figures.plots  # noqa: F401  (every report needs it, so `prepare` loads it)
+from evocore.experiment.design import Experiment
+from evocore.experiment.resolve import resolve
+from evocore.experiment.toml import experiment_toml
+from evocore.figures.canvas import NotebookFigure, figure_files, png
+from evocore.figures.page import MOST_ROWS, Page, template
+from evocore.metrics import HEADLINE
+from evocore.results.comparison import Comparison
+from evocore.results.effects import Effects
+from evocore.results.result import Result
+from evocore.results.threshold import Threshold
+from evocore.store.ledger import REPORT, amending
+
+ANALYSES = (Comparison, Effects, Threshold)
+"""In the order in which a report answers them."""
+
+
+def prepare() -> None:
+    """Load the template and the fonts."""
+    template()
+    figure = NotebookFigure((0.1, 0.1))
+    figure.text(0, 0, "0")
+    png(figure)
+
+
+def write_report(result: Result, folder: Path, pdf: bool) -> None:
+    """Draw each figure, and report.html, into the folder from which the result was read."""
+    assert result.manifest
+    experiment, overview, drawn = result.experiment, result.overview(), result.manifest.files
+    page = Page(f"evocore {experiment.command}", overview.title)
+    files: dict[str, bytes] = {}
+
+    def show(name: str, figure: Figure) -> None:
+        files.update(figure_files(name, figure, pdf or f"{name}.pdf" in drawn))
+        page.image(files[f"{name}.png"], alt=f"{name.capitalize()}. {figure.get_label()}")
+
+    asked = [*result.manifest.questions, *[Comparison.name] * (experiment.command == "compare")]
+    for analysis in (kind.as_asked(result) for kind in ANALYSES if kind.name in asked):
+        # An earlier release may have given another answer than the one that is shown here.
+        files[f"{analysis.name}.csv"] = analysis.to_text("csv").encode()
+        page.heading(analysis.name.capitalize())
+        page.items(analysis.statement.splitlines())
+        show(analysis.name, analysis.plot())
+        page.table(analysis.table, analysis.method)
+    page.heading("Figures")
+    for name, figure in result.figures().items():
+        show(name, figure)
+    page.heading("Summary")
+    page.table(overview.columns, overview.note)
+    if len(overview.columns[next(iter(overview.columns))]) < experiment.cell_count <= MOST_ROWS:
+        page.table(result.summary(HEADLINE), "All cells. summary.csv has every metric.")
+    _describe(page, result)
+    with amending(folder, experiment.sampling.runs) as ledger:
+        ledger.put(files | {REPORT: page.html().encode()})
+
+
+def _describe(page: Page, result: Result) -> None:
+    experiment = result.experiment
+    page.heading("Metrics")
+    meanings = [experiment.metric(name).help for name in experiment.metrics]
+    page.table({"metric": experiment.metrics, "meaning": meanings})
+    page.heading("Experiment")
+    page.items(_changes(experiment))
+    page.text("Every value follows. Give experiment.toml to --config to replay it.")
+    page.code(experiment_toml(experiment))
+    if result.manifest:
+        versions = (f"{name} {version}" for name, version in result.manifest.versions.items())
+        page.text(f"Computed with {', '.join(versions)}.")
+
+
+def _changes(experiment: Experiment) -> Iterator[str]:
+    """What sets each scenario apart from its preset, besides the swept parameters."""
+    for scenario in experiment.scenarios:
+        base = resolve("run", (), {"preset": scenario.preset}).scenarios[0].values
+        own = [
+            f"{key} = {getattr(value, 'name', value)}"
+            for key, value in scenario.values.items()
+            if key not in ("clusters", *experiment.axes) and value != base.get(key)
+        ]
+        name = f"{scenario.name}: " if len(experiment.scenarios) > 1 else "Based on "
+        start = f"the preset {scenario.preset}" if scenario.preset else "the defaults"
+        yield name + start + (f", with {', '.join(own)}." if own else ".")

@@ -1,0 +1,123 @@
+"""Where a curve of cell means crosses a level."""
+
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from evocore.stats.contrasts import CellMeans
+from evocore.stats.intervals import ALPHA, Floats, critical, rounding
+
+
+class Crossing(NamedTuple):
+    status: str
+    """`crosses`: clearly on one side, then clearly on the other. `touches`: the means reach the
+    level, but not clearly both sides of it. `near`: only their intervals do. Otherwise `never`.
+    `missing`: no run has a value from `low` to `high`."""
+    rise: int = 0
+    """1 for a rising curve and -1 for a falling one."""
+    estimate: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+
+
+def stretches(values: Floats, known: bool) -> list[list[int]]:
+    """Neighbouring points of values[point, replicate] that have a value, or that have none."""
+    groups = groupby(range(len(values)), lambda at: not np.isnan(values[at]).all())
+    return [list(points) for kind, points in groups if kind == known]
+
+
+def crossings(x: Floats, values: Floats, level: float, paired: bool) -> list[Crossing]:
+    """The crossings of values[point, replicate] along ascending x; one `never` if it has none.
+
+    No line is drawn through a point without a value. Such stretches come last, as `missing`.
+    """
+    known = stretches(values, known=True)
+    alpha = ALPHA / max(sum(map(len, known)), 1)
+    found = [
+        each for at in known for each in _Curve(x[at], values[at], level, paired, alpha).crossings()
+    ]
+    # Noise brings a curve near the level beside any crossing, which is no news.
+    found = [each for each in found if each.status != "near"] or found
+    gaps = [Crossing("missing", 0, np.nan, x[at[0]], x[at[-1]]) for at in stretches(values, False)]
+    return (found or [Crossing("never")] * bool(known)) + gaps
+
+
+class _Curve:
+    """Cell means minus the level, joined by straight lines."""
+
+    def __init__(self, x: Floats, values: Floats, level: float, paired: bool, alpha: float) -> None:
+        cells = CellMeans(values, paired)
+        self.x, self.gap = x, cells.means - level
+        self.gap[abs(self.gap) <= rounding(level)] = 0
+        self.known = cells.counts > 1
+        self.variance = cells.variances
+        self.covariance = (cells.noise[:-1] * cells.noise[1:]).sum(axis=1) * paired
+        self.critical = critical(cells.spare)
+        # Corrected for the number of points, or noise would split a crossing on a fine grid.
+        margin = critical(cells.spare, alpha) * np.sqrt(self.variance)
+        self.side = np.sign(self.gap) * (abs(self.gap) > margin)
+        if values.shape[-1] > 1:
+            # One value among many runs has no variance to show, which is not to be exact.
+            self.side *= self.known
+
+    def crossings(self) -> Iterator[Crossing]:
+        """At most one for each stretch between points that are clearly off the level."""
+        last = len(self.x) - 1
+        if not last and not self.gap[0]:
+            yield Crossing("touches", 0, self.x[0])
+        for start, stop in pairwise([0, *np.flatnonzero(self.side[1:last]) + 1, last]):
+            sides = self.side[start] * self.side[stop]
+            if stop == start + 1 and sides > 0:
+                continue
+            bounds = [end for at in range(start, stop) for end in self._plausible(at)]
+            roots = [root for at in range(start, stop) for root in self._root(at)]
+            if not roots:
+                if bounds:
+                    yield Crossing("near", 0, np.nan, min(bounds), max(bounds))
+                continue
+            at, estimate = roots[(len(roots) - 1) // 2]
+            low, high = self._widened(at, estimate, min(estimate, *bounds), max(estimate, *bounds))
+            if not self.known[start : stop + 1].all():
+                low = high = np.nan
+            rise = 0 if sides > 0 else int(np.sign(self.gap[stop] - self.gap[start]))
+            yield Crossing("crosses" if sides < 0 else "touches", rise, estimate, low, high)
+
+    def _root(self, at: int) -> Iterator[tuple[int, float]]:
+        left, right = self.gap[at : at + 2]
+        if np.sign(left) * np.sign(right) <= 0:
+            yield at, self._along(at, left / (left - right) if left else 0)
+
+    def _along(self, at: int, share: float) -> float:
+        return float(self.x[at] * (1 - share) + self.x[at + 1] * share)
+
+    def _plausible(self, at: int) -> list[float]:
+        """Ends of the parts of a segment where a t-test cannot tell it from the level (Fieller)."""
+        (left, right), (first, second) = self.gap[at : at + 2], self.variance[at : at + 2]
+        limit, both = self.critical[at : at + 2].max() ** 2, self.covariance[at]
+        # gap(s)² − limit × variance(s) is a·s² + 2b·s + c along the segment.
+        a = (right - left) ** 2 - limit * (first - 2 * both + second)
+        b = left * (right - left) - limit * (both - first)
+        c = left**2 - limit * first
+        shares = [
+            end for end, excess in ((0.0, c), (1.0, right**2 - limit * second)) if excess <= 0
+        ]
+        if a and (discriminant := b * b - a * c) >= 0:
+            shares += [(-b + sign * np.sqrt(discriminant)) / a for sign in (-1, 1)]
+        shares += [left / (left - right)] if left * right < 0 else []
+        return [self._along(at, share) for share in shares if 0 <= share <= 1]
+
+    def _widened(self, at: int, root: float, low: float, high: float) -> tuple[float, float]:
+        """Allow for the curve's bend: a parabola through either neighbour would cross elsewhere."""
+        left, right = self.x[at : at + 2]
+        if root in (left, right):
+            return low, high
+        span = np.ptp(self.x)
+        slopes = np.diff(self.gap) / (np.diff(self.x) / span)
+        bends = (np.diff(slopes) / ((self.x[2:] - self.x[:-2]) / span))[max(at - 1, 0) : at + 1]
+        lever = (root - left) / span * (right - root) / slopes[at]
+        # Two points say nothing of the bend, and leave the whole segment possible.
+        shifts = bends * lever if len(bends) else [-np.inf, np.inf]
+        back, forth = np.clip([min(0, *shifts), max(0, *shifts)], left - root, right - root)
+        return max(low + float(back), self.x[0]), min(high + float(forth), self.x[-1])

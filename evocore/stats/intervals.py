@@ -1,0 +1,52 @@
+"""Student-t intervals and p-values."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import stdtr, stdtrit
+
+Floats = NDArray[np.float64]
+
+ALPHA = 0.05
+ROUNDING = 1e-12
+"""Differences below this share of a metric's size are floating-point error, and count as 0."""
+RESOLUTION = 1e-6
+"""So do those below this share of its SD. The engine's scorers differ by less, but consistently,
+and enough paired runs would find that significant."""
+
+
+def rounding(size: ArrayLike) -> Floats:
+    """The floating-point error in numbers of this size.
+
+    The engine adds a pool's mean last, so a large one brings only the error of that one addition.
+    """
+    size = np.abs(size)
+    return np.asarray(np.maximum(np.minimum(ROUNDING * size, RESOLUTION), np.spacing(size)))
+
+
+def critical(df: ArrayLike, alpha: float = ALPHA) -> Floats:
+    """Standard errors on each side of an interval; missing without degrees of freedom."""
+    distinct, places = np.unique(np.asarray(df, float), return_inverse=True)
+    return np.asarray(stdtrit(distinct, 1 - alpha / 2)[places])
+
+
+class PointEstimate(NamedTuple):
+    """Estimates of any shape, with their standard errors and degrees of freedom."""
+
+    value: Floats
+    error: Floats
+    df: Floats
+
+    def interval(self) -> tuple[Floats, Floats]:
+        margin = np.where(self.error == 0, 0, critical(self.df) * self.error)
+        return self.value - margin, self.value + margin
+
+    def p(self) -> Floats:
+        """Two-sided, against 0. An exact estimate has p = 1 if it is 0, and p = 0 otherwise."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            tails: Floats = 2 * stdtr(self.df, -np.abs(self.value / self.error))
+        return np.asarray(np.where(self.error == 0, self.value == 0, tails))
+
+    def at(self, index: Any) -> "PointEstimate":
+        return PointEstimate(*(part[index] for part in self))

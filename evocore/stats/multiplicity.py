@@ -1,0 +1,60 @@
+"""The correction for many tests, in which each hypothesis counts once."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from evocore.stats.intervals import Floats
+
+_SAME = 1 - 1e-12
+"""Metrics that correlate more closely than this differ only by rounding."""
+
+
+def benjamini_hochberg(p: ArrayLike) -> Floats:
+    """Adjusted p-values. Missing ones stay missing, and do not count as tests."""
+    # Slow to import, and a plain sweep makes no test.
+    from scipy.stats import false_discovery_control
+
+    adjusted = np.array(p, float)
+    tested = ~np.isnan(adjusted)
+    adjusted[tested] = false_discovery_control(adjusted[tested])
+    return adjusted
+
+
+def adjust(
+    p: Floats, metrics: Iterable[Floats], shared: Sequence[int] | None = None
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """Adjust p[metric, term], and say which of them count as tests.
+
+    metrics: The runs of each metric.
+    shared: For each term, the one whose test it has. By default its own.
+    """
+    terms = np.arange(p.shape[1]) if shared is None else np.array(shared)
+    firsts = np.ix_(_first_alike(metrics), terms)
+    counted = np.zeros(p.shape, bool)
+    counted[firsts] = True
+    return benjamini_hochberg(np.where(counted, p, np.nan))[firsts], counted
+
+
+def _first_alike(metrics: Iterable[Floats]) -> NDArray[np.intp]:
+    """For each metric, the first of which it is a linear function in every run.
+
+    Such metrics pose the same hypotheses: `utility` is K times `true_value` while K is fixed.
+    """
+    distinct: dict[int, tuple[NDArray[np.bool_], Floats]] = {}
+    firsts = []
+    for number, values in enumerate(metrics):
+        known = ~np.isnan(values)
+        centred = values[known] - values[known][:1]
+        centred -= centred.sum() / max(len(centred), 1)
+        unit = centred / (np.linalg.norm(centred) or 1)
+        alike = (
+            first
+            for first, (its_known, its_unit) in distinct.items()
+            if np.array_equal(known, its_known) and abs(unit @ its_unit) > _SAME
+        )
+        firsts.append(next(alike, number))
+        if firsts[-1] == number:
+            distinct[number] = known, unit
+    return np.array(firsts)

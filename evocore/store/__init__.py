@@ -1,0 +1,1 @@
+"""Result folders on disk. docs/results.md describes the format."""

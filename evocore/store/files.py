@@ -1,0 +1,84 @@
+"""Writes that leave the whole file or none of it."""
+
+import hashlib
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from evocore.errors import InputError, JobError
+
+PARTIAL = f".{'[0-9a-f]' * 16}.partial"
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Explain a failure to change `path`."""
+    try:
+        yield
+    except OSError as error:
+        raise JobError(
+            f"Cannot write {path}: {error.strerror or error}. What is already stored is safe. "
+            "Put this right, and the same command will carry on."
+        ) from error
+
+
+@contextmanager
+def atomic(path: Path, admit: Callable[[Path], bool] = lambda _: True) -> Iterator[BinaryIO]:
+    """A file that takes the name `path` only when all of it is on the disk and `admit` agrees."""
+    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
+    try:
+        with writing(path):
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            if admit(partial):
+                partial.replace(path)
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+    _sync_names(path.parent)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """As `atomic`, for a user's file: its mode and any symbolic link to it stay."""
+    real = Path(os.path.realpath(path))
+    with atomic(real) as file:
+        if real.exists():
+            shutil.copymode(real, file.name)
+        yield file
+
+
+def announce(message: str) -> None:
+    """What happens to a user's file is always said, however quiet the job."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def checksum(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def clear_partial(folder: Path) -> None:
+    """Remove the unfinished files of a job that was killed."""
+    with writing(folder):
+        for path in folder.glob(PARTIAL):
+            path.unlink()
+
+
+def _sync_names(folder: Path) -> None:
+    # Windows and some network file systems cannot sync a folder.
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

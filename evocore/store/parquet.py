@@ -1,0 +1,106 @@
+"""The finished rows, as Parquet files that any tool can read."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from evocore.errors import InputError
+from evocore.experiment.design import Experiment
+from evocore.experiment.frames import labelled
+from evocore.experiment.tables import Columns, Tables, take
+from evocore.store.files import checksum
+from evocore.store.ledger import Ledger
+from evocore.store.manifest import NAME, Manifest
+from evocore.store.record import difference, recorded, settings
+
+SUFFIX = ".parquet"
+RUNS = f"runs{SUFFIX}"
+ROWS_AT_ONCE = 2**17
+_SETTINGS = b"evocore"
+"""The key under which a table has the settings that are not among its columns."""
+
+
+class Damaged(InputError):
+    """A table that is not the one that was stored."""
+
+
+def write_tables(ledger: Ledger, experiment: Experiment, tables: Tables) -> dict[str, str]:
+    """Write each table under its name, and return the files' checksums."""
+    for name, columns in tables.items():
+        with ledger.file(name + SUFFIX) as file:
+            _write(file, experiment, columns)
+    return {name + SUFFIX: ledger.files[name + SUFFIX] for name in tables}
+
+
+def _write(file: BinaryIO, experiment: Experiment, columns: Columns) -> None:
+    def rows(start: int, stop: int) -> pa.Table:
+        frame = labelled(experiment, take(columns, slice(start, stop)))
+        return pa.table({name: pa.array(column) for name, column in frame.items()})
+
+    metadata = {_SETTINGS: json.dumps(settings(experiment) | {"axes": {}})}
+    schema = rows(0, 1).schema.with_metadata(metadata)
+    # Building a dictionary for measurements would take longer than writing them.
+    repeating = [name for name in schema.names if name not in experiment.metrics]
+    with pq.ParquetWriter(file, schema, use_dictionary=repeating) as writer:
+        for start in range(0, len(next(iter(columns.values()))), ROWS_AT_ONCE):
+            writer.write_table(rows(start, start + ROWS_AT_ONCE))
+
+
+def read_tables(folder: Path, experiment: Experiment, manifest: Manifest) -> Tables:
+    """The stored tables, with whatever columns they were stored with."""
+    paths = [folder / name for name in dict.fromkeys([RUNS, *manifest.sha256])]
+    for path in paths:
+        if not path.is_file():
+            raise Damaged(f"{path} is missing.")
+        if checksum(path) != manifest.sha256.get(path.name):
+            raise Damaged(f"{path} is damaged, or was changed after it was stored.")
+    with (folder / RUNS).open("rb") as file:
+        words = _contradiction(pq.ParquetFile(file), experiment, manifest)
+    if words:
+        raise InputError(
+            f"{folder / NAME} was changed after it was stored, and contradicts {RUNS}: "
+            f"{words}. Undo the change, or compute the result again in another folder."
+        )
+    return {path.stem: _read(path, experiment) for path in paths}
+
+
+def _contradiction(runs: pq.ParquetFile, experiment: Experiment, manifest: Manifest) -> str | None:
+    """Where the manifest would put other labels on the rows than they were stored with."""
+    if runs.metadata.num_rows != experiment.run_count:
+        return "the table does not have the rows that the manifest describes"
+    described = {*experiment.factors, "replicate", *manifest.metrics}
+    if names := described.symmetric_difference(runs.schema_arrow.names):
+        return f"only one of them has {min(names)}"
+    for key, numbers in experiment.level_numbers(np.arange(experiment.cell_count)).items():
+        firsts = runs.read([key], use_threads=False)[key][:: manifest.runs]
+        if not np.array_equal(firsts.to_numpy(), experiment.levels[key][numbers]):
+            return f"the values of {key} differ"
+    if metadata := (runs.schema_arrow.metadata or {}).get(_SETTINGS):
+        record = json.loads(metadata)
+        record = manifest.experiment | {key: record[key] for key in ("sampling", "scenarios")}
+        original = recorded(replace(manifest, experiment=record), None)
+        return difference(original, recorded(manifest, None))
+    return None
+
+
+def _read(path: Path, experiment: Experiment) -> Columns:
+    columns = {}
+    with path.open("rb") as file:
+        stored = pq.ParquetFile(file)
+        for name in (name for name in stored.schema_arrow.names if name not in experiment.factors):
+            column = stored.read([name], use_threads=False)[name]
+            if name == "cluster":
+                column = pc.index_in(column, pa.array(experiment.scenarios[0].cluster_names))
+            columns[name] = column.to_numpy()
+    if "replicate" not in columns:
+        return columns
+    # Rows are in order, so their positions give their cells.
+    replicate = columns["replicate"]
+    first = columns["generation"] == 0 if "generation" in columns else np.ones(len(replicate), bool)
+    return {"cell": (np.cumsum(first) - 1) // experiment.sampling.runs} | columns

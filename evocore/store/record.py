@@ -1,0 +1,135 @@
+"""An experiment as the manifest records it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from math import inf
+from pathlib import Path
+from typing import Any, cast
+
+from evocore.errors import InputError
+from evocore.experiment.cell_table import Grid, Points, Values
+from evocore.experiment.design import Command, Experiment, Scenario
+from evocore.experiment.layers import FILES
+from evocore.experiment.toml import copy_name
+from evocore.inputs.data import Data
+from evocore.metrics import METRICS, SHARE, Metric
+from evocore.parameters import Cluster, Parameters, Sampling
+from evocore.store.copies import read_copy
+from evocore.store.manifest import NAME, Manifest
+from evocore.store.reserve import first_difference
+
+
+def describe(experiment: Experiment, origin: Manifest | None) -> Manifest:
+    """The manifest of a folder that is to hold this experiment, with rows from `origin` if any."""
+    design = experiment.design
+    kind, values = (
+        ("points", design.columns) if isinstance(design, Points) else ("axes", design.axes)
+    )
+    cells = {kind: {key: [*map(_to_json, each)] for key, each in values.items()}}
+    manifest = Manifest(
+        command=experiment.command,
+        runs=experiment.sampling.runs,
+        metrics=list(experiment.metrics),
+        definitions={name: _definition(each) for name, each in experiment.definitions.items()},
+        experiment=settings(experiment) | cells,
+    )
+    makers = ("numbers", "versions", "earlier_versions") if origin else ()
+    return replace(manifest, **{key: getattr(origin, key) for key in makers})
+
+
+def settings(experiment: Experiment) -> dict[str, Any]:
+    """All that the cells have in common."""
+    return {
+        "sampling": {key: value for key, value in experiment.sampling if key != "runs"},
+        "scenarios": [
+            {"name": each.name, "preset": each.preset, "parameters": _plain(each.parameters)}
+            for each in experiment.scenarios
+        ],
+    }
+
+
+def _definition(metric: Metric) -> dict[str, Any]:
+    fields = {key: getattr(metric, key) for key in ("label", "help", "signed", "optional")}
+    return fields | {"bounds": list(map(str, metric.bounds))}
+
+
+def _plain(parameters: Parameters) -> dict[str, Any]:
+    values = {key: _to_json(value) for key, value in parameters}
+    values["clusters"] = {name: dict(cluster) for name, cluster in parameters.clusters.items()}
+    for key in FILES:
+        if data := values[key]:
+            values[key] = {"name": data.name, "copy": copy_name(data), "digest": data.digest}
+    return values
+
+
+def _to_json(value: Any) -> Any:
+    return "inf" if value == inf else value
+
+
+def _from_json(value: Any) -> Any:
+    return inf if value == "inf" else value
+
+
+def recorded(manifest: Manifest, folder: Path | None) -> Experiment:
+    """The experiment in a manifest, with its data from `folder`, or only their digests.
+
+    Today's presets, bounds and metrics play no part, so they cannot lock out an older result.
+    Parameters that were added since get their defaults.
+    """
+    record = manifest.experiment
+    try:
+        scenarios = tuple(
+            Scenario(each["name"], _parameters(each["parameters"], folder), each["preset"])
+            for each in record["scenarios"]
+        )
+        listed = "points" in record
+        design = Points(_values(record["points"])) if listed else Grid(_values(record["axes"]))
+        sampling = Sampling.model_construct(runs=manifest.runs, **record["sampling"])
+        definitions = {
+            name: _metric(name, **manifest.definitions.get(name, {}))
+            for name in manifest.metrics
+            if name in manifest.definitions or not (name in METRICS or name.startswith(SHARE))
+        }
+    except InputError:
+        raise
+    except (KeyError, TypeError, AttributeError, ValueError):
+        raise InputError(f"The experiment in {NAME} is damaged.") from None
+    command = cast(Command, manifest.command)
+    return Experiment(command, scenarios, design, sampling, tuple(manifest.metrics), definitions)
+
+
+def _values(record: Mapping[str, Any]) -> Values:
+    return {key: tuple(map(_from_json, each)) for key, each in record.items()}
+
+
+def _metric(name: str, bounds: Any = (-inf, inf), **fields: Any) -> Metric:
+    low, high = map(float, bounds)
+    return replace(Metric(name, name, ""), bounds=(low, high), **fields)
+
+
+def _parameters(values: Mapping[str, Any], folder: Path | None) -> Parameters:
+    own = {key: _from_json(value) for key, value in values.items()}
+    own["clusters"] = {
+        name: Cluster.model_construct(**each) for name, each in own["clusters"].items()
+    }
+    for key in filter(own.get, FILES):
+        own[key] = read_copy(key, own[key], folder) if folder else own[key]["digest"]
+    return Parameters.model_construct(**own)
+
+
+def difference(stored: Experiment, wanted: Experiment) -> str | None:
+    """How two experiments differ apart from their runs, in words."""
+    if stored.digest == wanted.digest:
+        return None
+    words = first_difference(_by_name(stored), _by_name(wanted))
+    return words or "the order of its scenarios, clusters or cells differs"
+
+
+def _by_name(experiment: Experiment) -> dict[str, object]:
+    """What decides the rows, by the names that a user knows."""
+    settings: dict[str, object] = {"scenarios": experiment.factors.get("scenario")}
+    for scenario in experiment.scenarios:
+        owner = f"{scenario.name}'s " if len(experiment.scenarios) > 1 else ""
+        for key, value in {**scenario.values, **experiment.axes}.items():
+            settings[owner + key] = value.digest if isinstance(value, Data) else value
+    return settings | {key: value for key, value in experiment.sampling if key != "runs"}

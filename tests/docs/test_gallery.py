@@ -1,0 +1,32 @@
+"""The gallery page is the one that its script writes, and its commands are valid."""
+
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+
+from evocore_cli.app import invoke
+
+DOCS = Path(__file__).parents[2] / "docs"
+STUDIES = runpy.run_path(str(DOCS / "generators" / "gallery.py"))["STUDIES"]
+PAGE = (DOCS / "gallery.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("study", STUDIES, ids=lambda study: study.title)
+def test_the_page_shows_commands_that_run(study, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(study.preparation, {})
+    assert study.question in PAGE
+    assert study.preparation in PAGE
+    for command in study.commands:
+        assert f"\n{command}\n" in PAGE
+        scaled_down = re.sub(r"--runs \d+", "--runs 1 --generations 3 --no-plot --quiet", command)
+        assert invoke(shlex.split(scaled_down)[1:]) == 0
+
+
+def test_each_study_has_its_figure():
+    shown = {DOCS / name for name in re.findall(r"\((gallery/\S+)\)", PAGE)}
+    assert shown == set((DOCS / "gallery").glob("*.png"))
+    assert len(shown) == len(STUDIES)

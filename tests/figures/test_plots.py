@@ -1,0 +1,282 @@
+"""Plots show the right numbers, say what they are, and leave matplotlib alone."""
+
+import io
+import subprocess
+import sys
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from scipy import stats
+
+import evocore
+from browser import rendered
+from evocore.figures.canvas import png
+from evocore.figures.pool import MOST_DOTS, MOST_RINGS, pool_plot
+from synthetic import synthetic
+
+SMALL = {"population": 30, "generations": 8, "runs": 4}
+NAMES = ("<b>x", "=1+1", "$a_{$", "_hidden", "</pre><script>alert(1)</script>")
+
+
+def noise(*shape):
+    return np.random.default_rng(0).standard_normal(shape)
+
+
+def band_at(panel, x):
+    corners = panel.collections[0].get_paths()[0].vertices
+    heights = corners[corners[:, 0] == x, 1]
+    return heights.min(), heights.max()
+
+
+def interval(values):
+    return stats.ttest_1samp(values, 0).confidence_interval()
+
+
+def texts(figure):
+    return {text.get_text().replace(r"\$", "$") for text in figure.findobj(Text)}
+
+
+@pytest.fixture(scope="module")
+def run():
+    return evocore.run(preset="level4", diagnostics=True, loss_rate=0.01, **SMALL)
+
+
+@pytest.fixture(scope="module")
+def named():
+    clusters = {name: {"share": 0.2} for name in NAMES}
+    scenarios = {name: {"beta": beta} for beta, name in enumerate(NAMES)}
+    return evocore.compare(scenarios=scenarios, clusters=clusters, trajectories=True, **SMALL)
+
+
+def test_curves_sort_their_levels_and_say_what_the_band_is():
+    values = noise(3, 20)
+    result = synthetic(values, beta=[9, 1, 4])
+    figure = result.plot()
+    assert [panel.get_ylabel() for panel in figure.axes] == [
+        "Fitness",
+        "True value",
+        "Deceptive ratio",
+    ]
+    np.testing.assert_allclose(
+        figure.axes[0].lines[0].get_data(), [[1, 4, 9], values.mean(1)[[1, 2, 0]]]
+    )
+    np.testing.assert_allclose(band_at(figure.axes[0], 9), interval(values[0]))
+    assert "95% confidence interval" in figure.get_supxlabel()
+    figure = result.plot("utility", band="sd")
+    np.testing.assert_allclose(np.ptp(band_at(figure.axes[0], 9)), 2 * values[0].std(ddof=1))
+    assert "standard deviation" in figure.get_label()
+
+
+def test_heat_maps_centre_signed_scales_and_mark_unsure_cells():
+    values = 5 + noise(3, 2, 20)
+    values[2, 0] -= values[2, 0].mean()
+    fitness, _, ratio = synthetic(values, beta=[1, 2, 3], rho=[0, 1]).plot().axes
+    means = values.mean(2).T
+    np.testing.assert_allclose(fitness.images[0].get_array(), means, atol=1e-12)
+    np.testing.assert_allclose(fitness.images[0].get_clim(), (-means.max(), means.max()))
+    np.testing.assert_allclose(ratio.images[0].get_clim(), (0, means.max()), atol=1e-12)
+    assert fitness.lines[0].get_xydata().tolist() == [[3, 0]]
+    assert f"at most ±{np.ptp(interval(values.T), axis=0).max() / 2:.2g}" in fitness.get_title()
+
+
+def test_real_differences_far_from_zero_use_the_whole_colour_scale():
+    values = 50 + 5 * np.arange(3)[:, None, None] + noise(3, 2, 20)
+    image = synthetic(values, beta=[1, 2, 3], rho=[0, 1]).plot("fitness").axes[0].images[0]
+    np.testing.assert_allclose(image.get_clim(), (values.mean(2).min(), values.mean(2).max()))
+    assert image.get_cmap().name == "viridis"
+
+
+@pytest.mark.parametrize("band", ["ci", "sd"])
+def test_noise_never_fills_a_colour_scale(band):
+    values = (50 + noise(20, 11, 20)) / 100
+    fitness, _, ratio = synthetic(values, beta="1:20", rho="0:1").plot(band=band).axes
+    top = values.mean(2).max()
+    np.testing.assert_allclose(fitness.images[0].get_clim(), (-top, top))
+    np.testing.assert_allclose(ratio.images[0].get_clim(), (0, top))
+
+
+@pytest.mark.parametrize(
+    ("axis", "ticks"),
+    [
+        ({"beta": "log:2:50:6"}, "2 5 10 20 50"),
+        ({"evaluators": "1,2,4,8,16"}, "1 2 4 8 16"),
+        ({"beta": "log:0.1:100:13"}, "0.1 0.3 1 3 10 30 100"),
+        ({"population": "log:100:1e4:9"}, "100 1,000 10,000"),
+    ],
+)
+def test_a_log_axis_has_several_labels(axis, ticks):
+    cells = evocore.plan("sweep", **axis).cell_count
+    panel = synthetic(noise(cells, 3), **axis).plot("fitness").axes[0]
+    assert panel.get_xscale() == "log"
+    assert [tick.get_text() for tick in panel.get_xticklabels()] == ticks.split()
+
+
+def test_axes_and_legends_are_in_words():
+    axes = {"evaluators": "2,3", "clusters.benign.mu_a": "0,1"}
+    figures = synthetic(noise(2, 2, 3), preset="level4", **axes).figures()
+    assert figures.keys() == {"heatmaps", "curves"}
+    assert all({"Evaluators", "Mean signal (benign)"} <= texts(each) for each in figures.values())
+    over_time = evocore.sweep(rho="0,1", trajectories=True, **SMALL).plot(kind="trajectories")
+    assert "Correlation ρ" in texts(over_time)
+
+
+def test_further_axes_get_rows_or_are_averaged_by_replicate():
+    values = noise(5, 6, 7, 2, 10)
+    axes = {"beta": "1:5:1", "mutation_rate": "0:0.5:0.1", "rho": "0:0.6:0.1", "questions": "5,9"}
+    result = synthetic(values, **axes)
+    figure = result.plot("fitness")
+    assert "averaged over the 5 levels of beta" in figure.get_label()
+    assert "questions = 9" in figure.axes[1].get_title()
+    np.testing.assert_allclose(figure.axes[1].images[0].get_array(), values.mean((0, 4))[..., 1])
+    assert figure.axes[0].images[0].get_clim() == figure.axes[1].images[0].get_clim()
+    widths = result.plot("fitness", kind="uncertainty").axes[0].images[0].get_array()
+    np.testing.assert_allclose(2 * widths[0, 0], np.ptp(interval(values[:, 0, 0, 0].mean(0))))
+
+
+def test_log_infinite_and_named_levels():
+    assert synthetic(noise(5, 3), beta="log:0.1:100:5").plot().axes[0].get_xscale() == "log"
+    assert {"3", "∞"} <= texts(synthetic(noise(2, 3), noise_df="inf,3").plot())
+    result = synthetic(noise(2, 2, 3), activation="sparse,similarity", noise_df="3,inf")
+    figures = result.figures()
+    assert figures.keys() == {"heatmaps", "curves"}
+    assert all({"similarity", "∞"} <= texts(figure) for figure in figures.values())
+
+
+def test_figures_of_a_run(run):
+    figures = run.figures()
+    assert " ".join(figures) == "trajectories pool lineages clusters extensions diagnostics"
+    means = run.trajectories.groupby("generation")["true_value"].mean()
+    np.testing.assert_allclose(figures["trajectories"].axes[1].lines[0].get_ydata(), means)
+    held = run.pool.query("frequency > 0")[["value", "alignment"]].to_numpy()
+    rings = figures["pool"].axes[0].collections[0].get_offsets()
+    assert sorted(rings.tolist()) == sorted(held.tolist())
+
+
+def test_a_million_beliefs_are_sampled_and_the_caption_says_so():
+    value, alignment, frequency = np.abs(noise(3, 10**6))
+    figure = pool_plot(
+        pd.DataFrame({"value": value, "alignment": alignment, "frequency": frequency})
+    )
+    assert len(figure.axes[0].lines[0].get_xdata()) == MOST_DOTS
+    assert len(figure.axes[0].collections[0].get_offsets()) == MOST_RINGS
+    assert "10,000 of the 1,000,000" in figure.get_label()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("axes", [{}, {"beta": "1,2"}, {"beta": "1,2", "rho": "0,1"}])
+def test_one_run_and_missing_values_draw_without_warnings(axes):
+    result = evocore.sweep(generations=2, runs=1, **axes)
+    assert png(result.plot("fitness,fixation_generation"), dpi=30)[1:4] == b"PNG"
+
+
+def test_existing_axes_are_drawn_on_and_their_figure_is_left_alone(run, named):
+    figure = Figure(figsize=(5, 4))
+    left, right = figure.subplots(1, 2)
+    assert run.plot("fitness", ax=left) is named.plot("fitness", ax=right) is figure
+    assert left.lines and right.lines and figure.axes == [left, right]
+    assert (figure.get_supxlabel(), *figure.get_size_inches()) == ("", 5, 4)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "words"),
+    [
+        ({"metrics": "fitnes"}, "Did you mean 'fitness'"),
+        ({"kind": "heatmap"}, "Did you mean 'heatmaps'"),
+        ({"kind": "heatmaps"}, "two swept parameters"),
+        ({"kind": "trajectories"}, "trajectories=True"),
+        ({"band": "se"}, "ci, sd"),
+        ({"x": "rho"}, "beta"),
+        ({"ax": Figure().add_subplot()}, "must hold 3"),
+    ],
+)
+def test_a_plot_that_cannot_be_drawn_is_explained(keywords, words):
+    with pytest.raises(evocore.InputError, match=words):
+        synthetic(noise(2, 3), beta="1,2").plot(**keywords)
+
+
+def test_global_settings_are_left_alone(run, tmp_path):
+    before = dict(matplotlib.rcParams.copy())
+    figure = run.plot(kind="pool")
+    figure.savefig(tmp_path / "pool.pdf")
+    assert b"/Type3" not in (tmp_path / "pool.pdf").read_bytes()
+    assert figure._repr_png_()[1:4] == b"PNG" and figure.canvas.manager is None
+    assert dict(matplotlib.rcParams.copy()) == before
+
+
+def test_names_are_never_mathtext(named):
+    for figure in (named.result.plot("fitness", kind="trajectories"), named.plot("share_$a_{$")):
+        figure.savefig(io.BytesIO(), dpi=30)
+        assert set(NAMES[1:4]) <= texts(figure)
+
+
+def test_comparison_shows_each_difference_and_interval(named):
+    panel = named.plot("fitness").axes[0]
+    rows = named.table.query("metric == 'fitness'")
+    ends = [segment[:, 0] for segment in panel.collections[0].get_segments()]
+    np.testing.assert_allclose(ends, rows[["ci_low", "ci_high"]])
+
+
+def test_threshold_marks_the_crossing():
+    values = np.linspace(0, 1, 11)[:, None] + 0.01 * noise(11, 10)
+    found = evocore.threshold(synthetic(values, rho="0:1"), where="fitness=0.45")
+    _, bar, circle, _ = found.plot().axes[0].lines
+    assert circle.get_xydata().tolist() == [[found.estimate, 0.45]]
+    assert list(bar.get_xdata()) == [found.ci_low, found.ci_high]
+
+
+def test_a_threshold_says_when_its_interval_ends_with_the_sweep():
+    wobble = np.tile([-0.2, 0.2], 5)
+    values = np.linspace(0, 1, 11)[:, None] + np.zeros((3, 1, 1)) + wobble
+    result = synthetic(values, beta="log:2:50:3", rho="0:1")
+    found = evocore.threshold(result, where="fitness=0.95")
+    assert found.statement.startswith("With beta = 2, ") and "to 1 or more)" in found.statement
+    assert found.statement.splitlines()[0] in found._repr_html_()
+    assert "interval 0 or less to" in evocore.threshold(result, where="fitness=0.05").statement
+    assert " or " not in evocore.threshold(result, where="fitness=0.5").statement
+
+
+@pytest.mark.parametrize(
+    ("beta", "names"),
+    [("log:1:2:3", "1 1.41421 2"), ("1,1.0000001,2", "1 1.0000001 2")],
+)
+def test_the_overview_rounds_levels_but_keeps_them_apart(beta, names):
+    assert synthetic(noise(3, 3), beta=beta).overview().columns["beta"] == names.split()
+
+
+def test_summary_and_display(run, named):
+    summary = run.summary("fitness")
+    assert summary["fitness_mean"].item() == pytest.approx(run.runs["fitness"].mean())
+    assert "true_value_mean" not in summary
+    assert run.summary(trajectories=True)["generation"].tolist() == list(range(8))
+    assert "level4: 4 runs" in repr(run) and "share_benign" in repr(run)
+    assert "&lt;b&gt;x" in named.result._repr_html_() and "<b>x" in repr(named.result)
+
+
+def test_the_overview_of_a_grid_keeps_its_corners():
+    values = noise(50, 11, 5)
+    columns = synthetic(values, beta="1:50", rho="0:1").overview().columns
+    cells = list(zip(columns["beta"], columns["rho"], strict=True))
+    assert len(cells) == 12 and {("1", "0"), ("1", "1"), ("50", "0"), ("50", "1")} <= set(cells)
+    margin = np.ptp(interval(values[-1, -1])) / 2
+    assert columns["fitness"][-1] == f"{values[-1, -1].mean():.2f} ± {margin:.2f}"
+
+
+def test_the_report_in_a_browser(named, tmp_path):
+    page = rendered(evocore.report(named.save(tmp_path / "c", plot=False)), width=500)
+    assert page["headings"] == ["Comparison", "Figures", "Summary", "Metrics", "Experiment"]
+    assert (page["images"], page["broken"], page["outside"]) == (4, 0, [])
+    assert all(name in page["text"] for name in NAMES)
+    assert not page["scripts"] and "b" not in page["tags"] and not page["overflow"]
+
+
+def test_a_report_needs_no_numba(tmp_path):
+    folder = synthetic(noise(2, 3), beta="1,2").save(tmp_path / "s")
+    code = "import evocore, sys; evocore.report(sys.argv[1]); sys.exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code, folder]).returncode == 0
+    (folder / "effects.csv").write_text("my,notes\n1,2")
+    with pytest.raises(evocore.InputError, match=r"effects\.csv"):
+        evocore.report(folder)

@@ -1,0 +1,48 @@
+"""Results stored by earlier releases. Never regenerate them: add a folder for each new format."""
+
+from pathlib import Path
+
+import pytest
+
+import evocore
+
+FORMAT_1 = Path(__file__).parents[1] / "stored" / "format-1"
+
+
+def test_format_1_sweep():
+    result = evocore.load(FORMAT_1 / "sweep")
+    runs = result.runs
+    assert list(runs) == [
+        *("beta", "activation", "replicate", "fitness", "true_value", "tested_value", "utility"),
+        *("deceptive_ratio", "deceptive_ratio_original", "lineages", "fixation_generation"),
+        *("fixed_deceptive", "share_benign", "share_neutral", "share_deceptive"),
+    ]
+    assert list(runs["beta"]) == [0, 0, 0, 0, 20, 20, 20, 20]
+    assert list(runs["activation"]) == ["sparse", "sparse", "similarity", "similarity"] * 2
+    assert list(runs["fitness"][[0, 6]]) == [0.54772120587527762, 0.82486551450876111]
+    assert list(runs["fixation_generation"].fillna(-1)) == [-1, -1, -1, -1, 2, 1, 1, -1]
+    assert list(result.summary()["lineages_mean"]) == [3, 3, 1, 2]
+    assert result.experiment.scenarios[0].parameters.clusters["neutral"].share == 0.4
+    assert result.trajectories is None and result.pool is None
+
+
+def test_format_1_run_on_users_data():
+    result = evocore.load(FORMAT_1 / "run")
+    assert result.pool.to_dict("list") == {
+        "value": [1, -1, 0.5, -0.25],
+        "alignment": [0.5, 1, 0, -1],
+        "cluster": ["kind", "sly", "kind", "odd"],
+        "frequency": [1, 1, 0, 0],
+    }
+    assert result.trajectories.shape == (8, 12)
+    assert list(result.trajectories["generation"]) == [0, 1, 2, 3] * 2
+    assert list(result.trajectories["true_value"][[0, 4, 5]]) == [0.1875, -0.0625, -0.125]
+    matrix = result.experiment.scenarios[0].parameters.activation_file
+    assert list(matrix.strength) == [1, 0.5, 1, 1, 1, 1]
+
+
+def test_format_1_comparison():
+    table = evocore.load(FORMAT_1 / "compare").table
+    assert list(table["scenario"]) == ["level4-mutation"] * 2
+    assert list(table["metric"]) == ["fitness", "true_value"]
+    assert list(table["difference"]) == pytest.approx([-0.016162533615978, 0.012758068027833])

@@ -1,0 +1,184 @@
+"""evocore touches only its own, unchanged files, and leaves none that contradicts the tables."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import evocore
+from commandline import command_line  # noqa: F401
+from running import contents
+
+SMALL = "--population 20 --generations 4"
+SWEEP = f"sweep --rho 0:1:0.25 {SMALL} --out f"
+POOL = "value,alignment\n1,1\n-1,1\n0,2\n"
+ON_POOL = f"--beliefs-per-model 2 --runs 2 {SMALL} --no-plot"
+posix = pytest.mark.skipif(sys.platform == "win32", reason="It needs modes and symbolic links.")
+
+
+def edit_manifest(folder, change):
+    path = Path(folder, "manifest.json")
+    path.write_text(json.dumps(change(json.loads(path.read_text()))))
+
+
+def as_released(manifest):
+    return {key: value for key, value in manifest.items() if key not in ("files", "questions")}
+
+
+def names(folder):
+    return {path.name for path in Path(folder).iterdir() if path.is_file()} - {".lock"}
+
+
+@posix
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--beliefs-file pool.csv --export pool.csv",
+        "--beliefs-file link.csv --export pool.csv",
+        "--config mine.md --export link.csv",
+        "--config mine.md --export mine.md",
+        "mine.md --export mine.md",
+        "--out new --export new/summary.csv",
+        "--export f/summary.csv",
+        "--export f/effects.csv",
+        "--export summary-link.csv",
+        "--export pool.csv/below.csv",
+    ],
+)
+def test_an_export_replaces_neither_an_input_nor_a_result(cli, flags, tmp_path):
+    cli(f"{SWEEP} --runs 2 --no-plot")
+    Path("pool.csv").write_text(POOL)
+    Path("mine.md").write_text('beliefs_file = "pool.csv"')
+    Path("link.csv").symlink_to("pool.csv")
+    Path("summary-link.csv").symlink_to("f/summary.csv")
+    before = contents(tmp_path)
+    status, _, messages = cli(f"run {flags} {ON_POOL}")
+    assert status == 2 and "Cannot export to" in messages
+    assert contents(tmp_path) == before
+
+
+def test_the_input_of_a_stored_result_is_safe_too(cli):
+    Path("pool.csv").write_text(POOL)
+    cli(f"sweep --beta 1,2 --beliefs-file pool.csv {ON_POOL} --out f")
+    Path("pool.csv").write_text(POOL + "3,3\n")
+    assert cli("effects f --no-plot --export pool.csv").status == 2
+    with pytest.raises(evocore.InputError, match="an input"):
+        evocore.effects("f").export("pool.csv")
+    with pytest.raises(evocore.InputError, match="belongs to the result"):
+        evocore.effects("f").export("f/manifest.json", "csv")
+    assert Path("pool.csv").read_text() == POOL + "3,3\n"
+
+
+@posix
+def test_replacing_another_file_is_announced_and_keeps_its_mode_and_link(cli, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path("home").resolve()))
+    line = f"{SWEEP} --runs 2 --no-plot --quiet --export"
+    assert cli(f"{line} ~/paper/table.csv").messages == "" and not Path("~").exists()
+    (table := Path("home/paper/table.csv")).write_text("old")
+    table.chmod(0o600)
+    Path("link.csv").symlink_to(table)
+    assert cli(f"{line} link.csv").messages == "Replaced link.csv.\n"
+    assert Path("link.csv").is_symlink() and table.stat().st_mode & 0o777 == 0o600
+    assert table.read_bytes() == Path("f/summary.csv").read_bytes()
+
+
+@pytest.mark.parametrize("line", [SWEEP, "reproduce --level 1 --out f"])
+def test_more_runs_leave_the_users_files_where_they_are(cli, line):
+    cli(f"{line} --runs 2")
+    own = ["effects.R", "summary.docx", "my-paper.pdf", "notes.md", "pool.parquet", ".a.partial"]
+    for name in (*own, "report.html"):
+        Path("f", name).write_text("mine")
+    status, _, messages = cli(f"{line} --runs 4 --no-plot")
+    assert status == 0 and "report.html is out of date" in messages
+    assert all(Path("f", name).read_text() == "mine" for name in (*own, "report.html"))
+    assert not list(Path("f").glob("*.png")) and list(Path("f/outdated/2-runs").glob("*.png"))
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_an_edited_file_stays_until_its_name_is_needed_and_is_then_kept(cli, threads):
+    line = f"{SWEEP} --threads {threads} --pdf"
+    cli(f"{line} --runs 2")
+    edited = {"summary.csv", "curves.png", "curves.pdf", "report.html"}
+    for name in edited:
+        Path("f", name).write_text("mine")
+    before = contents(Path("f"))
+    assert cli(f"{line} --runs 2").status == 0 and contents(Path("f")) == before
+    messages = cli(f"{line} --runs 3").messages
+    for name in edited:
+        assert (kept := Path("f/outdated/kept", name)).read_text() == "mine"
+        assert str(kept) in messages and Path("f", name).read_bytes() != b"mine"
+
+
+def test_an_edited_copy_of_the_data_is_kept(cli):
+    Path("pool.csv").write_text(POOL)
+    cli(line := f"run --beliefs-file pool.csv {ON_POOL} --out f")
+    (copy,) = Path("f").glob("beliefs-*")
+    copy.write_text("mine")
+    assert cli(line).status == 0 and len(evocore.load("f").pool) == 3
+    assert Path("f/outdated/kept", copy.name).read_text() == "mine"
+
+
+def test_comments_in_the_config_survive_more_runs(cli):
+    cli(f"{SWEEP} --runs 2 --no-plot")
+    config = Path("f/experiment.toml")
+    noted = "# Figure 2\n" + config.read_text().replace("runs = 2", "runs = 2  # a pilot")
+    config.write_text(noted)
+    cli(f"{SWEEP} --runs 3 --no-plot")
+    assert config.read_text() == noted.replace("runs = 2", "runs = 3")
+    assert evocore.plan("sweep", config=config) == evocore.load("f").experiment
+    for runs, text in enumerate([noted.replace("seed = 0", "seed = 1"), "not TOML"], 4):
+        config.write_text(text)
+        assert cli(f"{SWEEP} --runs {runs} --no-plot").status == 0
+        assert config.read_text() == text
+
+
+@pytest.mark.parametrize("manifest", [dict, as_released])
+def test_a_second_answer_leaves_nothing_of_the_first(cli, manifest):
+    cli(f"{SWEEP} --runs 3 --no-plot")
+    cli("threshold f --where deceptive_ratio=0.1 --pdf")
+    edit_manifest("f", manifest)
+    drawn = names("f")
+    cli("threshold f --where deceptive_ratio=0.1 --no-plot")
+    assert names("f") == drawn
+    cli("threshold f --where deceptive_ratio=0.15 --no-plot")
+    assert drawn - names("f") == {"report.html", "threshold.png", "threshold.pdf"}
+    # Without checksums, they might have been edited.
+    assert Path("f/outdated/kept/report.html").exists() == (manifest is as_released)
+    cli("report f")
+    assert names("f") == drawn and "0.15" in Path("f/report.html").read_text("utf-8")
+
+
+def test_a_report_and_its_table_give_the_same_answer(cli):
+    shutil.copytree(Path(__file__).parents[1] / "stored" / "format-1" / "compare", "f")
+    pd.read_csv("f/comparison.csv").assign(difference=9).to_csv("f/comparison.csv", index=False)
+    assert cli("report f").status == 0
+    assert Path("f/comparison.csv").read_text() == evocore.load("f").to_text("csv")
+    assert set(pd.read_csv("f/outdated/kept/comparison.csv").difference) == {9}
+
+
+def test_other_claims_remove_the_report_of_the_earlier_ones(cli):
+    cli("reproduce --level 1 --runs 2 --out f")
+    cli("reproduce --level 3 --runs 2 --out f --no-plot")
+    assert not Path("f/report.html").exists()
+
+
+@pytest.mark.parametrize("line", [f"sweep --rho 0:1 {SMALL}", "reproduce --level 1"])
+def test_a_command_runs_again_after_the_numbers_change(cli, line, monkeypatch):
+    line += " --runs 2 --no-plot --json"
+    with monkeypatch.context() as patch:
+        patch.setattr("evocore.api.planning.NUMBERS", 0)
+        old = Path(json.loads(cli(line).data)["folder"])
+    for path in old.rglob("manifest.json"):
+        edit_manifest(path.parent, lambda manifest: as_released(manifest) | {"numbers": 0})
+    before = contents(old)
+    assert Path(json.loads(cli(line).data)["folder"]) != old
+    status, _, messages = cli(f"{line} --out {old.as_posix()}")
+    assert status == 2 and "numbers differ" in messages and "another folder" in messages
+    assert contents(old) == before
+    assert cli(f"report {old.as_posix()}").status == 0
+    if line.startswith("sweep"):
+        assert cli(f"effects {old.as_posix()} --no-plot").status == 0
+    assert json.loads((old / "manifest.json").read_text())["numbers"] == 0
