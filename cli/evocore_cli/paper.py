@@ -1,5 +1,6 @@
 """The commands about the paper's own settings."""
 
+import tomllib
 from typing import Annotated
 
 import typer
@@ -74,8 +75,6 @@ def presets(
     \b
     Example:  evocore presets level4-combined > mine.toml
     """
-    import tomllib
-
     if name is not None:
         text = evocore.presets(name)
         show_json(tomllib.loads(text)) if json else show_file(text)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -22,12 +22,12 @@ from evocore_cli.stored import keep
 SMALL_JOB = 2**30
 """Bytes. A larger result is not worth loading twice to save a second."""
 
-Scenarios = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="SCENARIO", help="Presets or TOML files.", autocompletion=complete_preset
-    ),
-]
+
+def _scenario(text: str) -> Any:
+    return typer.Argument(metavar="SCENARIO", help=text, autocompletion=complete_preset)
+
+
+Scenarios = Annotated[list[str] | None, _scenario("Presets or TOML files.")]
 
 
 @with_flags
@@ -58,12 +58,7 @@ def sweep(
 
 @with_flags
 def run(
-    scenario: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="SCENARIO", help="A preset or a TOML file.", autocompletion=complete_preset
-        ),
-    ] = None,
+    scenario: Annotated[str | None, _scenario("A preset or a TOML file.")] = None,
     *,
     metrics: Metrics = None,
     output: OutputFlags,
@@ -109,12 +104,7 @@ def compare(
 @with_flags
 def threshold(
     scenarios: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="SCENARIO",
-            help="Presets or TOML files, or the folder of a finished sweep.",
-            autocompletion=complete_preset,
-        ),
+        list[str] | None, _scenario("Presets or TOML files, or the folder of a finished sweep.")
     ] = None,
     *,
     where: Annotated[str, typer.Option(metavar="METRIC=X", help="The metric and its level.")],

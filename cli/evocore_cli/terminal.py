@@ -1,7 +1,5 @@
 """Data to stdout and messages to stderr, on any terminal or pipe. Text is never markup."""
 
-from __future__ import annotations
-
 import codecs
 import io
 import json
@@ -12,14 +10,15 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from math import isfinite, isnan
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table
 
 import evocore
-
-if TYPE_CHECKING:
-    from rich.console import Console
 
 _SIGNS = {"β": "beta", "ρ": "rho", "γ": "gamma", "τ": "tau", "λ": "lambda", "±": "+/-", "×": "x"}
 _SIGNS |= {"–": "-", "−": "-", "≥": ">=", "≤": "<=", "…": "..."}
@@ -78,10 +77,6 @@ def show_json_rows(facts: Mapping[str, Any], table: Any) -> None:
 
 def show_table(columns: Mapping[str, Sequence[str]], keys: int = 1) -> None:
     """A table whose first `keys` columns name its rows. If it is too wide, it comes in parts."""
-    from rich import box
-    from rich.cells import cell_len
-    from rich.table import Table
-
     console = _console()
     widths = {name: max(map(cell_len, [name, *cells])) for name, cells in columns.items()}
     names = list(columns)
@@ -103,8 +98,6 @@ def show_table(columns: Mapping[str, Sequence[str]], keys: int = 1) -> None:
 
 
 def _console() -> Console:
-    from rich.console import Console
-
     # A pipe has no width, and its reader wants each row on one line.
     width, height = shutil.get_terminal_size() if sys.stdout.isatty() else (10_000, 1)
     styles: Any = None if os.environ.get("NO_COLOR") else "auto"

@@ -14,6 +14,7 @@ from evocore.figures.export import number
 from evocore.figures.ruler import Ruler
 from evocore.metrics import HEADLINE, Metric
 from evocore.stats.intervals import ALPHA
+from evocore.stats.scales import sample
 
 MOST_ROWS = 40
 _ABOVE: dict[str, Any] = {
@@ -82,7 +83,7 @@ def threshold_plot(
     factors = summary.columns[: list(summary.columns).index("runs")]
     others = [key for key in factors if key != axis and summary[key].nunique() > 1]
     settings = summary[others].drop_duplicates() if others else summary[[]].head(1)
-    shown = bands.sample(len(settings), bands.MOST_SERIES)
+    shown = sample(len(settings), bands.MOST_SERIES)
     for series, (_, setting) in enumerate(settings.iloc[shown].astype(object).iterrows()):
         curve, found = (
             each[(each[others] == setting).all(axis=1)] for each in (summary, crossings)

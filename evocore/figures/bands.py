@@ -74,11 +74,6 @@ def meaning(runs: int, spread: Spread, marks: str = "Bands:") -> str:
     return f"Mean of {runs:,} runs. {marks} {what}."
 
 
-def sample(count: int, most: int) -> list[int]:
-    """At most `most` of `count` positions, evenly spread, with both ends."""
-    return [round(each) for each in np.linspace(0, count - 1, min(count, most))]
-
-
 def setting(levels: Mapping[str, Any]) -> str:
     """A name for one combination of levels, such as `beta = 5, rho = 0.2`."""
     return ", ".join(

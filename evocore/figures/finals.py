@@ -19,7 +19,7 @@ from evocore.figures.canvas import Panels, label
 from evocore.figures.ruler import Ruler
 from evocore.metrics import Metric
 from evocore.stats.intervals import rounding
-from evocore.stats.scales import is_numeric
+from evocore.stats.scales import is_numeric, sample
 
 MOST_ROWS = 8
 MOST_COLUMNS = 4
@@ -91,7 +91,7 @@ class View:
 
 def _levels(key: str, levels: tuple[Any, ...], most: int) -> list[int]:
     order = Ruler(levels, key).order
-    return [int(each) for each in order[bands.sample(len(levels), most)]]
+    return [int(each) for each in order[sample(len(levels), most)]]
 
 
 def _grid(view: View, count: int, ax: Panels | None, **layout: Any) -> tuple[Figure, Any]:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 # Only Linux has these, and elsewhere they set no limit.
 MEMBERSHIP = Path("/proc/self/cgroup")
 CGROUPS = Path("/sys/fs/cgroup")
@@ -12,8 +14,6 @@ CGROUPS = Path("/sys/fs/cgroup")
 
 def available_memory() -> int:
     """Bytes that this process can still take without swapping or being killed."""
-    import psutil
-
     room = [psutil.virtual_memory().available, *_cgroup_room()]
     if sys.platform == "linux":
         process = psutil.Process()
@@ -56,8 +56,6 @@ def _words(group: Path, *names: str) -> list[str]:
 def peak_memory() -> int:
     """The most memory that this process has held so far, in bytes."""
     if sys.platform == "win32":
-        import psutil
-
         return int(psutil.Process().memory_info().peak_wset)
     # On Linux, getrusage also counts what the parent held when it started this process.
     if "VmHWM:" in (status := _words(Path("/proc/self"), "status")):

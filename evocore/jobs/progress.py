@@ -4,12 +4,13 @@ import sys
 from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
 from time import monotonic
-from typing import TYPE_CHECKING, Protocol, Self, runtime_checkable
+from typing import Protocol, Self, runtime_checkable
+
+from rich.console import Console
+from rich.progress import BarColumn, TextColumn
+from rich.progress import Progress as Bars
 
 from evocore.errors import InputError
-
-if TYPE_CHECKING:
-    from rich.progress import Progress as Bars
 
 
 @runtime_checkable
@@ -77,10 +78,6 @@ class ProgressBar(Messages):
 
     def _draw(self, share: float, status: str) -> None:
         if self._bars is None:
-            from rich.console import Console
-            from rich.progress import BarColumn, TextColumn
-            from rich.progress import Progress as Bars
-
             self._bars = Bars(
                 TextColumn("{task.description}", markup=False),
                 BarColumn(),

@@ -3,20 +3,21 @@
 from contextlib import AbstractContextManager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from matplotlib.figure import Figure
 
 from evocore.errors import InputError, suggest
+from evocore.figures.canvas import figure_files
 from evocore.figures.export import render
 from evocore.paper.experiments import LEVELS, plan_reproduction
 from evocore.paper.findings import Findings
+from evocore.paper.page import page
+from evocore.paper.plates import PLATES
 from evocore.parameters import Sampling
 from evocore.results.result import Result
 from evocore.store.collection import Collection, collection
 from evocore.store.ledger import REPORT, Ledger, amending
 from evocore.store.manifest import NAME, Manifest, read_manifest
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class Reproduction(Findings):
@@ -25,17 +26,15 @@ class Reproduction(Findings):
     folder: Path | None = None
     """Where the report is stored, if it is."""
 
-    def plot(self, name: str | None = None) -> "Figure":
+    def plot(self, name: str | None = None) -> Figure:
         """One figure, such as "fig3", "figS7" or "factorial". By default the factorial, if run."""
-        from evocore.paper.plates import PLATES
-
         names = self._figure_names()
         name = name or ("factorial" if "factorial" in names else names[0])
         if name not in names:
             raise InputError(f"There is no figure {name!r} at these levels. {suggest(name, names)}")
         return PLATES[name].draw(self.results[PLATES[name].experiment])
 
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self) -> dict[str, Figure]:
         """Every figure, by name."""
         return {name: self.plot(name) for name in self._figure_names()}
 
@@ -48,8 +47,6 @@ class Reproduction(Findings):
         return parent.ledger.folder
 
     def _figure_names(self) -> list[str]:
-        from evocore.paper.plates import PLATES
-
         return [name for name, plate in PLATES.items() if plate.level in self.levels]
 
     def write(self, ledger: Ledger, pdf: bool, plot: bool = True) -> None:
@@ -67,9 +64,6 @@ class Reproduction(Findings):
         self.folder = ledger.folder
         if not plot:
             return
-        from evocore.figures.canvas import figure_files
-        from evocore.paper.page import page
-
         files: dict[str, bytes] = {}
         images = {}
         for name, figure in self.figures().items():

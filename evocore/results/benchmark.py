@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from evocore.errors import InputError
+from evocore.figures.canvas import png
+from evocore.figures.scaling import scaling_plot
 from evocore.inputs.reading import user_path
 from evocore.results.analysis import Tabular
 from evocore.store.files import atomic
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 GENERATIONS = 20
 
@@ -32,10 +32,8 @@ class Benchmark(Tabular):
             "process's, Python and its libraries included."
         )
 
-    def plot(self, *, ax: Any = None) -> "Figure":
+    def plot(self, *, ax: Any = None) -> Figure:
         """Throughput and memory against population, and speed-up against threads."""
-        from evocore.figures.scaling import scaling_plot
-
         return scaling_plot(self.table, self.method, ax)
 
     def save(self, folder: str | PathLike[str], *, plot: bool = True) -> Path:
@@ -44,8 +42,6 @@ class Benchmark(Tabular):
         place.mkdir(parents=True, exist_ok=True)
         self.export(place / "bench.csv")
         if plot:
-            from evocore.figures.canvas import png
-
             with atomic(place / "scaling.png") as file:
                 file.write(png(self.plot()))
         return place

@@ -14,6 +14,7 @@ from evocore.experiment.tables import Columns, take
 from evocore.figures.export import for_notebook, number
 from evocore.metrics import HEADLINE
 from evocore.stats.intervals import Floats
+from evocore.stats.scales import sample
 from evocore.stats.summary import summarise
 
 MOST_ROWS = 12
@@ -99,12 +100,8 @@ def _sample_cells(experiment: Experiment) -> NDArray[np.int64]:
         kept[max(range(len(kept)), key=lambda i: (kept[i], -shape[i]))] -= 1
     cells = np.zeros(1, np.int64)
     for length, count in zip(shape, kept, strict=True):
-        cells = (cells[:, None] * length + _spread(length, count)).ravel()
-    return cells[_spread(len(cells), min(len(cells), 16))]
-
-
-def _spread(length: int, count: int) -> NDArray[np.int64]:
-    return np.linspace(0, length - 1, count).round().astype(np.int64)
+        cells = (cells[:, None] * length + sample(length, count)).ravel()
+    return cells[sample(len(cells), 16)]
 
 
 def level_names(levels: Sequence[object]) -> list[str]:

@@ -1,5 +1,6 @@
 """Where a metric's mean crosses a level."""
 
+from dataclasses import dataclass
 from itertools import product
 from math import inf, isfinite
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -78,6 +79,7 @@ def _along(result: Result, search: Search) -> tuple[Scale, list[Any], Floats]:
     return curve_scale(key, levels), levels, curves[..., on, :]
 
 
+@dataclass(eq=False, repr=False)
 class Threshold(Analysis):
     """`table` has a row per crossing, for each combination of the other factors.
 
@@ -87,6 +89,9 @@ class Threshold(Analysis):
     """
 
     name = "threshold"
+    parameter: str
+    metric: str
+    level: float
 
     @classmethod
     def checked(cls, experiment: Experiment, **question: Any) -> dict[str, Any]:
@@ -115,19 +120,7 @@ class Threshold(Analysis):
                 )
         columns = [*others, *search._fields, "status", "direction", "estimate", "ci_low", "ci_high"]
         question = cls.checked(experiment, where=where, along=along)
-        return cls(result, pd.DataFrame(rows, columns=columns), question)
-
-    @property
-    def parameter(self) -> str:
-        return str(self.table["parameter"].iloc[0])
-
-    @property
-    def metric(self) -> str:
-        return str(self.table["metric"].iloc[0])
-
-    @property
-    def level(self) -> float:
-        return float(self.table["level"].iloc[0])
+        return cls(result, pd.DataFrame(rows, columns=columns), question, *search)
 
     @property
     def estimate(self) -> float:

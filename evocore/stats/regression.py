@@ -82,15 +82,12 @@ class Regression:
                     chosen = dict(zip(involved, rows, strict=True))
                     yield ":".join(names), [chosen.get(axis, 0) for axis in axes]
 
-    def fit(self, values: Floats, width: float = np.inf) -> Floats:
+    def changes(self, values: Floats, width: float = np.inf) -> Floats:
         """A row per term of estimate, interval ends and p, from values[*levels, replicate].
 
-        width: How far apart two values of the metric can be.
+        A slope is given as the change over its axis's range. `width` is how far apart two values
+        of the metric can be.
         """
-        return self.per_unit(self.changes(values, width))
-
-    def changes(self, values: Floats, width: float = np.inf) -> Floats:
-        """As `fit`, with each slope as the change over its axis's range."""
         cells = CellMeans(values, self.paired)
         estimate = cells.contrast([each.weights for each in self.codings]).at(self._places)
         sizes = [abs(each.weights).sum(axis=1) for each in self.codings]
@@ -104,7 +101,7 @@ class Regression:
         return np.vstack([table, *correlations])
 
     def per_unit(self, changes: Floats) -> Floats:
-        """From the rows of `changes` to those of `fit`."""
+        """The rows of `changes`, with each slope per unit of its axis."""
         table = changes.copy()
         with np.errstate(over="ignore"):
             for rows, each in zip(self._places, self.codings, strict=True):

@@ -98,7 +98,7 @@ def test_threshold_says_if_it_never_crosses(cli):
 
 @pytest.mark.parametrize("flags", ["--json", "--format markdown", "--export all.tex"])
 def test_a_large_table_is_printed_within_the_estimate(cli, flags):
-    line = "sweep --beta 1:100:1 --rho 0:0.99:0.01 --runs 2 --population 4 --generations 1"
+    line = "sweep --beta 1:100:1 --rho 0:0.99:0.01 --runs 2 --population 4 --generations 2"
     line += " --no-plot --threads 1"
     estimate = strict(cli(f"{line} --dry-run --json").data)["memory_bytes"]
     cli(line)

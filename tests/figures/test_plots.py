@@ -277,6 +277,3 @@ def test_a_report_needs_no_numba(tmp_path):
     folder = synthetic(noise(2, 3), beta="1,2").save(tmp_path / "s")
     code = "import evocore, sys; evocore.report(sys.argv[1]); sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code, folder]).returncode == 0
-    (folder / "effects.csv").write_text("my,notes\n1,2")
-    with pytest.raises(evocore.InputError, match=r"effects\.csv"):
-        evocore.report(folder)

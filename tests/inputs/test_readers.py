@@ -110,12 +110,21 @@ def test_a_bad_cell_is_refused_with_its_row_and_column(tmp_path, cell):
         ("value,alignment\n\n", "no beliefs"),
         ("", "no column 'value' or 'alignment'"),
         (b"PK\x03\x04 a workbook", "Save it as CSV"),
-        (b"PAR1 cut short", "Cannot read beliefs_file"),
     ],
 )
 def test_an_unclear_table_is_refused(tmp_path, contents, message):
     with pytest.raises(InputError, match=message):
         from_text(tmp_path, contents)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("pool.PARQUET", "Cannot read beliefs_file"), ("pool.xlsx", r"must end in one of \.csv")],
+)
+def test_the_extension_picks_the_reader(tmp_path, name, message):
+    (tmp_path / name).write_bytes(b"PAR1 cut short")
+    with pytest.raises(InputError, match=message):
+        read_beliefs(tmp_path / name)
 
 
 @pytest.mark.parametrize(
@@ -186,9 +195,9 @@ def test_a_pool_survives_csv_and_its_copy(tmp_path_factory, rows):
     table = from_text(folder, frame.to_csv())
     assert [table.cluster_names[each] for each in table.cluster] == list(frame.cluster)
     assert table.value.tolist() == list(frame.value)
-    with (folder / "copy.part").open("wb") as file:
+    with (folder / "copy.parquet").open("wb") as file:
         write_beliefs(table, file)
-    assert read_beliefs(folder / "copy.part").digest == table.digest
+    assert read_beliefs(folder / "copy.parquet").digest == table.digest
 
 
 def test_every_form_of_a_matrix_is_the_same(tmp_path, monkeypatch):
@@ -198,7 +207,7 @@ def test_every_form_of_a_matrix_is_the_same(tmp_path, monkeypatch):
     assert matrix.starts.tolist() == [0, 2, 2, 4, 5]
     np.save(tmp_path / "dense.npy", np.asfortranarray(MATRIX.astype(">f2")))
     sparse.save_npz(tmp_path / "sparse.npz", sparse.coo_matrix(MATRIX))
-    with (tmp_path / "copy.part").open("wb") as file:
+    with (tmp_path / "copy.npz").open("wb") as file:
         write_activation(matrix, file)
     untidy = ([0.25, 0.5, 0.5, 0, 1, 0.5, 1], [2, 1, 1, 0, 2, 0, 0], [0, 3, 4, 6, 7])
     for source in (

@@ -112,9 +112,6 @@ def test_a_long_task_reports_progress_and_ends_when_abandoned(cluster, sent, mon
         time.sleep(0.05)
     else:
         pytest.fail("The task is still running.")
-    cluster.client.run(
-        exec, "from evocore.jobs import on_worker as worker; worker.ABANDONED_SECONDS = 20", {}
-    )
 
 
 def test_a_huge_run_goes_in_short_tasks_and_resumes_anywhere(cluster, sent, monkeypatch, tmp_path):

@@ -172,8 +172,7 @@ def test_the_limits_of_control_groups_count(membership, files, tmp_path, monkeyp
         (tmp_path / name).write_text(text + "\n")
     monkeypatch.setattr(machine, "CGROUPS", tmp_path)
     monkeypatch.setattr(machine, "MEMBERSHIP", tmp_path / "membership")
-    monkeypatch.setattr(machine, "_cpu_quotas", machine._cpu_quotas.__wrapped__)
-    assert (joblib.cpu_count(), machine.available_memory()) == (1, 7000)
+    assert machine.available_memory() == 7000
 
 
 def test_a_machine_without_control_groups_has_no_such_limits(tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ import evocore
 from evocore.paper.experiments import FACTORIAL, chosen_levels, plan_reproduction
 from evocore.paper.quantities import NoiseSource, Quantity, Runs, extreme
 from evocore.paper.synergy import statement
-from evocore.paper.verdicts import Expect, judge_conclusion, judge_number
+from evocore.paper.verdicts import Claim, Expect, claims_table, judge_conclusion, judge_number
 from synthetic import assert_rate, synthetic
 
 PAPER_ERROR = 0.01
@@ -166,3 +166,16 @@ def test_bad_input_writes_nothing(keywords, tmp_path):
     with pytest.raises(evocore.InputError, match=next(iter(keywords))):
         evocore.reproduce(tmp_path / "out", **keywords)
     assert not (tmp_path / "out").exists()
+
+
+def test_the_reports_intervals_stop_at_the_limits_of_their_quantity():
+    runs = Runs(synthetic([[0, 0, 1], [1, 0, 1]], rho="0,1"))
+    mean, sd = runs.mean("deceptive_ratio", rho=0), runs.sd("deceptive_ratio", rho=0)
+    change = runs.change("deceptive_ratio", "rho", 0, 1)
+    unlimited = runs.mean("fitness", rho=0)
+    claims = [
+        Claim("4.1", "", "deceptive_ratio", 0.2, each) for each in (mean, change, sd, unlimited)
+    ]
+    table = claims_table(claims, 2)
+    assert list(table["ci_low"][:3]) == [0, -1, 0] and list(table["ci_high"][:2]) == [1, 1]
+    assert table["ci_low"][3] < -1 and table["ci_high"][2] > 1

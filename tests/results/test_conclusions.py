@@ -132,7 +132,8 @@ def test_every_interval_agrees_with_its_p(paired, runs):
         size * np.array(beta)[:, None] / 4 + noise(generator, (5, runs), paired, [1, 1, 1, 1, 2])
         for size in sizes
     ]
-    _, low, high, p = np.vstack(list(map(Regression({"beta": beta}, paired).fit, trials))).T
+    regression = Regression({"beta": beta}, paired)
+    _, low, high, p = np.vstack([regression.per_unit(regression.changes(it)) for it in trials]).T
     assert (((low > 0) | (high < 0)) == (p < 0.05)).all()
     estimate, p = differences(np.stack(trials, axis=1)[[0, -1]], paired, seed=0)
     low, high = agreeing_interval(estimate, p)

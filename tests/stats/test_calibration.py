@@ -63,7 +63,7 @@ def test_effects_with_unequal_variances_and_a_bent_curve(generator, paired, miss
     for _ in range(TRIALS // 2):
         values = means[..., None] + noise(generator, (5, 2, 50), paired, spread)
         values[generator.random(values.shape) < missing] = np.nan
-        fits.append(regression.fit(values))
+        fits.append(regression.per_unit(regression.changes(values)))
     _, low, high, p = np.array(fits).T
     assert regression.terms == ["beta", "rho", "beta:rho", "pearson_r(beta)"]
     for term, true in enumerate(truth):

@@ -107,7 +107,8 @@ def test_benjamini_hochberg_matches_scipy_and_skips_missing(p):
 def test_effects_are_least_squares_coefficients(paired):
     beta, values = np.array([0.0, 1, 5, 6]), np.random.default_rng(0).normal(size=(4, 2, 2, 9))
     factors = {"beta": tuple(beta), "rho": (0.0, 0.7), "activation": ("sparse", "scattered")}
-    fit = Regression(factors, paired).fit(values)
+    regression = Regression(factors, paired)
+    fit = regression.per_unit(regression.changes(values))
     a, b, c, _ = (
         x.ravel() for x in np.meshgrid(beta - 3, [-0.5, 0.5], [-0.5, 0.5], range(9), indexing="ij")
     )
@@ -119,7 +120,8 @@ def test_effects_are_least_squares_coefficients(paired):
 def test_paired_slopes_are_tested_across_replicates():
     beta, values = (0.0, 1.0, 2.0), np.random.default_rng(0).normal(size=(3, 12))
     theirs = stats.ttest_1samp(np.polyfit(beta, values, 1)[0], 0)
-    ours = Regression({"beta": beta}, paired=True).fit(values)[0]
+    regression = Regression({"beta": beta}, paired=True)
+    ours = regression.per_unit(regression.changes(values))[0]
     assert_allclose(ours[1:], [*theirs.confidence_interval(), theirs.pvalue])
 
 

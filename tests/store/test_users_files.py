@@ -182,3 +182,47 @@ def test_a_command_runs_again_after_the_numbers_change(cli, line, monkeypatch):
     if line.startswith("sweep"):
         assert cli(f"effects {old.as_posix()} --no-plot").status == 0
     assert json.loads((old / "manifest.json").read_text())["numbers"] == 0
+
+
+@pytest.mark.parametrize("manifest", [dict, as_released])
+@pytest.mark.parametrize("text", [b"my,notes\n1,2", b"metric,term\nheight,age", b"\xff\0", b""])
+def test_a_users_table_under_the_name_of_an_answer_is_no_question(cli, manifest, text):
+    cli(f"{SWEEP} --runs 2 --no-plot")
+    edit_manifest("f", manifest)
+    mine = [Path("f", f"{name}.csv") for name in ("comparison", "effects", "threshold")]
+    for path in mine:
+        path.write_bytes(text)
+    assert cli("report f").status == 0
+    assert all(path.read_bytes() == text for path in mine)
+    assert ">Effects<" not in Path("f/report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("manifest", [dict, as_released])
+def test_a_folder_keeps_its_questions_as_data(cli, manifest):
+    cli(f"{SWEEP} --runs 3 --no-plot")
+    cli("effects f --metrics true_value,fitness --no-plot")
+    cli("threshold f --where deceptive_ratio=0.15 --no-plot")
+    edit_manifest("f", manifest)
+    assert cli("report f").status == 0
+    assert json.loads(Path("f/manifest.json").read_text())["questions"] == {
+        "effects": {"metrics": ["true_value", "fitness"]},
+        "threshold": {"where": "deceptive_ratio=0.15", "along": "rho"},
+    }
+    before = contents(Path("f"))
+    Path("f/effects.csv").unlink()
+    Path("f/threshold.csv").unlink()
+    assert cli("report f").status == 0 and contents(Path("f")) == before
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"questions": {"effects": {"pairs": "all"}}}, "Cannot answer the effects"),
+        ({"files": {"../thesis.tex": ""}}, "manifest.json is damaged"),
+    ],
+)
+def test_a_manifest_that_makes_no_sense_is_explained(cli, changes, words):
+    cli(f"{SWEEP} --runs 2 --no-plot")
+    edit_manifest("f", lambda manifest: manifest | changes)
+    status, _, messages = cli("report f")
+    assert status == 2 and words in messages

@@ -1,0 +1,74 @@
+"""A list of points is an experiment like a grid, and a grid's rows are never listed."""
+
+import pickle
+import tracemalloc
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+import evocore
+from evocore.experiment import rules
+from evocore.experiment.cell_table import Points
+from running import SMALL, assert_same, hurry, interrupt
+
+AXES = {"generations": (2, 7), "beta": (0.0, 8.0), "activation": ("sparse", "similarity")}
+POINTS = {
+    "generations": (7, 2, 7),
+    "beta": (8.0, 0.0, 0.0),
+    "activation": ("similarity", "sparse", "sparse"),
+}
+
+
+def experiments(**keywords):
+    scenarios = {"a": {}, "b": {"mutation_rate": 0.1}}
+    grid = evocore.plan("sweep", scenarios, **SMALL | AXES, runs=4, trajectories=True, **keywords)
+    return grid, replace(grid, design=Points(POINTS))
+
+
+@pytest.mark.parametrize("independent", [False, True])
+def test_points_have_the_rows_of_the_same_cells_in_a_grid(independent):
+    grid, points = map(evocore.execute, experiments(independent=independent))
+    cells = pd.DataFrame({"scenario": ["a", "b"]}).merge(pd.DataFrame(POINTS), how="cross")
+    for table in (lambda it: it.runs, lambda it: it.trajectories, lambda it: it.summary()):
+        assert table(points).to_csv(index=False) == cells.merge(table(grid)).to_csv(index=False)
+    assert "2 scenarios × 3 points of generations, beta, activation" in repr(points)
+
+
+def test_points_are_resumed_stored_and_reported(tmp_path, monkeypatch):
+    grid, points = experiments()
+    expected = evocore.execute(pickle.loads(pickle.dumps(points)))
+    hurry(monkeypatch)
+    interrupt(lambda **options: evocore.execute(points, **options), out=tmp_path)
+    assert 0 < evocore.execute(points, out=tmp_path).computed < points.run_count
+    assert_same(loaded := evocore.load(tmp_path), expected)
+    assert loaded.experiment == points
+    assert "3 points" in evocore.report(tmp_path).read_text("utf-8")
+    with pytest.raises(evocore.InputError, match="different experiment"):
+        evocore.execute(grid, out=tmp_path)
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [evocore.effects, evocore.Result.plot, lambda it: evocore.threshold(it, where="fitness=0")],
+)
+def test_what_needs_a_grid_says_so(ask):
+    with pytest.raises(evocore.InputError, match="needs a full grid"):
+        ask(evocore.execute(experiments()[1]))
+
+
+def test_a_rule_names_the_point_that_breaks_it():
+    design = Points({"beliefs": (9, 5, 4), "beliefs_per_model": (9, 6, 2)})
+    with pytest.raises(evocore.InputError, match=r"beliefs_per_model = 6 .* beliefs = 5"):
+        rules.check_cells(replace(evocore.plan(), design=design))
+
+
+def test_a_grid_of_millions_is_planned_without_listing_its_cells():
+    evocore.estimate(evocore.plan())
+    tracemalloc.start()
+    experiment = evocore.plan(beta="1:5000:1", rho="0.001:1:0.001", runs=1)
+    size, (_, peak) = evocore.estimate(experiment), tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert size.cells == 5_000_000 and peak < size.cells
+    last = experiment.cells(range(size.cells - 2, size.cells))
+    assert (list(last.beta), list(last.rho)) == ([5000, 5000], [0.999, 1])
