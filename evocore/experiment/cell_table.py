@@ -1,7 +1,7 @@
 """The swept parameters of a scenario's cells: every combination of them, or a list of points."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Values = Mapping[str, tuple[Any, ...]]
+Indices = NDArray[np.integer]
 
 
 class CellTable(ABC):
@@ -26,10 +27,9 @@ class CellTable(ABC):
     @abstractmethod
     def shape(self) -> tuple[int, ...]: ...
 
-    @property
     @abstractmethod
-    def level_numbers(self) -> dict[str, NDArray[np.intp]]:
-        """For each parameter, which of its levels each cell has."""
+    def level_numbers(self, places: Sequence[Indices]) -> dict[str, Indices]:
+        """For each parameter, which of its levels the cells at these indices of `shape` have."""
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,8 @@ class Grid(CellTable):
     def shape(self) -> tuple[int, ...]:
         return tuple(map(len, self.axes.values()))
 
-    @cached_property
-    def level_numbers(self) -> dict[str, NDArray[np.intp]]:
-        return dict(zip(self.axes, np.indices(self.shape, sparse=True), strict=True))
+    def level_numbers(self, places: Sequence[Indices]) -> dict[str, Indices]:
+        return dict(zip(self.axes, places, strict=True))
 
 
 @dataclass(frozen=True)
@@ -62,9 +61,12 @@ class Points(CellTable):
         (length,) = set(map(len, self.columns.values()))
         return (length,)
 
+    def level_numbers(self, places: Sequence[Indices]) -> dict[str, Indices]:
+        return {key: column[places[0]] for key, column in self._numbers.items()}
+
     @cached_property
-    def level_numbers(self) -> dict[str, NDArray[np.intp]]:
-        numbers = {}
+    def _numbers(self) -> dict[str, Indices]:
+        numbers: dict[str, Indices] = {}
         for key, column in self.columns.items():
             places = {level: place for place, level in enumerate(self.axes[key])}
             numbers[key] = np.array([places[level] for level in column], np.intp)

@@ -147,10 +147,7 @@ class Experiment:
     def level_numbers(self, cells: NDArray[np.integer]) -> dict[str, NDArray[np.integer]]:
         """For each factor, which of its levels each of these cells has."""
         scenario, *places = np.unravel_index(cells, (len(self.scenarios), *self.design.shape))
-        numbers: dict[str, Any] = {
-            key: np.broadcast_to(column, self.design.shape)[tuple(places)]
-            for key, column in self.design.level_numbers.items()
-        }
+        numbers = self.design.level_numbers(places)
         return {"scenario": scenario, **numbers} if len(self.scenarios) > 1 else numbers
 
     def scenario_of(self, cell: int) -> Scenario:
@@ -158,14 +155,17 @@ class Experiment:
 
     def grid(self, scenario: Scenario) -> Cells:
         """All cells of a scenario, with swept parameters that broadcast to the design's shape."""
-        swept = {key: self.levels[key][each] for key, each in self.design.level_numbers.items()}
-        return Cells(scenario.values | swept)
+        return self._at(
+            scenario, self.design.level_numbers(np.indices(self.design.shape, sparse=True))
+        )
 
     def cells(self, cells: range) -> Cells:
         """Some cells of one scenario, with each axis as a column."""
         numbers = self.level_numbers(np.arange(cells.start, cells.stop))
-        columns = {key: self.levels[key][numbers[key]] for key in self.axes}
-        return Cells(self.scenario_of(cells.start).values | columns)
+        return self._at(self.scenario_of(cells.start), numbers)
+
+    def _at(self, scenario: Scenario, numbers: Mapping[str, Any]) -> Cells:
+        return Cells(scenario.values | {key: self.levels[key][numbers[key]] for key in self.axes})
 
     def evaluate(self, formula: Callable[[Cells], Any], cells: NDArray[np.integer]) -> NDArray[Any]:
         """A formula of the parameters in each of these cells, of any scenarios."""

@@ -135,10 +135,12 @@ def _latex(table: pd.DataFrame, first: bool) -> str:
         text = re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", number(value))
         return "--" if text == MISSING else "$" + text.replace("inf", r"\infty") + "$"
 
+    # `to_latex` takes ten times as long, and more memory than a job's estimate allows.
+    cells = readable(table, escape, mathematics)
+    header, *rows = (" & ".join(row) + r" \\" for row in (cells.columns, *cells.to_numpy()))
     sides = "".join("r" if each else "l" for each in numeric(table))
-    text = readable(table, escape, mathematics).to_latex(index=False, column_format=sides)
-    # pandas' rules would need the package booktabs.
-    return "\n" * (not first) + re.sub(r"(?m)^\\(top|mid|bottom)rule$", r"\\hline", text)
+    body = "\n".join([r"\hline", header, r"\hline", *rows, r"\hline"])
+    return "\n" * (not first) + f"\\begin{{tabular}}{{{sides}}}\n{body}\n\\end{{tabular}}\n"
 
 
 def for_notebook(lead: str, table: pd.DataFrame, note: str) -> str:

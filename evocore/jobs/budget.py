@@ -3,8 +3,6 @@
 from numbers import Integral
 from typing import NamedTuple
 
-from joblib import cpu_count
-
 from evocore.engine.memory import output_bytes, workspace_bytes
 from evocore.errors import InputError
 from evocore.experiment.design import Experiment
@@ -76,7 +74,7 @@ class Footprint(NamedTuple):
 
 def usable_threads(threads: object) -> int:
     """The threads that were asked for, or all. Any beyond the cores could only slow a job down."""
-    cores: int = cpu_count()
+    cores = machine.cores()
     if threads is None:
         return cores
     if isinstance(threads, bool) or not isinstance(threads, Integral) or int(threads) < 1:

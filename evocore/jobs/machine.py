@@ -1,15 +1,22 @@
-"""The memory that this process really has, inside a container or a batch job too."""
+"""The cores and memory that this process really has, inside a container or a batch job too."""
 
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
+import joblib
 import psutil
 
 # Only Linux has these, and elsewhere they set no limit.
 MEMBERSHIP = Path("/proc/self/cgroup")
 CGROUPS = Path("/sys/fs/cgroup")
+
+
+@cache
+def cores() -> int:
+    return int(joblib.cpu_count())
 
 
 def available_memory() -> int:

@@ -61,7 +61,8 @@ class Result:
     def table(self, name: str) -> pd.DataFrame:
         """A copy of one of the `tables`, with the swept parameters or `scenario` as columns."""
         columns = self.tables[check_choice("name", name, self.tables)]
-        return labelled(self.experiment, {key: column.copy() for key, column in columns.items()})
+        copies = {key: it if key == "cell" else it.copy() for key, it in columns.items()}
+        return labelled(self.experiment, copies)
 
     @cached_property
     def runs(self) -> pd.DataFrame:

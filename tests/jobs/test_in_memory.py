@@ -5,7 +5,6 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import joblib
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -96,7 +95,7 @@ def test_bad_options_are_refused_before_anything_is_written(option, value, tmp_p
 def test_threads_are_capped_by_the_cores():
     experiment = evocore.plan()
     assert evocore.estimate(experiment, np.int64(1)).threads == 1
-    assert evocore.estimate(experiment, 10_000).threads == joblib.cpu_count()
+    assert evocore.estimate(experiment, 10_000).threads == machine.cores()
 
 
 def test_a_job_that_cannot_fit_is_refused_without_loading_numba(tmp_path):
