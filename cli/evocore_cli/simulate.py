@@ -2,25 +2,32 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 import evocore
 from evocore_cli.drawing import drawing
-from evocore_cli.options import Machine, Metrics, Output, Settings, complete_preset, with_flags
+from evocore_cli.options import (
+    MachineFlags,
+    Metrics,
+    OutputFlags,
+    ParameterFlags,
+    complete_preset,
+    with_flags,
+)
 from evocore_cli.present import present_analysis, present_plan, present_result
 from evocore_cli.stored import keep
 
 SMALL_JOB = 2**30
 """Bytes. A larger result is not worth loading twice to save a second."""
 
-Scenarios = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="SCENARIO", help="Presets or TOML files.", autocompletion=complete_preset
-    ),
-]
+
+def _scenario(text: str) -> Any:
+    return typer.Argument(metavar="SCENARIO", help=text, autocompletion=complete_preset)
+
+
+Scenarios = Annotated[list[str] | None, _scenario("Presets or TOML files.")]
 
 
 @with_flags
@@ -28,9 +35,9 @@ def sweep(
     scenarios: Scenarios = None,
     *,
     metrics: Metrics = None,
-    output: Output,
-    machine: Machine,
-    settings: Settings,
+    output: OutputFlags,
+    machine: MachineFlags,
+    settings: ParameterFlags,
 ) -> None:
     """Run every combination of some parameters' values.
 
@@ -51,17 +58,12 @@ def sweep(
 
 @with_flags
 def run(
-    scenario: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="SCENARIO", help="A preset or a TOML file.", autocompletion=complete_preset
-        ),
-    ] = None,
+    scenario: Annotated[str | None, _scenario("A preset or a TOML file.")] = None,
     *,
     metrics: Metrics = None,
-    output: Output,
-    machine: Machine,
-    settings: Settings,
+    output: OutputFlags,
+    machine: MachineFlags,
+    settings: ParameterFlags,
 ) -> None:
     """Run one setting, and follow it over the generations.
 
@@ -81,9 +83,9 @@ def compare(
     scenarios: Scenarios = None,
     *,
     metrics: Metrics = None,
-    output: Output,
-    machine: Machine,
-    settings: Settings,
+    output: OutputFlags,
+    machine: MachineFlags,
+    settings: ParameterFlags,
 ) -> None:
     """Compare scenarios with the first of them.
 
@@ -102,12 +104,7 @@ def compare(
 @with_flags
 def threshold(
     scenarios: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="SCENARIO",
-            help="Presets or TOML files, or the folder of a finished sweep.",
-            autocompletion=complete_preset,
-        ),
+        list[str] | None, _scenario("Presets or TOML files, or the folder of a finished sweep.")
     ] = None,
     *,
     where: Annotated[str, typer.Option(metavar="METRIC=X", help="The metric and its level.")],
@@ -115,9 +112,9 @@ def threshold(
         str | None,
         typer.Option(metavar="NAME", help="The axis to search. Default: that with most values."),
     ] = None,
-    output: Output,
-    machine: Machine,
-    settings: Settings,
+    output: OutputFlags,
+    machine: MachineFlags,
+    settings: ParameterFlags,
 ) -> None:
     """Find where a metric's mean crosses a level.
 
@@ -150,8 +147,8 @@ def threshold(
 def _plan(
     command: Literal["sweep", "run", "compare"],
     scenarios: list[str] | None,
-    settings: Settings,
-    output: Output,
+    settings: ParameterFlags,
+    output: OutputFlags,
 ) -> "evocore.Experiment":
     experiment = evocore.plan(command, scenarios or (), **settings)
     files = [*(scenarios or ()), settings.get("config", "")]
@@ -159,15 +156,15 @@ def _plan(
     return experiment
 
 
-def _folder(experiment: "evocore.Experiment", output: Output) -> Path | str:
+def _folder(experiment: "evocore.Experiment", output: OutputFlags) -> Path | str:
     return evocore.default_folder(experiment) if output.out is None else output.out
 
 
 def _perform(
     experiment: "evocore.Experiment",
     metrics: str | None,
-    output: Output,
-    machine: Machine,
+    output: OutputFlags,
+    machine: MachineFlags,
     analyse: "Callable[[evocore.Result], evocore.Analysis] | None" = None,
 ) -> None:
     """Simulate, store, draw and print, in that order: a reader that leaves early loses nothing."""
