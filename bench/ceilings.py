@@ -11,16 +11,16 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
+from evocore.kernels.native.masked import STRIP, Strip, where
+from evocore.kernels.native.pointer import Pointer, at
+from evocore.kernels.native.scalar import polynomial, rolled
+from evocore.kernels.native.vector import F64x4, load, splat, store
 from numba import njit
 from ratios import best_of
 from stages import STAGES
 
 from evocore.kernels.constants import DRAWS
 from evocore.kernels.layout import Memory
-from evocore.kernels.native.masked import STRIP, Strip, where
-from evocore.kernels.native.pointer import Pointer, at
-from evocore.kernels.native.scalar import polynomial, rolled
-from evocore.kernels.native.vector import F64x4, load, splat, store
 from evocore.kernels.rng import fill_bits
 from evocore.kernels.state import Scratch
 

@@ -13,6 +13,9 @@ from .api.reproduce import reproduce as reproduce
 from .api.simulate import execute as execute
 from .api.simulate import run as run
 from .api.simulate import sweep as sweep
+from .api.steps import mutate as mutate
+from .api.steps import score as score
+from .api.steps import select as select
 from .api.stored import load as load
 from .api.stored import prepare_report as prepare_report
 from .api.stored import report as report
@@ -38,8 +41,5 @@ from .results.effects import Effects as Effects
 from .results.result import Result as Result
 from .results.threshold import Threshold as Threshold
 from .results.threshold import check_threshold as check_threshold
-from .steps import mutate as mutate
-from .steps import score as score
-from .steps import select as select
 
 __version__: str

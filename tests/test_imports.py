@@ -22,7 +22,7 @@ LAYERS = [
     {"jobs", "figures"},
     {"results"},
     {"paper"},
-    {"api", "steps"},
+    {"api"},
 ]
 PUBLIC = {*evocore.__all__, "__version__"}
 RANK = {part: rank for rank, layer in enumerate(LAYERS) for part in layer}
@@ -88,11 +88,10 @@ def test_no_modules_import_each_other_in_a_circle():
     assert order.index("evocore.store.folder") < order.index("evocore.results.result")
 
 
-def test_no_two_classes_of_the_python_layer_share_a_name():
-    layer = [text for path, text in LIBRARY.items() if path.parts[0] not in ("kernels", "engine")]
-    nodes = (node for text in (*layer, *CLI.values()) for node in ast.parse(text).body)
+def test_no_two_classes_share_a_name():
+    nodes = (node for text in (*LIBRARY.values(), *CLI.values()) for node in ast.parse(text).body)
     names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
-    assert [name for name, count in names.items() if count > 1] == []
+    assert [name for name, count in names.items() if count > 1 and name[0] != "_"] == []
 
 
 def test_the_command_line_uses_only_the_public_api():

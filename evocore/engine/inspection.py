@@ -38,10 +38,10 @@ class Snapshot(NamedTuple):
 def generations(experiment: Experiment, replicate: int = 0) -> Iterator[Snapshot]:
     """Each generation of one run of the first cell of an experiment that keeps trajectories."""
     simulation = Simulation(experiment, Batch(range(1), range(replicate, replicate + 1)), 1)
-    simulation.job.stepwise, run, finished = True, simulation.lanes[0], False
+    simulation.workload.stepwise, run, finished = True, simulation.lanes[0], False
     while not finished:
         finished = simulation.advance(0)
-        readings = zip(experiment.metrics, run.readings[simulation.job.reported], strict=True)
+        readings = zip(experiment.metrics, run.readings[simulation.workload.reported], strict=True)
         metrics = {name: float(x) for name, x in readings if finished or not metric(name).per_run}
         yield _snapshot(run, metrics)
 

@@ -14,7 +14,7 @@ def lane_bytes(largest: dict[str, int]) -> int:
 
 def workspace_bytes(experiment: Experiment, scenario: Scenario) -> int:
     """For one run in flight, in the scenario's largest cell."""
-    return lane_bytes(sizes(work_out(Cells(experiment.grid(scenario) | asked_of(experiment)))))
+    return lane_bytes(sizes(work_out(Cells(experiment.cells_of(scenario) | asked_of(experiment)))))
 
 
 def output_bytes(experiment: Experiment) -> int:
@@ -22,6 +22,6 @@ def output_bytes(experiment: Experiment) -> int:
     rows = 1.0
     if experiment.sampling.trajectories:
         every = experiment.sampling.record_every
-        grids = map(experiment.grid, experiment.scenarios)
+        grids = map(experiment.cells_of, experiment.scenarios)
         rows += float(np.mean([np.mean(records(grid.generations, every)) for grid in grids]))
     return int(8 * rows * (len(experiment.metrics) + 3))

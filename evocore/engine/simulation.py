@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evocore.engine.job import BatchJob
 from evocore.engine.lanes import open_lane
 from evocore.engine.memory import lane_bytes
-from evocore.engine.output import Output
 from evocore.engine.threads import evolution, perform, within_a_run
+from evocore.engine.workload import PackedBatch
 from evocore.experiment.design import Batch, Experiment
+from evocore.experiment.tables import Tables
 from evocore.kernels.constants import BLOCK, STEP
 from evocore.kernels.state import Run
 
-_JOB_STATE = ("next_task", "chunk", "final", "history", "pool")
+_WORKLOAD_STATE = ("next_task", "chunk", "final", "history", "pool")
 _RUN_STATE = [
     path
     for path, _, _ in Run.leaves()
@@ -31,8 +31,8 @@ class Simulation:
     def __init__(
         self, experiment: Experiment, batch: Batch, threads: int, memory: int | None = None
     ) -> None:
-        self._batch, self._size, self._threads = BatchJob(experiment, batch), batch.size, threads
-        self.job, sizes = self._batch.job, self._batch.sizes
+        self._batch, self._size, self._threads = PackedBatch(experiment, batch), batch.size, threads
+        self.workload, sizes = self._batch.workload, self._batch.sizes
         self._tasks = tasks = self._batch.groups * len(batch.replicates)
         lanes = min(threads, tasks)
         if lanes > 1 and memory is not None:
@@ -42,7 +42,7 @@ class Simulation:
         side_by_side = tasks / -(-tasks // lanes)
         self._open(*((1, within_a_run(threads)) if 0.9 * shared > side_by_side else (lanes, 1)))
         # Neighbouring tasks share a world, so a lane takes several.
-        self.job.chunk = max(
+        self.workload.chunk = max(
             1, min(self._batch.groups, tasks // (16 * lanes * (1 + 3 * sizes["varies"])))
         )
 
@@ -54,16 +54,16 @@ class Simulation:
         """Work for about this long, pausing between generations. True once all is done."""
 
         def pause() -> None:
-            self.job.pause = True
+            self.workload.pause = True
 
-        self.job.pause, count = seconds <= 0, min(self._threads, len(self.lanes))
+        self.workload.pause, count = seconds <= 0, min(self._threads, len(self.lanes))
         shares = [self.lanes[first::count] for first in range(count)]
-        perform(partial(evolution.work, self.job), shares, seconds, pause)
+        perform(partial(evolution.work, self.workload), shares, seconds, pause)
         return self._unfinished() == 0
 
     def _unfinished(self) -> int:
         claimed = sum(max(lane.last_task - lane.task, 0) for lane in self.lanes)
-        return int(claimed + max(self._tasks - self.job.next_task[0], 0))
+        return int(claimed + max(self._tasks - self.workload.next_task[0], 0))
 
     @property
     def done(self) -> float:
@@ -72,12 +72,14 @@ class Simulation:
         fractions = sum(lane.generation / lane.setting.generations for lane in busy)
         return float((self._tasks - self._unfinished() + fractions) * self._size / self._tasks)
 
-    def output(self) -> Output:
+    def output(self) -> Tables:
         return self._batch.output()
 
     def state(self) -> dict[str, NDArray[Any]]:
         """All that `restore` needs, as views that hold until the next `advance`."""
-        state = {f"job.{name}": np.asarray(getattr(self.job, name)) for name in _JOB_STATE}
+        state = {
+            f"workload.{name}": np.asarray(getattr(self.workload, name)) for name in _WORKLOAD_STATE
+        }
         for number, lane in enumerate(self.lanes):
             slots, listed = slice(lane.genotypes.used), slice(lane.population.size)
             births = slice(lane.births.count if lane.step == STEP.mutate else 0)
@@ -103,7 +105,7 @@ class Simulation:
             self._open(saved, 1)
         for key in state:
             (first, *path, name), value = key.split("."), state[key]
-            owner: Any = self.job if first == "job" else self.lanes[int(first)]
+            owner: Any = self.workload if first == "workload" else self.lanes[int(first)]
             for part in path:
                 owner = getattr(owner, part)
             if value.ndim:

@@ -88,7 +88,7 @@ class Experiment:
             object.__setattr__(self, "metrics", (*self._declared_metrics(), *self.definitions))
 
     def _declared_metrics(self) -> list[str]:
-        grids = [self.grid(scenario) for scenario in self.scenarios]
+        grids = [self.cells_of(scenario) for scenario in self.scenarios]
         reported = [
             name
             for name, each in METRICS.items()
@@ -108,7 +108,7 @@ class Experiment:
         if ceiling is None:
             return low, high
         if cells is None:
-            return low, max(np.max(ceiling(self.grid(each))) for each in self.scenarios)
+            return low, max(np.max(ceiling(self.cells_of(each))) for each in self.scenarios)
         return low, self.evaluate(ceiling, cells)
 
     @property
@@ -153,7 +153,7 @@ class Experiment:
     def scenario_of(self, cell: int) -> Scenario:
         return self.scenarios[cell // self.cells_per_scenario]
 
-    def grid(self, scenario: Scenario) -> Cells:
+    def cells_of(self, scenario: Scenario) -> Cells:
         """All cells of a scenario, with swept parameters that broadcast to the design's shape."""
         return self._at(
             scenario, self.design.level_numbers(np.indices(self.design.shape, sparse=True))
@@ -170,7 +170,7 @@ class Experiment:
     def evaluate(self, formula: Callable[[Cells], Any], cells: NDArray[np.integer]) -> NDArray[Any]:
         """A formula of the parameters in each of these cells, of any scenarios."""
         values = [
-            np.array(formula(self.grid(each)), ndmin=len(self.design.shape))
+            np.array(formula(self.cells_of(each)), ndmin=len(self.design.shape))
             for each in self.scenarios
         ]
         shape = (len(values), *self.design.shape)

@@ -66,7 +66,7 @@ def _rules(p: Cells) -> Iterator[tuple[Any, str, dict[str, Any]]]:
 def check_cells(experiment: Experiment) -> None:
     """Refuse an experiment if any one of its cells breaks a rule."""
     for scenario in experiment.scenarios:
-        grid = experiment.grid(scenario)
+        grid = experiment.cells_of(scenario)
         for broken, message, extra in _rules(grid):
             if np.any(broken):
                 first = int(np.argmax(np.broadcast_to(broken, experiment.design.shape)))
@@ -88,7 +88,7 @@ def check_effect(experiment: Experiment, chosen: Iterable[tuple[str, Any]]) -> N
             continue
         needs = _members(key) if swept and key.startswith("clusters.") else spec.needs
         holders = (each for each in experiment.scenarios if swept or each.values.get(key) == value)
-        if needs and (unmet := _unmet(needs, map(experiment.grid, holders))):
+        if needs and (unmet := _unmet(needs, map(experiment.cells_of, holders))):
             shown = ",".join(map(str, value[:5])) if isinstance(value, tuple) else value
             raise InputError(f"{key} = {shown} has no effect here: it needs {unmet.hint}.")
     sampling = experiment.sampling

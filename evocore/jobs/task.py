@@ -50,7 +50,7 @@ def simulate(
     while not simulation.advance(STEP_SECONDS):
         if not carry_on(simulation):
             return Outcome({}, simulation.state(), simulation.done, monotonic() - start)
-    tables = _wanted(experiment, simulation.output()._asdict())
+    tables = _wanted(experiment, simulation.output())
     return Outcome(tables, None, task.batch.size, monotonic() - start)
 
 

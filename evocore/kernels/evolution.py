@@ -16,7 +16,7 @@ from evocore.kernels.readings import read_end, read_fixation, read_population, r
 from evocore.kernels.recording import record_end, record_generations
 from evocore.kernels.rng import derive
 from evocore.kernels.roulette import select
-from evocore.kernels.state import Ints, Job, Run
+from evocore.kernels.state import Ints, Run, Workload
 from evocore.kernels.survey import count_holders, survey_population
 from evocore.kernels.updates import update_test
 
@@ -30,26 +30,28 @@ def _is_due(generation: int, every: int) -> bool:
 
 
 @inline
-def _cells_of(job: Job, task: int) -> Ints:
-    group = task % (len(job.groups) - 1)
-    return job.order[job.groups[group] : job.groups[group + 1]]
+def _cells_of(workload: Workload, task: int) -> Ints:
+    group = task % (len(workload.groups) - 1)
+    return workload.order[workload.groups[group] : workload.groups[group + 1]]
 
 
 @njit
-def _enter_cell(job: Job, run: Run, number: int) -> None:
-    copy(job.settings[number], run.setting.raw)
-    copy(job.cells[number], run.cell.raw)
+def _enter_cell(workload: Workload, run: Run, number: int) -> None:
+    copy(workload.settings[number], run.setting.raw)
+    copy(workload.cells[number], run.cell.raw)
     for cluster in range(len(run.mixture)):
-        copy(job.mixtures[number, cluster], run.mixture[cluster])
+        copy(workload.mixtures[number, cluster], run.mixture[cluster])
 
 
 @njit
-def _begin(job: Job, run: Run) -> None:
+def _begin(workload: Workload, run: Run) -> None:
     """Set a run up, keeping whatever the last one drew that this one would draw again."""
     cell, test_number, pool_number = run.cell, run.cell.test_number, run.cell.pool_number
-    _enter_cell(job, run, _cells_of(job, run.task)[0])
-    run.replicate = run.task // (len(job.groups) - 1)
-    key = derive(derive(derive(job.seed, 0), cell.stream), job.first_replicate + run.replicate)
+    _enter_cell(workload, run, _cells_of(workload, run.task)[0])
+    run.replicate = run.task // (len(workload.groups) - 1)
+    key = derive(
+        derive(derive(workload.seed, 0), cell.stream), workload.first_replicate + run.replicate
+    )
     if key != run.key or cell.test_number != test_number:
         run.test_intact = run.founders_intact = run.pool_intact = False
     run.key, run.generation, run.measuring, run.ending = key, 0, cell.records > 0, False
@@ -82,14 +84,14 @@ def _next_change(run: Run) -> int:
 
 
 @njit
-def _finish(job: Job, run: Run) -> None:
+def _finish(workload: Workload, run: Run) -> None:
     """Measure the last generation, for each of the cells that have shared this evolution."""
     count_holders(run)
     play_with(run, True)
     run.measuring = run.ending = True
     step_v = run.loads.step_v
-    for number in _cells_of(job, run.task):
-        _enter_cell(job, run, number)
+    for number in _cells_of(workload, run.task):
+        _enter_cell(workload, run, number)
         if run.cell.blind:
             revalue(run)
         prepare_scoring(run)
@@ -100,14 +102,14 @@ def _finish(job: Job, run: Run) -> None:
         survey_population(run)
         read_population(run)
         read_end(run)
-        record_generations(job, run, run.setting.generations)
-        record_end(job, run, number)
+        record_generations(workload, run, run.setting.generations)
+        record_end(workload, run, number)
     # Survivors among founders that are used again must not be in other units than the rest.
     run.scored &= not run.cell.records or run.loads.step_v == step_v
 
 
 @njit
-def evolve(job: Job, run: Run) -> None:
+def evolve(workload: Workload, run: Run) -> None:
     """Go through the run's generations. A paused job stops after one, and a halted run at once."""
     setting = run.setting
     while not run.halted:
@@ -137,36 +139,38 @@ def evolve(job: Job, run: Run) -> None:
                 score_population(run)
                 run.scored = not run.halted
         if last:
-            _finish(job, run)
+            _finish(workload, run)
         if run.halted:
             return
         if last:
             run.generation, run.step, run.task = generation + 1, STEP.begin, run.task + 1
             return
-        later = generation + 1 if job.stepwise else _next_change(run)
+        later = generation + 1 if workload.stepwise else _next_change(run)
         if run.measuring or run.cell.counts_strikes:
             survey_population(run)
         if run.measuring:
             read_population(run)
-            record_generations(job, run, later)
+            record_generations(workload, run, later)
         run.generation, run.step = later, STEP.select
-        if job.pause:
+        if workload.pause:
             return
 
 
 @njit
-def work(job: Job, run: Run) -> None:
+def work(workload: Workload, run: Run) -> None:
     """Take tasks from the job and finish them, until there are none or it is paused."""
     while not run.halted:
         if run.task >= run.last_task:
-            run.task = claim(job.next_task, job.chunk)
-            run.last_task = min(run.task + job.chunk, (len(job.groups) - 1) * job.replicates)
+            run.task = claim(workload.next_task, workload.chunk)
+            run.last_task = min(
+                run.task + workload.chunk, (len(workload.groups) - 1) * workload.replicates
+            )
             if run.task >= run.last_task:
                 return
         if run.step == STEP.begin:
-            _begin(job, run)
+            _begin(workload, run)
             if not run.halted:
                 run.step = STEP.change
-        evolve(job, run)
-        if job.pause:
+        evolve(workload, run)
+        if workload.pause:
             return

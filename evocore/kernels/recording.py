@@ -4,7 +4,7 @@ from math import nan
 
 from evocore.kernels.blocks import blocks_for
 from evocore.kernels.jit import inline, njit
-from evocore.kernels.state import Job, Run
+from evocore.kernels.state import Run, Workload
 
 
 @inline
@@ -13,24 +13,24 @@ def _reading(run: Run, number: int) -> float:
 
 
 @njit
-def record_generations(job: Job, run: Run, stop: int) -> None:
+def record_generations(workload: Workload, run: Run, stop: int) -> None:
     """Record the current readings for the generations from this one up to `stop`."""
-    cell, every = run.cell, job.record_every
+    cell, every = run.cell, workload.record_every
     first = blocks_for(run.generation, every)
     last = cell.records if stop == run.setting.generations else blocks_for(stop, every)
     origin = cell.first_record + run.replicate * cell.records
-    for column, number in enumerate(job.recorded):
-        job.history[column, origin + first : origin + last] = _reading(run, number)
+    for column, number in enumerate(workload.recorded):
+        workload.history[column, origin + first : origin + last] = _reading(run, number)
 
 
 @njit
-def record_end(job: Job, run: Run, cell: int) -> None:
-    row = cell * job.replicates + run.replicate
-    for column, number in enumerate(job.reported):
-        job.final[row, column] = _reading(run, number)
-    if row == 0 and len(job.pool):
+def record_end(workload: Workload, run: Run, cell: int) -> None:
+    row = cell * workload.replicates + run.replicate
+    for column, number in enumerate(workload.reported):
+        workload.final[row, column] = _reading(run, number)
+    if row == 0 and len(workload.pool):
         for belief in range(run.setting.beliefs):
-            job.pool[0, belief] = run.pool.value[belief] + run.cell.centre_v
-            job.pool[1, belief] = run.pool.signal[belief] + run.cell.centre_a
-            job.pool[2, belief] = run.pool.cluster[belief]
-            job.pool[3, belief] = run.holders[belief] / run.setting.population
+            workload.pool[0, belief] = run.pool.value[belief] + run.cell.centre_v
+            workload.pool[1, belief] = run.pool.signal[belief] + run.cell.centre_a
+            workload.pool[2, belief] = run.pool.cluster[belief]
+            workload.pool[3, belief] = run.holders[belief] / run.setting.population

@@ -41,7 +41,7 @@ class Cell(Struct):
     pool_number: int
     """Equal for those of them that can start from the same pool."""
     first_record: int
-    """Where the cell's trajectories start in `Job.history`."""
+    """Where the cell's trajectories start in `Workload.history`."""
     records: int
     """Generations recorded in each run; 0 without trajectories."""
     diagnostics: bool
@@ -378,7 +378,7 @@ class Run(Struct):
     replicate: int
 
 
-class Job(Struct):
+class Workload(Struct):
     """A batch of runs: its input, its output, and how far it has got.
 
     A task is one replicate of a group of cells that share their whole evolution.

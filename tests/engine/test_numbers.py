@@ -46,7 +46,7 @@ PINNED = {
 
 def digest(name):
     result = evocore.run(runs=3, **SETTINGS[name])
-    columns = [*result.output.runs.values(), *result.output.trajectories.values()]
+    columns = [*result.tables["runs"].values(), *result.tables["trajectories"].values()]
     return hashlib.sha256(b"".join(column.tobytes() for column in columns)).hexdigest()[:12]
 
 

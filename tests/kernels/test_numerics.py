@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+from evocore.kernels.native.pointer import Pointer, at
 from numba import njit
 from scipy import special, stats
 
 import evocore.engine.threads  # noqa: F401  (loads the kernels under the cache's lock)
 from evocore.kernels import elementary, rng
 from evocore.kernels.layout import Memory
-from evocore.kernels.native.pointer import Pointer, at
 from evocore.kernels.state import Stream
 
 STREAM = Pointer(Stream)

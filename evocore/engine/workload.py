@@ -1,4 +1,4 @@
-"""A batch of an experiment as the kernels' `Job`, and the job's arrays as tables."""
+"""A batch of an experiment as the kernels' `Workload`, and its arrays as tables."""
 
 from functools import cache
 from typing import Any
@@ -9,20 +9,22 @@ from numpy.typing import NDArray
 from evocore.engine.cells import asked_of, records, sizes, work_out
 from evocore.engine.lanes import as_words, settings_of
 from evocore.engine.mixture import mixture_table
-from evocore.engine.output import Columns, Output
 from evocore.engine.sharing import share
 from evocore.experiment.design import Batch, Cells, Experiment
+from evocore.experiment.tables import Columns, Tables
 from evocore.kernels.constants import METRIC
-from evocore.kernels.state import Cell, Job
-from evocore.metrics import METRICS, SHARE, metric
+from evocore.kernels.state import Cell, Workload
+from evocore.metrics import METRICS, SHARE
 
 
-class BatchJob:
+class PackedBatch:
     def __init__(self, experiment: Experiment, batch: Batch) -> None:
         self._batch, self._sampling = batch, experiment.sampling
-        self._metrics = experiment.metrics
+        self._metrics, self._metric = experiment.metrics, experiment.metric
         recorded = self._sampling.trajectories
-        self._recorded = [name for name in self._metrics if recorded and not metric(name).per_run]
+        self._recorded = [
+            name for name in self._metrics if recorded and not self._metric(name).per_run
+        ]
         count, replicates = len(batch.cells), len(batch.replicates)
         self.parameters = p = experiment.cells(batch.cells)
         derived = work_out(Cells(p | asked_of(experiment)))
@@ -38,18 +40,23 @@ class BatchJob:
         readings = {SHARE + name: METRIC.shares + i for i, name in enumerate(clusters)}
         readings |= {name: getattr(METRIC, name) for name in METRICS if name in METRIC._fields}
         keeps_pool = experiment.command == "run" and batch.replicates.start == 0
-        self.job = job = Job({})
-        job.settings, job.cells = settings_of(p, count), as_words(Cell, derived, count)
-        job.mixtures, job.order, job.groups = mixture_table(p, count), sharing.order, sharing.groups
-        job.reported = np.array([readings.get(name, -1) for name in self._metrics])
-        job.recorded = np.array([readings.get(name, -1) for name in self._recorded])
-        job.final = np.zeros((batch.size, len(self._metrics)))
-        job.history = np.zeros((len(self._recorded), ends[-1]))
-        job.pool = np.zeros((4 * keeps_pool, self.sizes["beliefs"]))
-        job.seed, job.record_every = self._sampling.seed, self._sampling.record_every
-        job.first_replicate, job.replicates = batch.replicates.start, replicates
+        self.workload = workload = Workload({})
+        workload.settings, workload.cells = settings_of(p, count), as_words(Cell, derived, count)
+        workload.mixtures, workload.order, workload.groups = (
+            mixture_table(p, count),
+            sharing.order,
+            sharing.groups,
+        )
+        workload.reported = np.array([readings.get(name, -1) for name in self._metrics])
+        workload.recorded = np.array([readings.get(name, -1) for name in self._recorded])
+        workload.final = np.zeros((batch.size, len(self._metrics)))
+        workload.history = np.zeros((len(self._recorded), ends[-1]))
+        workload.pool = np.zeros((4 * keeps_pool, self.sizes["beliefs"]))
+        workload.seed, workload.record_every = self._sampling.seed, self._sampling.record_every
+        workload.first_replicate, workload.replicates = batch.replicates.start, replicates
 
-    def output(self) -> Output:
+    def output(self) -> Tables:
+        """Those that were not recorded are empty."""
         cells, replicates = (np.arange(each.start, each.stop) for each in self._batch)
         runs = {"cell": cells.repeat(len(replicates)), "replicate": np.tile(replicates, len(cells))}
         trajectories, pool = {}, {}
@@ -57,12 +64,13 @@ class BatchJob:
             lengths = self._records.repeat(len(replicates))
             trajectories = {name: column.repeat(lengths) for name, column in runs.items()}
             trajectories["generation"] = self._generations(len(replicates))
-            trajectories |= _columns(self._recorded, self.job.history)
-        if len(self.job.pool):
+            trajectories |= self._columns(self._recorded, self.workload.history)
+        if len(self.workload.pool):
             names = ("value", "alignment", "cluster", "frequency")
-            pool = dict(zip(names, self.job.pool, strict=True))
+            pool = dict(zip(names, self.workload.pool, strict=True))
             pool["cluster"] = pool["cluster"].astype(np.int32)
-        return Output(runs | _columns(self._metrics, self.job.final.T.copy()), trajectories, pool)
+        runs |= self._columns(self._metrics, self.workload.final.T.copy())
+        return {"runs": runs, "trajectories": trajectories, "pool": pool}
 
     def _generations(self, replicates: int) -> NDArray[np.int64]:
         every = self._sampling.record_every
@@ -77,9 +85,8 @@ class BatchJob:
         )
         return np.concatenate(parts) if len(parts) > 1 else parts[0]
 
-
-def _columns(names: Any, rows: NDArray[np.float64]) -> Columns:
-    return {
-        name: row.astype(np.int64) if metric(name).whole else row
-        for name, row in zip(names, rows, strict=True)
-    }
+    def _columns(self, names: Any, rows: NDArray[np.float64]) -> Columns:
+        return {
+            name: row.astype(np.int64) if self._metric(name).whole else row
+            for name, row in zip(names, rows, strict=True)
+        }

@@ -163,7 +163,7 @@ def test_batches_change_nothing(setting):
         simulation = Simulation(experiment, Batch(cells, replicates), 1)
         while not simulation.advance(1):
             pass
-        return pd.DataFrame(simulation.output().runs)
+        return pd.DataFrame(simulation.output()["runs"])
 
     halves = product([range(4, 6), range(1), range(1, 4)], [range(3, 4), range(3)])
     pieces = pd.concat([rows(*half) for half in halves]).sort_values(["cell", "replicate"])

@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from evocore.engine import kernel_calls
 from evocore.errors import InputError
-from evocore.execution.budget import check_threads, usable_threads
 from evocore.experiment.design import Cells, Scenario
 from evocore.inputs.activation import read_activation
-from evocore.inputs.data import BeliefTable
+from evocore.inputs.data import ActivationMatrix, BeliefTable
+from evocore.jobs.budget import usable_threads
 from evocore.parameters import Parameters, explained
 
 Seed = int | np.random.Generator | None
@@ -32,7 +32,8 @@ def score(
     """
     signals = _finite("signal", signal)
     held = _genomes(genomes, len(signals))
-    test = read_activation(_unmasked("activation", activation))
+    checked = isinstance(activation, ActivationMatrix)
+    test = activation if checked else read_activation(_unmasked("activation", activation))
     if test.shape[0] != len(signals):
         raise InputError(
             f"activation has {test.shape[0]:,} rows, and needs one for each of the "
@@ -41,7 +42,7 @@ def score(
     pool = BeliefTable("signal", signals, signals, np.zeros(len(signals), np.int32), ())
     data = {"beliefs_file": pool, "activation_file": test, "questions": test.shape[1]}
     setting = _setting(held.shape, beliefs=len(signals), **data)
-    return kernel_calls.fitness_of(setting, held, _threads(threads))
+    return kernel_calls.fitness_of(setting, held, usable_threads(threads))
 
 
 def select(
@@ -54,7 +55,7 @@ def select(
     scores, rng = _finite("fitness", fitness), np.random.default_rng(seed)
     setting = _setting((len(scores), 1), beliefs=1, questions=1, beta=beta)
     key = int(rng.integers(2**63 - 1))
-    return rng.permutation(kernel_calls.parents_of(setting, scores, key, _threads(threads)))
+    return rng.permutation(kernel_calls.parents_of(setting, scores, key, usable_threads(threads)))
 
 
 def mutate(
@@ -71,17 +72,13 @@ def mutate(
         )
     held = _genomes(genomes, beliefs)
     setting = _setting(held.shape, beliefs=beliefs, questions=1, mutation_rate=rate)
-    return kernel_calls.mutated(setting, held, np.random.default_rng(seed), _threads(threads))
+    return kernel_calls.mutated(setting, held, np.random.default_rng(seed), usable_threads(threads))
 
 
 def _setting(shape: tuple[int, ...], **given: Any) -> Cells:
     with explained():
         parameters = Parameters(population=shape[0], beliefs_per_model=shape[1], **given)
     return Scenario("", parameters).values
-
-
-def _threads(threads: int | None) -> int:
-    return usable_threads(check_threads(threads))
 
 
 def _unmasked(name: str, given: Any) -> Any:
