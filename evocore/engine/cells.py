@@ -210,8 +210,6 @@ def _test(p: Cells, d: Cells) -> None:
     usual = (usual + 1.3 * (usual * (1 - usual / p.questions)) ** 0.5 + 0.9) // 1
     usual = _choose((p.activation == "sparse") & (matrix is None), d.active, usual)
     d["row_width"] = (d.sum_columns <= 2**16) * usual
-    d["row_entries"] = d.row_width * d.numbers
-    d["row_strengths"] = (1 - d.binary) * d.row_entries
 
 
 def _sums(p: Cells, d: Cells) -> None:
@@ -221,6 +219,10 @@ def _sums(p: Cells, d: Cells) -> None:
     d["incremental"] = reach <= _choose(d.binary, 1e4, 10)
     near = (reach <= _WHOLE_REACH) & (reach * d.capacity <= _WHOLE_SUM) & (p.noise_df == inf)
     d["whole_sums"] = d.binary & near
+    d["dense"] = d.whole_sums & (d.row_width > 0.3 * d.spare_column + 10)
+    d["row_width"] = _choose(d.dense, d.spare_column, d.row_width)
+    d["row_entries"] = d.row_width * d.numbers
+    d["row_strengths"] = (1 - d.binary) * d.row_entries
     d["whole_passes"] = d.whole_sums * d.channel_rows
     d["float_passes"] = (1 - d.whole_sums) * _steps(d.channel_rows, 2)
     row_bytes = 8.0 * d.sum_columns * d.signal_rows * (2 - d.whole_sums)

@@ -15,7 +15,7 @@ from evocore.kernels.constants import TRAIT
 from evocore.kernels.fitness import prepare_scoring, score_population
 from evocore.kernels.founders import found_population
 from evocore.kernels.mutation import mutate, set_hazards
-from evocore.kernels.pool import draw_pool, play_with
+from evocore.kernels.pool import draw_pool
 from evocore.kernels.roulette import select
 from evocore.kernels.state import Cell, Run
 
@@ -45,7 +45,7 @@ def _call(run: Run, *kernels: Any) -> None:
 
 def fitness_of(p: Cells, genomes: NDArray[np.integer], threads: int) -> NDArray[np.float64]:
     run = _population(p, threads, genomes)
-    play_with(run, False)
+    run.pool.in_play[:], run.pool.in_play_count = np.arange(p.beliefs), p.beliefs
     _call(run, found_population, draw_pool, score_activations, prepare_scoring, score_population)
     return np.array(run.genotypes.traits[: len(genomes), TRAIT.fitness])
 

@@ -12,9 +12,10 @@ from evocore.kernels.constants import ACTIVATION, DRAWS, PURPOSE, TILE
 from evocore.kernels.elementary import sigmoid
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.questions import move_entries
-from evocore.kernels.rng import below, fill_normal, open_stream
+from evocore.kernels.rng import below, open_stream
 from evocore.kernels.rows import even_rows
 from evocore.kernels.state import Floats, Indices, Run, Scratch, Stream, Words
+from evocore.kernels.variates import fill_normal
 
 
 @inline

@@ -11,7 +11,7 @@ from evocore.kernels.founders import found_population
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.mutation import mutate, set_hazards
 from evocore.kernels.network import draw_network
-from evocore.kernels.pool import draw_pool, improve_evaluator, play_with, revalue
+from evocore.kernels.pool import draw_pool, improve_evaluator, put_all_in_play, revalue
 from evocore.kernels.readings import read_end, read_fixation, read_population, read_world
 from evocore.kernels.recording import record_end, record_generations
 from evocore.kernels.rng import derive
@@ -86,8 +86,7 @@ def _next_change(run: Run) -> int:
 @njit
 def _finish(workload: Workload, run: Run) -> None:
     """Measure the last generation, for each of the cells that have shared this evolution."""
-    count_holders(run)
-    play_with(run, True)
+    run.pool.in_play_count = count_holders(run, run.pool.in_play)
     run.measuring = run.ending = True
     step_v = run.loads.step_v
     for number in _cells_of(workload, run.task):
@@ -132,7 +131,7 @@ def evolve(workload: Workload, run: Run) -> None:
         read_fixation(run)
         if not run.scored:
             if not run.labelled:
-                play_with(run, False)
+                put_all_in_play(run)
                 prepare_scoring(run)
             read_world(run)
             if not last:

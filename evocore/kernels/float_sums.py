@@ -59,7 +59,7 @@ def _sum_pass(run: Run, scratch: Scratch, number: int, channel: int, paired: boo
     firsts, _, first_shifted = channel_of(run, channel)
     seconds, _, second_shifted = channel_of(run, channel + 1)
     rows, width, floats, answers = (
-        rows_of(run),
+        rows_of(run, False),
         columns_in_use(run, 8),
         kept.floats[number],
         brood.answers,

@@ -66,7 +66,7 @@ def _sum_questions(run: Run, scratch: Scratch, slot: int) -> None:
         to_shifts(run, shifts[: len(held)])
     for place, belief in enumerate(held):
         signal = run.pool.signal[belief] + (shifts[place] if run.cell.linked else 0.0)
-        add_belief(rows_of(run), scratch.per_column, belief, 1.0, signal, 0.0, False)
+        add_belief(rows_of(run, False), scratch.per_column, belief, 1.0, signal, 0.0, False)
 
 
 @inline

@@ -13,13 +13,13 @@ from numba import get_thread_id, int64, prange, uint64
 from evocore.kernels._native.instructions import copy
 from evocore.kernels.blocks import blocks_for, bounds, check_finished, is_serial
 from evocore.kernels.constants import PURPOSE, TRAIT
-from evocore.kernels.elementary import exp, hazard, log
+from evocore.kernels.elementary import exp, hazard
 from evocore.kernels.fitness import score_mutants
 from evocore.kernels.genome import Form, belief_at, form_of, put, size_of
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.multinomial import guide_wheel, segment_at
-from evocore.kernels.rng import below, fill_uniform, open_stream, uniform
-from evocore.kernels.state import Genome, Run, Scratch, Stream
+from evocore.kernels.rng import below, fill_uniform, open_stream
+from evocore.kernels.state import Genome, Run, Scratch
 from evocore.kernels.unheld import (
     SEARCH,
     choose_method,
@@ -29,6 +29,7 @@ from evocore.kernels.unheld import (
     start_drawing,
     stop_drawing,
 )
+from evocore.kernels.variates import exponential
 
 
 @inline
@@ -94,11 +95,6 @@ def _place_swaps(run: Run, scratch: Scratch) -> None:
 
 
 @inline
-def _tick(stream: Stream) -> float:
-    return -log(1 - uniform(stream))
-
-
-@inline
 def _failures(time: float, each: float) -> int:
     """How many trials of this hazard fail before an exponential clock ticks at this time."""
     return int(min(time / max(each, 1e-300), 2.0**40))
@@ -109,12 +105,12 @@ def _resize(run: Run, scratch: Scratch, genome: Genome, size: int, first_draw: f
     """Lose and then gain beliefs."""
     form, births, stream, lost = form_of(run), run.births, scratch.stream, scratch.held
     losses, time = 0, hazard(first_draw) - births.swap * size
-    time = time if time >= 0 else _tick(stream)
+    time = time if time >= 0 else exponential(stream)
     place = _failures(time, births.loss)
     while place < size:
         lost[losses], losses = place, losses + 1
-        place += 1 + _failures(_tick(stream), births.loss)
-    time = _tick(stream) if losses else max(time - births.loss * size, 0.0)
+        place += 1 + _failures(exponential(stream), births.loss)
+    time = exponential(stream) if losses else max(time - births.loss * size, 0.0)
     spared = below(stream, size) if losses == size else -1
     # From the back, so that the belief which fills a gap is never one still to be lost.
     for i in range(losses - 1, -1, -1):
@@ -132,7 +128,7 @@ def _resize(run: Run, scratch: Scratch, genome: Genome, size: int, first_draw: f
         new = draw_unheld(scratch, method, form, genome)
         hold(scratch, method, new)
         put(form, genome, size, new)
-        size, trial = size + 1, trial + 1 + _failures(_tick(stream), births.gain)
+        size, trial = size + 1, trial + 1 + _failures(exponential(stream), births.gain)
     stop_drawing(scratch, method, form, genome, size)
 
 

@@ -8,8 +8,9 @@ from evocore.kernels.constants import DRAWS, PURPOSE
 from evocore.kernels.elementary import hazard, sigmoid
 from evocore.kernels.genome import form_of, unpack
 from evocore.kernels.jit import inline, njit
-from evocore.kernels.rng import fill_exponential, fill_normal, open_stream
+from evocore.kernels.rng import open_stream
 from evocore.kernels.state import Floats, Indices, Links, Run, Scratch, Words
+from evocore.kernels.variates import fill_exponential, fill_normal
 
 
 @inline

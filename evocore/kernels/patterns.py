@@ -5,7 +5,7 @@ far after each row to `ends`. Those that draw pair by pair first set bits in `sc
 """
 
 import numpy as np
-from numba import uint64
+from numba import int32, int64, uint64
 
 from evocore.kernels._native.instructions import count_bits, lowest_bit
 from evocore.kernels.binomial import binomial
@@ -16,7 +16,7 @@ from evocore.kernels.rng import below, derive, fill_bits, fraction, reserve, uni
 from evocore.kernels.state import Bits, Indices, Run, Scratch, Stream, Words
 from evocore.kernels.subsets import draw_few, draw_subsets
 
-_FEW = 20
+_FEW, _ROUNDS = 20, 9
 _NONE, _ALL, _ONE, _63 = (np.uint64(number) for number in (0, 2**64 - 1, 1, 63))
 
 
@@ -53,7 +53,12 @@ def _list_bits(masks: Words, out: Indices, ends: Words) -> None:
 @njit
 def sparse(run: Run, scratch: Scratch, out: Indices, ends: Words) -> None:
     active, questions = run.cell.active, run.setting.questions
-    if active <= _FEW:
+    if active == questions:
+        for belief in range(len(ends)):
+            row = out[belief * active : (belief + 1) * active]
+            for question in range(len(row)):
+                row[question] = question
+    elif active <= _FEW:
         draw_few(scratch, questions, active, out[: len(ends) * active])
     else:
         draw_subsets(scratch, questions, active, out[: len(ends) * active])
@@ -66,6 +71,7 @@ def bernoulli(run: Run, scratch: Scratch, out: Indices, ends: Words, copying: fl
     """A pair is active with chance `density`, or with chance `copying` as its belief's bit says.
 
     All 64 bits of a word compare a uniform number with their chance, one binary digit a round.
+    The few that are still undecided then get a number each.
     """
     masks, words = _cleared_masks(run, scratch, len(ends))
     chances, undecided = scratch.masks[1], scratch.masks[2]
@@ -75,16 +81,19 @@ def bernoulli(run: Run, scratch: Scratch, out: Indices, ends: Words, copying: fl
         for word in range(words):
             chances[row + word] = _ALL if chance >= 1 else uint64(chance * 2.0**64)
             undecided[row + word] = _ALL if 64 * (word + 1) <= questions else _bit(questions) - _ONE
-    for _ in range(64):
-        key, left = reserve(scratch.stream, len(masks)), _NONE
+    for _ in range(_ROUNDS):
+        key = reserve(scratch.stream, len(masks))
         for i in range(len(masks)):
             digit, drawn = _NONE - (chances[i] >> _63), derive(key, i)
             masks[i] |= undecided[i] & digit & ~drawn
             undecided[i] &= ~(digit ^ drawn)
             chances[i] <<= _ONE
-            left |= undecided[i]
-        if not left:
-            break
+    for i in range(len(masks)):
+        left = undecided[i]
+        while left:
+            if derive(reserve(scratch.stream, 1), 0) < chances[i]:
+                masks[i] |= left & (_NONE - left)
+            left &= left - _ONE
     _list_bits(masks, out, ends)
 
 
@@ -107,9 +116,10 @@ def scattered(run: Run, scratch: Scratch, out: Indices, ends: Words, tile: int) 
     for done in range(0, throws, DRAWS):
         draws = scratch.bits[: throws - done]
         fill_bits(stream, draws)
-        for bits in draws:
-            spot = fraction(bits) * len(ends)
-            belief = int(spot)
-            question = int((spot - belief) * questions)
-            masks[uint64(belief * words + (question >> 6))] |= _bit(question)
+        for i in range(len(draws)):
+            spot = fraction(draws[i]) * len(ends)
+            belief = int32(spot)
+            draws[i] = int64(belief) * 64 * words + int32((spot - belief) * questions)
+        for position in draws:
+            masks[position >> uint64(6)] |= _bit(position)
     _list_bits(masks, out, ends)

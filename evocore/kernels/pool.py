@@ -9,8 +9,9 @@ from math import inf, sqrt
 from evocore.kernels._native.instructions import copy
 from evocore.kernels.constants import CLUSTER, PURPOSE
 from evocore.kernels.jit import inline, njit
-from evocore.kernels.rng import fill_normal, fill_student, open_stream
+from evocore.kernels.rng import open_stream
 from evocore.kernels.state import Floats, Indices, Run
+from evocore.kernels.variates import fill_normal, fill_student
 
 
 @inline
@@ -23,19 +24,11 @@ def in_play(run: Run) -> Indices:
     return run.pool.in_play[: run.pool.in_play_count]
 
 
-@njit
-def play_with(run: Run, held_only: bool) -> None:
-    """Put all beliefs in play, or only those that had holders when they were last counted."""
-    listed, holders, count = run.pool.in_play, run.holders, 0
-    if held_only:
-        for belief in range(run.setting.beliefs):
-            if holders[belief]:
-                listed[count], count = belief, count + 1
-    else:
-        count = run.setting.beliefs
-        for belief in range(count):
-            listed[belief] = belief
-    run.pool.in_play_count = count
+@inline
+def put_all_in_play(run: Run) -> None:
+    run.pool.in_play_count, listed = run.setting.beliefs, run.pool.in_play
+    for belief in range(run.setting.beliefs):
+        listed[belief] = belief
 
 
 @inline

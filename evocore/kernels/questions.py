@@ -1,13 +1,11 @@
 """Reading and editing the test."""
 
-from math import inf
-
-from numba import int64
+from numba import int64, uint64
 
 from evocore.kernels._native.instructions import copy
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.rows import even_rows
-from evocore.kernels.state import Floats, Run
+from evocore.kernels.state import Indices, Run
 
 
 @inline
@@ -37,8 +35,8 @@ def move_entries(run: Run, start: int, stop: int, to: int) -> int:
 
 
 @njit
-def add_question(run: Run, targeted: Floats, count: int) -> None:
-    """Add a question that activates the `count` beliefs whose entry is not -inf."""
+def add_question(run: Run, targets: Indices) -> None:
+    """Add a question that activates these beliefs, which are in ascending order."""
     test, starts, column = run.test, run.test.starts, 0
     while column < test.columns and test.born[column] >= 0:
         column += 1
@@ -46,20 +44,19 @@ def add_question(run: Run, targeted: Floats, count: int) -> None:
     test.columns = max(test.columns, column + 1)
     test.size, test.added = test.size + 1, test.added + 1
     # From the back, each stretch of rows moves up by the new entries before it.
-    stop = int64(starts[len(targeted)])
-    starts[len(targeted) + 1] = stop + count
-    for belief in range(len(targeted) - 1, -1, -1):
-        end = int64(starts[belief + 1])
-        starts[belief + 1] = end + count
-        if targeted[belief] > -inf:
-            move_entries(run, end, stop, end + count)
-            stop, count = end, count - 1
-            test.column[end + count] = column
-            if not run.cell.binary:
-                test.strength[end + count] = 1
-    for belief in range(len(targeted)):
-        if targeted[belief] > -inf:
-            even_rows(run, belief, belief + 1)
+    later = starts[: run.setting.beliefs + 2]
+    stop = int64(later[-1])
+    for before in range(len(targets) - 1, -1, -1):
+        stretch, later = later[targets[before] + 1 :], later[: targets[before] + 1]
+        start = int64(stretch[0])
+        move_entries(run, start, stop, start + before + 1)
+        test.column[start + before], stop = column, start
+        if not run.cell.binary:
+            test.strength[start + before] = 1
+        for row in range(len(stretch)):
+            stretch[row] += uint64(before + 1)
+    for belief in targets:
+        even_rows(run, belief, belief + 1)
 
 
 @njit

@@ -1,6 +1,7 @@
 """The test's rows as scoring reads them: all of one width, so that no loop's end is a surprise.
 
 A short row is filled up with spare columns. What is left of a long one is read from the test.
+In a dense test a row has an entry for every column instead: 1 if it is active, else 0.
 """
 
 from typing import NamedTuple
@@ -22,13 +23,17 @@ class Rows(NamedTuple):
     width: int
     overflows: bool
     binary: bool
+    dense: bool
     test: Test
 
 
 @inline
-def rows_of(run: Run) -> Rows:
-    test, width = run.test, uint64(run.cell.row_width)
-    return Rows(test.row_column, test.row_strength, width, test.overflows, run.cell.binary, test)
+def rows_of(run: Run, masks: bool) -> Rows:
+    """A reader who cannot use the `masks` of a dense test gets rows of no width."""
+    test, cell = run.test, run.cell
+    width = uint64(cell.row_width if masks or not cell.dense else 0)
+    overflows = test.overflows or (cell.dense and not masks)
+    return Rows(test.row_column, test.row_strength, width, overflows, cell.binary, cell.dense, test)
 
 
 @inline
@@ -48,6 +53,13 @@ def even_rows(run: Run, first: int, stop: int) -> None:
         test.row_column[first * int64(width) :],
         test.row_strength[first * int64(width) :],
     )
+    if run.cell.dense:
+        out[: (stop - first) * int64(width)] = 0
+        for i in range(stop - first):
+            row = out[i * int64(width) :]
+            for column in test.column[starts[i] : starts[i + 1]]:
+                row[column] = 1
+        return
     if (
         run.cell.binary
         and longest == width

@@ -77,6 +77,7 @@ class Cell(Struct):
     guaranteed: int
     scattered: int
     tile_entries: int
+    dense: bool
     row_width: int
     spare_column: int
     embedding_width: int
@@ -325,6 +326,7 @@ class Scratch(Struct):
     place: Indices = shape("numbers")
     """All zero between uses, as is `holders`."""
     holders: Ints = shape("numbers")
+    targets: Indices = shape("beliefs")
     listed: Indices = shape("beliefs")
     listed_count: int
     per_belief: Floats = shape(2, "beliefs")

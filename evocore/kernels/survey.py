@@ -1,6 +1,6 @@
 """Passes over the population: catastrophes, the sums behind the metrics, and who holds what."""
 
-from numba import get_thread_id, int64, prange
+from numba import get_thread_id, int64, prange, uint64
 
 from evocore.kernels.binomial import binomial
 from evocore.kernels.blocks import bounds, check_finished, genotype_blocks, is_serial
@@ -77,27 +77,30 @@ def _count_block(run: Run, scratch: Scratch, block: int) -> None:
 
 
 @njit
-def _gather_counts(run: Run, threads: int) -> None:
-    holders = run.holders[: run.setting.beliefs]
+def _gather_counts(run: Run, threads: int, held: Indices) -> int:
+    holders, count = run.holders[: run.setting.beliefs], uint64(0)
     holders.fill(0)
     for thread in range(threads):
         counted = run.scratch[thread].holders
         for belief in range(len(holders)):
             holders[belief] += counted[belief]
             counted[belief] = 0
+    for belief in range(len(holders)):
+        held[count] = belief
+        count += uint64(holders[belief] > 0)
+    return int(int64(count))
 
 
 @njit(parallel=True)
-def count_holders(run: Run) -> None:
-    """How many models hold each belief, into `run.holders`."""
+def count_holders(run: Run, held: Indices) -> int:
+    """Fill in `run.holders`, and list the beliefs that have any. Returns how many do."""
     blocks, finished = genotype_blocks(run), 0
     if is_serial(run, blocks):
         for block in range(blocks):
             _count_block(run, run.scratch[0], block)
-        _gather_counts(run, 1)
-        return
+        return _gather_counts(run, 1, held)
     for block in prange(blocks):
         _count_block(run, run.scratch[get_thread_id()], block)
         finished += 1
     check_finished(finished, blocks)
-    _gather_counts(run, run.threads)
+    return _gather_counts(run, run.threads, held)

@@ -12,14 +12,15 @@ from evocore.kernels.rng import below
 from evocore.kernels.state import Genome, Scratch
 
 SEARCH, _MARK, _LIST = range(3)
-_SEARCHES_PER_MARKING = 24
 
 
 @inline
 def choose_method(form: Form, size: int, draws: float) -> int:
-    if draws * form.vacant < _SEARCHES_PER_MARKING * (form.vacant - size):
+    """By rough costs in cycles."""
+    searches = draws * form.vacant / max(form.vacant - size, 1) - 1
+    if searches * (20 + size / 8) < 2.5 * size:
         return SEARCH
-    return _LIST if 2 * size > form.vacant else _MARK if size > 64 else SEARCH
+    return _LIST if 2 * size > form.vacant else _MARK
 
 
 @inline

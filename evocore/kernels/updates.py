@@ -8,7 +8,7 @@ from evocore.kernels.jit import inline, njit
 from evocore.kernels.largest import keep_largest
 from evocore.kernels.pool import correct_signal, is_deceptive, settle_signals
 from evocore.kernels.questions import add_question, exposure, remove_question
-from evocore.kernels.state import Floats, Run
+from evocore.kernels.state import Indices, Run
 from evocore.kernels.survey import count_holders
 
 _TIE = 1e-12
@@ -16,33 +16,37 @@ _TIE = 1e-12
 
 
 @inline
-def _rank_beliefs(run: Run, priority: Floats) -> None:
-    """How much the update wants each belief; -inf for one that it cannot have."""
+def _priority(run: Run, belief: int) -> float:
+    """How much the update wants a held belief; -inf if it cannot have it."""
     target, cell, pool = run.setting.test_target, run.cell, run.pool
-    for belief in range(len(priority)):
-        holders, value = run.holders[belief], pool.value[belief] + cell.centre_v
-        if target == TARGET.deceptive:
-            rank = 0.0 if is_deceptive(value, pool.signal[belief] + cell.centre_a) else -inf
-        elif target == TARGET.common:
-            rank = holders
-        elif target == TARGET.harmful:
-            rank = -value * holders if value < 0 else -inf
-        else:
-            rank = -exposure(run, belief)
-        priority[belief] = rank if holders else -inf
+    holders, value = float(run.holders[belief]), pool.value[belief] + cell.centre_v
+    if target == TARGET.deceptive:
+        return 0.0 if is_deceptive(value, pool.signal[belief] + cell.centre_a) else -inf
+    if target == TARGET.common:
+        return holders
+    if target == TARGET.harmful:
+        return -value * holders if value < 0 else -inf
+    return -exposure(run, belief)
 
 
-@inline
-def _keep_best(priority: Floats, heap: Floats) -> None:
-    """Set all but the `len(heap)` highest priorities to -inf. Ties go to the lowest index."""
-    keep_largest(priority, heap)
-    least, ties = heap[0], 0
-    for i in range(len(heap)):
-        ties += heap[i] == least
-    for belief in range(len(priority)):
-        ties -= priority[belief] == least
-        if priority[belief] < least or (priority[belief] == least and ties < 0):
-            priority[belief] = -inf
+@njit
+def _choose_targets(run: Run, held: Indices) -> int:
+    """Move the targets to the front, and return how many there are. Ties go to the first."""
+    work, least, ties = run.scratch[0].per_belief, -inf, 0
+    priority, heap = work[0, : len(held)], work[1, : run.setting.beliefs_per_model]
+    for i, belief in enumerate(held):
+        priority[i] = _priority(run, belief)
+    if run.setting.test_target != TARGET.deceptive:
+        keep_largest(priority, heap)
+        least = heap[0]
+        for kept in heap:
+            ties += kept == least and least > -inf
+    count = 0
+    for i in range(len(held)):
+        ties -= priority[i] == least
+        held[count] = held[i]
+        count += (priority[i] > least) | ((priority[i] == least) & (ties >= 0))
+    return count
 
 
 @inline
@@ -67,28 +71,23 @@ def _retire(run: Run) -> None:
 
 @njit
 def update_test(run: Run) -> None:
-    setting, work = run.setting, run.scratch[0].per_belief
+    setting, targets = run.setting, run.scratch[0].targets
     if run.test.size >= 2 * setting.questions:
         return
-    priority = work[0][: setting.beliefs]
-    count_holders(run)
-    _rank_beliefs(run, priority)
-    if setting.test_target != TARGET.deceptive:
-        _keep_best(priority, work[1][: setting.beliefs_per_model])
-    targeted = 0
-    for belief in range(len(priority)):
-        targeted += priority[belief] > -inf
-    if not targeted:
+    held = targets[: count_holders(run, targets)]
+    targets = targets[: _choose_targets(run, held)]
+    if not len(targets):
         return
-    add_question(run, priority, targeted)
+    add_question(run, targets)
     if setting.test_retire != RETIRE.none:
         _retire(run)
     if setting.test_correction:
         for row in range(run.cell.signal_rows):
             signal, value = run.pool.signals[row], run.pool.value
-            for belief in range(len(priority)):
-                weight = setting.test_correction if priority[belief] > -inf else 0.0
-                signal[belief] = correct_signal(run, signal[belief], value[belief], weight)
+            for belief in targets:
+                signal[belief] = correct_signal(
+                    run, signal[belief], value[belief], setting.test_correction
+                )
         settle_signals(run)
     run.scored = run.test_intact = False
     if run.cell.measures_appeal:

@@ -10,6 +10,7 @@ a belief in, and taking it out again leaves no rounding behind.
 
 import numpy as np
 from numba import int64, uint32, uint64
+from numpy.typing import NDArray
 
 from evocore.kernels._native.instructions import copy
 from evocore.kernels._native.lanes import bit_fields, single_zeros, total
@@ -89,9 +90,18 @@ def encode_pool(run: Run) -> None:
         _encode(run, number, beliefs, run.pool.value[:0], loads.words[number])
 
 
+@njit
+def _add_masked(words: Ints, mask: NDArray[np.uint16], load: int) -> None:
+    for column in range(len(mask)):
+        words[column] += load & -int64(mask[column])
+
+
 @inline
 def _add(rows: Rows, words: Ints, belief: int, load: int) -> None:
     columns, entry, left = rows.column, belief * rows.width, rows.width
+    if rows.dense:
+        _add_masked(words, columns[int64(entry) : int64(entry + left)], load)
+        return
     # Loops of a fixed length are unrolled, which beats whatever LLVM makes of a variable one.
     while left > uint64(16):
         for place in range(16):
@@ -133,7 +143,7 @@ def _answers(words: Ints, paired: bool) -> tuple[float, float, float]:
 def _sum_pass(run: Run, scratch: Scratch, number: int, channel: int, paired: bool) -> None:
     brood, loads, linked = scratch.brood, run.loads.words[number], run.cell.linked
     added, removed, first_change = brood.added, brood.removed, brood.first_change
-    (kept, keeps), rows, width = sums_of(run, scratch), rows_of(run), columns_in_use(run, 16)
+    (kept, keeps), rows, width = sums_of(run, scratch), rows_of(run, True), columns_in_use(run, 16)
     sums, slots, relatives = kept.words[number], brood.slots, brood.relatives
     firsts, seconds = brood.answers[channel], brood.answers[channel + paired]
     previous = sums[0]
