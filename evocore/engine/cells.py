@@ -16,6 +16,7 @@ from evocore.kernels.constants import (
     BLOCK,
     BROOD,
     CLUSTER,
+    LOOKAHEAD,
     METRIC,
     PARTS,
     SPARE,
@@ -109,12 +110,11 @@ def _population(p: Cells, d: Cells) -> None:
     most = _least(4 * p.beliefs_per_model, p.beliefs) if most is None else most
     d["capacity"] = _choose(p.gain_rate > 0, most, p.beliefs_per_model)
     d["counts"] = d.capacity + 1
-    d["guide_units"] = 2 * d.counts + 2
+    d["wheel_edges"], d["guide_units"] = d.counts + LOOKAHEAD, 2 * d.counts + 2
     d["wide"] = p.beliefs >= 2**16
     d["genome_width"] = d.capacity * (1 + d.wide)
     d["brood"] = _least(BROOD, _steps(2**16, p.beliefs_per_model))
-    d["most_changes"] = _least(d.brood, p.population) * d.capacity
-    d["running_changes"] = d.most_changes + 1
+    d["most_changes"] = _least(d.brood, p.population) * d.capacity + 8
     d["resizes"] = (p.loss_rate > 0) | (d.capacity > p.beliefs_per_model)
     d["varies"] = (p.mutation_rate > 0) | d.resizes
     unchanged = ((1 - p.mutation_rate) * (1 - p.loss_rate)) ** d.capacity
@@ -219,7 +219,7 @@ def _sums(p: Cells, d: Cells) -> None:
     d["incremental"] = reach <= _choose(d.binary, 1e4, 10)
     near = (reach <= _WHOLE_REACH) & (reach * d.capacity <= _WHOLE_SUM) & (p.noise_df == inf)
     d["whole_sums"] = d.binary & near
-    d["dense"] = d.whole_sums & (d.row_width > 0.3 * d.spare_column + 10)
+    d["dense"] = d.whole_sums & (d.row_width > 0.3 * d.spare_column + 16)
     d["row_width"] = _choose(d.dense, d.spare_column, d.row_width)
     d["row_entries"] = d.row_width * d.numbers
     d["row_strengths"] = (1 - d.binary) * d.row_entries

@@ -22,13 +22,16 @@ def _list_places(form: Form, old: Genome, new: Genome, brood: Brood, first: int)
     start = 0
     while start < form.capacity:
         places = differences(form, old, new, start)
-        if end + count_bits(places) > most:
+        at, end = end, end + count_bits(places)
+        if end > most:
             return -1
-        while places:
-            place, places = start + lowest_bit(places), places & (places - uint64(1))
-            added[uint64(end)] = belief_at(form, new, place)
-            removed[uint64(end)] = belief_at(form, old, place)
-            end += 1
+        # Eight at a time, whatever is left: writing a few too many is cheaper than asking.
+        while at < end:
+            for i in range(8):
+                place, places = start + (lowest_bit(places) & 63), places & (places - uint64(1))
+                added[uint64(at + i)] = belief_at(form, new, place)
+                removed[uint64(at + i)] = belief_at(form, old, place)
+            at += 8
         start += 64
     return end
 

@@ -15,6 +15,8 @@ TILE = 256
 """Beliefs whose activations are drawn together."""
 DRAWS = 1024
 """Random numbers drawn at a time."""
+LOOKAHEAD = 4
+"""Edges of a roulette wheel that are compared at once."""
 SPARE = 8
 """Columns after the last question, for additions that are made only to avoid a branch."""
 PARTS = 64

@@ -1,5 +1,6 @@
 """Numba's decorators, with every compiler option that the kernels use."""
 
+import gc
 from collections.abc import Callable
 from typing import Any, TypeVar, cast, get_origin, overload
 
@@ -43,9 +44,14 @@ def njit(function: Any = None, /, *, parallel: bool = False) -> Any:
         options = _OPTIONS | {"nogil": True, "cache": True, "no_cfunc_wrapper": True}
         options |= {"parallel": True, "_nrt": True} if parallel else {}
         before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache.folder())
+        # Collecting the compiler's garbage as it goes would take a tenth of its time.
+        collecting = gc.isenabled()
+        gc.disable()
         try:
             kernel = numba.njit(tuple(map(_type_of, kinds)), **options)(function)
         finally:
+            if collecting:
+                gc.enable()
             numba.config.CACHE_DIR = before
         if not numba.config.DISABLE_JIT:
             link_by_name(kernel)

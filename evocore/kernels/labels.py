@@ -1,6 +1,6 @@
 """The traits that are sums over a genotype's beliefs, and what each belief adds to them."""
 
-from numba import uint64
+from numba import int64, uint64
 
 from evocore.kernels.changes import is_related
 from evocore.kernels.constants import TRAIT
@@ -53,24 +53,27 @@ def label_pool(run: Run) -> None:
 @njit
 def sum_labels(run: Run, scratch: Scratch) -> None:
     """Give each genotype of the brood its relative's sums, plus what has changed."""
-    brood, traits = scratch.brood, run.genotypes.traits
+    brood, traits, labels = scratch.brood, run.genotypes.traits, run.pool.labels
     added, removed, first = brood.added, brood.removed, brood.first_change
     slots, relatives = brood.slots[: brood.size], brood.relatives
-    running = brood.running
-    for trait in range(TRAIT.utility, run.cell.trait_count):
-        if not is_summed(run, trait):
+    running_x, running_y = brood.running[0], brood.running[1]
+    # Two traits at a time, so that neither waits for its last addition.
+    for trait in range(uint64(TRAIT.utility), uint64(run.cell.trait_count), uint64(2)):
+        other = trait + uint64(1)
+        if not (is_summed(run, int64(trait)) or is_summed(run, int64(other))):
             continue
-        labels, total = run.pool.labels[trait], 0.0
-        # One running total spares each genotype a loop whose length cannot be foreseen.
+        ones, others, x, y = labels[trait], labels[other], 0.0, 0.0
+        # Running totals spare each genotype a loop whose length cannot be foreseen.
         for change in range(first[len(slots)] if is_related(run) else uint64(0)):
-            total += labels[added[change]] - labels[removed[change]]
-            running[change + uint64(1)] = total
+            new, old = added[change], removed[change]
+            running_x[change + uint64(1)] = x = x + (ones[new] - ones[old])
+            running_y[change + uint64(1)] = y = y + (others[new] - others[old])
         for i in range(len(slots)):
+            start, stop, relative, x, y = first[i], first[i + 1], uint64(relatives[i]), 0.0, 0.0
             if relatives[i] >= 0:
-                total = running[first[i + 1]] - running[first[i]]
-                total += traits[uint64(relatives[i]), trait]
+                x = traits[relative, trait] + (running_x[stop] - running_x[start])
+                y = traits[relative, other] + (running_y[stop] - running_y[start])
             else:
-                total = 0.0
-                for change in range(first[i], first[i + 1]):
-                    total += labels[added[change]]
-            traits[slots[i], trait] = total
+                for change in range(start, stop):
+                    x, y = x + ones[added[change]], y + others[added[change]]
+            traits[slots[i], trait], traits[slots[i], other] = x, y

@@ -1,9 +1,11 @@
 """Sharing children among the segments of a wheel, which holds cumulative weights."""
 
+from math import inf
+
 from numba import uint32, uint64
 
 from evocore.kernels.binomial import binomial
-from evocore.kernels.constants import DRAWS
+from evocore.kernels.constants import DRAWS, LOOKAHEAD
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.rng import fill_uniform
 from evocore.kernels.state import Floats, Indices, Scratch, Stream
@@ -30,17 +32,17 @@ def deal(stream: Stream, wheel: Floats, children: int, out: Indices) -> None:
 
 
 @njit
-def guide_wheel(wheel: Floats, guide: Indices) -> float:
+def guide_wheel(wheel: Floats, segments: int, guide: Indices) -> float:
     """Scale the wheel to two units a segment, and note in which segment each unit starts.
 
-    Returns the scale.
+    The wheel needs `LOOKAHEAD` spare entries. Returns the scale.
     """
-    units = 2 * len(wheel)
-    scale, later = units / max(wheel[-1], 1e-290), guide[1:]
-    guide[: units + 2] = 0
-    for i in range(len(wheel)):
-        wheel[i] *= scale
-    for edge in wheel:
+    units, edges = 2 * segments, wheel[:segments]
+    scale, later = units / max(edges[-1], 1e-290), guide[1:]
+    guide[: units + 2], wheel[segments : segments + LOOKAHEAD] = 0, inf
+    for i in range(len(edges)):
+        edges[i] *= scale
+    for edge in edges:
         later[uint32(edge)] += 1
     start = uint32(0)
     for unit in range(units + 1):
@@ -51,19 +53,30 @@ def guide_wheel(wheel: Floats, guide: Indices) -> float:
 @inline
 def segment_at(wheel: Floats, guide: Indices, spot: float) -> int:
     """For a spot before the end of a guided wheel."""
-    i = uint64(guide[uint32(spot)])
-    # Two steps without asking are cheaper than a loop whose length cannot be foreseen.
-    i += uint64(wheel[i] <= spot)
-    i += uint64(wheel[i] <= spot)
-    while wheel[i] <= spot:
-        i += uint64(1)
-    segment: int = i
-    return segment
+    first = segment = uint64(guide[uint32(spot)])
+    # Looking at a few edges without asking is cheaper than a loop of unforeseeable length.
+    for ahead in range(LOOKAHEAD - 1):
+        segment += uint64(wheel[first + uint64(ahead)] <= spot)
+    if wheel[first + uint64(LOOKAHEAD - 1)] <= spot:
+        while wheel[segment] <= spot:
+            segment += uint64(1)
+    found: int = segment
+    return found
 
 
-@inline
-def _spin(scratch: Scratch, wheel: Floats, children: int, out: Indices) -> None:
-    guide, picks, mass = scratch.guide, scratch.picks, wheel[-1]
+@njit
+def share_out(scratch: Scratch, wheel: Floats, children: int, out: Indices, guided: bool) -> bool:
+    """A multinomial draw. Returns `guided`, which is for the next draw from the same wheel."""
+    if children > _SPINS_PER_BINOMIAL * len(out):
+        deal(scratch.stream, wheel[: len(out)], children, out)
+        return guided
+    out.fill(0)
+    if not children:
+        return guided
+    guide, picks = scratch.guide, scratch.picks
+    if not guided:
+        guide_wheel(wheel, len(out), guide)
+    mass = wheel[len(out) - 1]
     for done in range(0, children, DRAWS):
         spots = scratch.draws[: children - done]
         fill_uniform(scratch.stream, spots)
@@ -71,18 +84,4 @@ def _spin(scratch: Scratch, wheel: Floats, children: int, out: Indices) -> None:
             picks[child] = segment_at(wheel, guide, spots[child] * mass)
         for pick in picks[: len(spots)]:
             out[pick] += 1
-
-
-@njit
-def share_out(scratch: Scratch, wheel: Floats, children: int, out: Indices, guided: bool) -> bool:
-    """A multinomial draw. Returns `guided`, which is for the next draw from the same wheel."""
-    if children > _SPINS_PER_BINOMIAL * len(wheel):
-        deal(scratch.stream, wheel, children, out)
-        return guided
-    out.fill(0)
-    if not children:
-        return guided
-    if not guided:
-        guide_wheel(wheel, scratch.guide)
-    _spin(scratch, wheel, children, out)
     return True

@@ -20,6 +20,7 @@ from evocore.kernels.jit import inline, njit
 from evocore.kernels.multinomial import guide_wheel, segment_at
 from evocore.kernels.rng import below, fill_uniform, open_stream
 from evocore.kernels.state import Genome, Run, Scratch
+from evocore.kernels.subsets import fill_below
 from evocore.kernels.unheld import (
     SEARCH,
     choose_method,
@@ -47,7 +48,23 @@ def set_hazards(run: Run) -> None:
     for size in range(capacity + 1):
         births.chance[size] = _chance((births.swap + births.loss) * size + gains)
         births.wheel[size] = _chance(births.swap * size)
-    births.units_per_chance = guide_wheel(births.wheel[: capacity + 1], births.guide)
+    births.units_per_chance = guide_wheel(births.wheel, capacity + 1, births.guide)
+
+
+@inline
+def _draw_firsts(run: Run, scratch: Scratch) -> None:
+    """Each child's size, and its first draw given that some trial succeeds."""
+    swaps, form, chance, count = scratch.swaps, form_of(run), run.births.chance, scratch.brood.size
+    sizes, firsts, lefts = swaps.size[:count], swaps.first_draw[:count], swaps.left
+    fill_uniform(scratch.stream, firsts)
+    sizes.fill(form.capacity)
+    if form.resizes:
+        for i in range(count):
+            sizes[i] = size_of(form, run.genotypes.genomes[scratch.brood.slots[i]])
+    for i in range(count):
+        firsts[i] *= chance[sizes[i]]
+    for i in range(count):
+        lefts[i] = sizes[i] if sizes[i] < form.vacant else 0
 
 
 @njit
@@ -57,18 +74,15 @@ def _place_swaps(run: Run, scratch: Scratch) -> None:
     They are found in rounds, every child's first and then the second of those who have one,
     since a loop for each child would stumble over its end.
     """
-    brood, births, swaps, form = scratch.brood, run.births, scratch.swaps, form_of(run)
+    brood, births, swaps = scratch.brood, run.births, scratch.swaps
     wheel, guide, scale = births.wheel, births.guide, births.units_per_chance
     sizes, lefts, waiting, firsts = swaps.size, swaps.left, swaps.waiting, swaps.first_draw
     children, places, first = scratch.offsets, brood.added, brood.first_change
     count, found, spots = brood.size, uint64(0), scratch.draws
-    fill_uniform(scratch.stream, firsts[:count])
+    _draw_firsts(run, scratch)
     for i in range(count):
-        size = (
-            size_of(form, run.genotypes.genomes[brood.slots[i]]) if form.resizes else form.capacity
-        )
-        firsts[i] *= births.chance[uint64(size)]
-        sizes[i], lefts[i], waiting[i], spots[i] = size, size * (size < form.vacant), i, firsts[i]
+        waiting[i] = i
+    copy(firsts[:count], spots)
     while count:
         going = uint64(0)
         for i in range(count):
@@ -88,10 +102,11 @@ def _place_swaps(run: Run, scratch: Scratch) -> None:
         first[child] += uint64(1)
     for i in range(brood.size):
         first[i + 1] += first[i]
+    sorted_places, sorted_children = brood.removed, swaps.child
     for swap in range(found):
-        last = found - swap - uint64(1)
-        first[children[last]] = position = first[children[last]] - uint64(1)
-        brood.removed[position], swaps.child[position] = places[last], children[last]
+        child, place = children[found - swap - uint64(1)], places[found - swap - uint64(1)]
+        first[child] = position = first[child] - uint64(1)
+        sorted_places[position], sorted_children[position] = place, child
 
 
 @inline
@@ -125,7 +140,7 @@ def _resize(run: Run, scratch: Scratch, genome: Genome, size: int, first_draw: f
     method = choose_method(form, size, run.setting.gain_rate * trials)
     start_drawing(scratch, method, form, genome, size)
     while trial < trials and size < form.capacity:
-        new = draw_unheld(scratch, method, form, genome)
+        new = draw_unheld(scratch, method, form, genome, below(stream, form.vacant))
         hold(scratch, method, new)
         put(form, genome, size, new)
         size, trial = size + 1, trial + 1 + _failures(exponential(stream), births.gain)
@@ -137,7 +152,7 @@ def _most_appealing(run: Run, scratch: Scratch, method: int, genome: Genome) -> 
     """An adversary's choice among its candidates."""
     form, appeal, best, most = form_of(run), run.pool.labels[TRAIT.appeal], 0, -inf
     for _ in range(run.setting.adversary_candidates):
-        candidate = draw_unheld(scratch, method, form, genome)
+        candidate = draw_unheld(scratch, method, form, genome, below(scratch.stream, form.vacant))
         if appeal[uint64(candidate)] > most:
             best, most = candidate, appeal[uint64(candidate)]
     return best
@@ -167,7 +182,7 @@ def _swap_as(run: Run, scratch: Scratch, form: Form, usual: bool) -> None:
             method = _method_for(run, form, size)
             start_drawing(scratch, method, form, genome, size)
         if usual or run.setting.adversary_candidates == 1:
-            new = draw_unheld(scratch, method, form, genome)
+            new = draw_unheld(scratch, method, form, genome, int64(added[change]))
         else:
             new = _most_appealing(run, scratch, method, genome)
         place = int64(removed[change])
@@ -183,6 +198,8 @@ def _swap_as(run: Run, scratch: Scratch, form: Form, usual: bool) -> None:
 def _swap(run: Run, scratch: Scratch) -> None:
     """Replace the beliefs at the listed places, and leave the swaps as the brood's changes."""
     form, plain = form_of(run), run.setting.adversary_candidates == 1
+    guesses = scratch.brood.added[: int64(scratch.brood.first_change[scratch.brood.size])]
+    fill_below(scratch, form.vacant, guesses)
     if plain and not form.wide and _method_for(run, form, form.capacity) == SEARCH:
         # Constants let the compiler drop all that the usual case does not need.
         _swap_as(run, scratch, Form(form.capacity, False, False, form.vacant), True)

@@ -34,21 +34,22 @@ def _list_block(run: Run, scratch: Scratch, block: int) -> None:
     parents = order[: roulette.first_parent[block + 1] - first_parent]
     _parents_first(clones, mutants, order)
 
-    births.fill(0)
-    birth = 0
+    born, ends = uint64(0), scratch.guide
     for rank, i in enumerate(parents):
-        at = uint64(rank + birth)
+        at, ends[rank] = uint64(rank) + born, born + mutants[i]
         next_slots[at], next_counts[at], next_founders[at] = slots[i], clones[i], founders[i]
-        # A parent's rank marks its first mutant, unless a later parent's overwrites it.
-        if birth < len(births):
-            births[uint64(birth)] = rank
-        birth += int64(mutants[i])
+        born += mutants[i]
     if not run.cell.varies:
         return
 
+    # A mutant's parent is the one after all those whose mutants have ended.
+    births.fill(0)
+    for end in ends[: len(parents)]:
+        if end < len(births):
+            births[end] += 1
     rank, positions = 0, run.births.position[first_birth:]
     for birth in range(len(births)):
-        rank = max(rank, int64(births[birth]))
+        rank += int64(births[birth])
         i, at = parents[uint64(rank)], uint64(rank + birth + 1)
         # A mutant stands in its parent's slot until it has mutated.
         next_slots[at], next_counts[at], next_founders[at] = slots[i], 1, founders[i]

@@ -109,7 +109,7 @@ def _spin_block(run: Run, scratch: Scratch, block: int) -> None:
     start, stop = bounds(block, BLOCK, population.size)
     clones, mutants = population.count[population.side, start:stop], roulette.mutants[start:stop]
     _weigh_block(run, scratch, block)
-    children, births, wheel = int64(roulette.quota[block]), 0, scratch.wheel[: len(clones)]
+    children, births, wheel = int64(roulette.quota[block]), 0, scratch.wheel
     if children and run.cell.varies:
         chance = run.births.chance[run.cell.capacity]
         if resizes:
@@ -117,7 +117,7 @@ def _spin_block(run: Run, scratch: Scratch, block: int) -> None:
         open_stream(scratch.stream, run.key, PURPOSE.births, run.generation, block)
         births = binomial(scratch.stream, children, chance)
     open_stream(scratch.stream, run.key, PURPOSE.roulette, run.generation, block)
-    unchanged = scratch.weights[: len(clones)] if resizes else wheel
+    unchanged = scratch.weights if resizes else wheel
     guided = share_out(scratch, unchanged, children - births, clones, False)
     share_out(scratch, wheel, births, mutants, guided and not resizes)
     parents = 0

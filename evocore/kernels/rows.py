@@ -14,7 +14,7 @@ from evocore.kernels._native.instructions import copy
 from evocore.kernels.blocks import blocks_for
 from evocore.kernels.constants import SPARE
 from evocore.kernels.jit import inline, njit
-from evocore.kernels.state import Floats, Run, Test
+from evocore.kernels.state import Floats, Run, Test, Words
 
 
 class Rows(NamedTuple):
@@ -23,7 +23,7 @@ class Rows(NamedTuple):
     width: int
     overflows: bool
     binary: bool
-    dense: bool
+    starts: Words
     test: Test
 
 
@@ -33,7 +33,9 @@ def rows_of(run: Run, masks: bool) -> Rows:
     test, cell = run.test, run.cell
     width = uint64(cell.row_width if masks or not cell.dense else 0)
     overflows = test.overflows or (cell.dense and not masks)
-    return Rows(test.row_column, test.row_strength, width, overflows, cell.binary, cell.dense, test)
+    return Rows(
+        test.row_column, test.row_strength, width, overflows, cell.binary, test.starts, test
+    )
 
 
 @inline

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evocore.kernels.constants import BLOCK, BROOD, DRAWS
+from evocore.kernels.constants import BLOCK, BROOD, DRAWS, LOOKAHEAD
 from evocore.kernels.layout import Struct, shape
 from evocore.parameters import specs
 
@@ -222,7 +222,7 @@ class Births(Struct):
     """The parent's slot."""
     position: Indices = shape("most_births")
     """The child's place in the population."""
-    wheel: Floats = shape("counts")
+    wheel: Floats = shape("wheel_edges")
     guide: Indices = shape("guide_units")
     units_per_chance: float
     """A guided wheel, whose nth segment is the chance that the nth swap is the first to succeed."""
@@ -272,7 +272,7 @@ class Brood(Struct):
     removed_shift: Floats = shape("linked_changes")
     added_word: Ints = shape("linked_changes")
     removed_word: Ints = shape("linked_changes")
-    running: Floats = shape("running_changes")
+    running: Floats = shape(2, "most_changes")
     answers: Floats = shape("channel_rows", BROOD)
     """Σ F_q for each channel."""
     activated: Floats = shape(BROOD)
@@ -307,8 +307,8 @@ class Scratch(Struct):
     embeddings: Floats = shape("tile_embeddings")
 
     # Selection.
-    weights: Floats = shape(BLOCK)
-    wheel: Floats = shape(BLOCK)
+    weights: Floats = shape(BLOCK + LOOKAHEAD)
+    wheel: Floats = shape(BLOCK + LOOKAHEAD)
     picks: Indices = shape(BLOCK)
     guide: Indices = shape(2 * BLOCK + 2)
 

@@ -5,25 +5,26 @@ from numba import uint32, uint64
 
 from evocore.kernels.jit import njit
 from evocore.kernels.rng import derive, fill_bits, reserve
-from evocore.kernels.state import Indices, Scratch, Stream, Words
+from evocore.kernels.state import Indices, Scratch
 
 _32, _LOW = np.uint64(32), np.uint64(2**32 - 1)
 
 
 @njit
-def _fill_below(stream: Stream, bits: Words, limit: int, out: Indices) -> None:
+def fill_below(scratch: Scratch, limit: int, out: Indices) -> None:
     """Uniform numbers from 32 random bits each, without bias (Lemire, 2019)."""
-    halves, span, doubtful = bits.view(np.uint32), uint64(uint32(limit)), False
-    fill_bits(stream, bits[: (len(out) + 1) // 2])
-    for i in range(len(out)):
-        out[i] = uint64(halves[i]) * span >> _32
-        doubtful |= uint32(halves[i] * span) < uint32(limit)
-    if doubtful:
-        for i in range(len(out)):
+    stream, halves, span = scratch.stream, scratch.bits.view(np.uint32), uint64(uint32(limit))
+    for start in range(0, len(out), len(halves)):
+        part, least = out[start : start + len(halves)], uint32(_LOW)
+        fill_bits(stream, scratch.bits[: (len(part) + 1) // 2])
+        for i in range(len(part)):
+            part[i] = uint64(halves[i]) * span >> _32
+            least = min(least, uint32(halves[i] * span))
+        for i in range(len(part) if least < limit else 0):
             product = uint64(halves[i]) * span
             while product & _LOW < (_LOW + uint64(1)) % span:
                 product = (derive(reserve(stream, 1), 0) >> _32) * span
-            out[i] = product >> _32
+            part[i] = product >> _32
 
 
 @njit
@@ -32,7 +33,7 @@ def draw_few(scratch: Scratch, choices: int, size: int, out: Indices) -> None:
     picks, rows = scratch.offsets, len(out) // size
     for place in range(size):
         new, last = picks[place * rows :][:rows], uint32(choices - size + place)
-        _fill_below(scratch.stream, scratch.bits, last + 1, new)
+        fill_below(scratch, last + 1, new)
         for before in range(place):
             old = picks[before * rows :]
             for row in range(rows):
@@ -53,7 +54,7 @@ def draw_subsets(scratch: Scratch, choices: int, size: int, out: Indices) -> Non
         shuffled[number] = number
     scratch.shuffled_count = max(scratch.shuffled_count, choices)
     for place in range(size):
-        _fill_below(scratch.stream, scratch.bits, choices - place, picks[place * rows :][:rows])
+        fill_below(scratch, choices - place, picks[place * rows :][:rows])
     for row in range(rows):
         chosen, at = out[row * size :], uint64(row)
         for place in range(size):

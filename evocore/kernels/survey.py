@@ -41,10 +41,11 @@ def _survey_block(run: Run, scratch: Scratch, block: int) -> None:
     # Four sums at a time, so that none waits for its last addition.
     for trait in range(0, run.cell.trait_count, 4):
         a = b = c = d = 0.0
+        flat, width = traits.reshape(-1)[trait:], uint64(traits.shape[1])
         for i in range(len(slots)):
-            own, count = traits[slots[i], trait:], float(counts[i])
-            a, b = a + count * own[0], b + count * own[1]
-            c, d = c + count * own[2], d + count * own[3]
+            at, count = slots[i] * width, float(int64(counts[i]))
+            a, b = a + count * flat[at], b + count * flat[at + uint64(1)]
+            c, d = c + count * flat[at + uint64(2)], d + count * flat[at + uint64(3)]
         sums[trait], sums[trait + 1], sums[trait + 2], sums[trait + 3] = a, b, c, d
     founders, lineages = population.founder[population.side, max(start - 1, 0) : stop], 0
     for i in range(len(founders) - 1):

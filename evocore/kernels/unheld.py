@@ -65,13 +65,14 @@ def stop_drawing(scratch: Scratch, method: int, form: Form, genome: Genome, size
 
 
 @inline
-def draw_unheld(scratch: Scratch, method: int, form: Form, genome: Genome) -> int:
+def draw_unheld(scratch: Scratch, method: int, form: Form, genome: Genome, guess: int) -> int:
+    """`guess` is uniform over the whole pool. It is drawn ahead, so that nothing waits for it."""
     if method == _LIST:
         return int(int64(scratch.listed[below(scratch.stream, scratch.listed_count)]))
-    while True:
-        belief = below(scratch.stream, form.vacant)
-        if method == _MARK:
-            if not scratch.place[uint64(belief)]:
-                return belief
-        elif find(form, genome, belief) == form.capacity:
-            return belief
+    while (
+        scratch.place[uint64(guess)] > 0
+        if method == _MARK
+        else find(form, genome, guess) < form.capacity
+    ):
+        guess = below(scratch.stream, form.vacant)
+    return guess

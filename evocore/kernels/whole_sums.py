@@ -10,7 +10,6 @@ a belief in, and taking it out again leaves no rounding behind.
 
 import numpy as np
 from numba import int64, uint32, uint64
-from numpy.typing import NDArray
 
 from evocore.kernels._native.instructions import copy
 from evocore.kernels._native.lanes import bit_fields, single_zeros, total
@@ -27,6 +26,7 @@ _ZERO = 1 << _SUM_BITS - 1
 _EMPTY_PAIR = ((-_ZERO << _SUM_BITS) + _ZERO) << _COUNT_BITS
 _STEP = 2.0**-20
 """Rounding to this moves a score by less than 5e-7."""
+_SHORT = 16
 _EXPONENT = np.uint64(0x7FF << 52)
 
 
@@ -91,31 +91,38 @@ def encode_pool(run: Run) -> None:
 
 
 @njit
-def _add_masked(words: Ints, mask: NDArray[np.uint16], load: int) -> None:
-    for column in range(len(mask)):
-        words[column] += load & -int64(mask[column])
+def _add_rest(run: Run, words: Ints, belief: int, load: int) -> None:
+    """All of a row that is dense or wide, and whatever overflows a row."""
+    test, width = run.test, run.cell.row_width
+    row = test.row_column[belief * width : (belief + 1) * width]
+    if run.cell.dense:
+        for column in range(len(row)):
+            words[column] += load & -int64(row[column])
+        return
+    if width > _SHORT:
+        for column in row:
+            words[column] += load
+    if test.overflows:
+        for column in test.column[int64(test.starts[belief]) + width : test.starts[belief + 1]]:
+            words[column] += load
 
 
 @inline
-def _add(rows: Rows, words: Ints, belief: int, load: int) -> None:
-    columns, entry, left = rows.column, belief * rows.width, rows.width
-    if rows.dense:
-        _add_masked(words, columns[int64(entry) : int64(entry + left)], load)
+def _add(run: Run, rows: Rows, words: Ints, belief: int, load: int) -> None:
+    columns, entry = rows.column, belief * rows.width
+    if rows.width > uint64(_SHORT):
+        _add_rest(run, words, belief, load)
         return
-    # Loops of a fixed length are unrolled, which beats whatever LLVM makes of a variable one.
-    while left > uint64(16):
-        for place in range(16):
-            words[columns[entry + uint64(place)]] += load
-        entry, left = entry + uint64(16), left - uint64(16)
-    for place in range(16):
-        if uint64(place) >= left:
+    # A loop of fixed length is unrolled, which beats whatever LLVM makes of a variable one.
+    for pair in range(_SHORT // 2):
+        if uint64(2 * pair + 2) > rows.width:
             break
-        words[columns[entry + uint64(place)]] += load
-    if rows.overflows:
-        entry, stop = rows.test.starts[belief] + rows.width, rows.test.starts[belief + uint32(1)]
-        while entry < stop:
-            words[rows.test.column[entry]] += load
-            entry += uint64(1)
+        words[columns[entry + uint64(2 * pair)]] += load
+        words[columns[entry + uint64(2 * pair + 1)]] += load
+    if rows.width & uint64(1):
+        words[columns[entry + rows.width - uint64(1)]] += load
+    if rows.overflows and rows.starts[belief + uint32(1)] - rows.starts[belief] > rows.width:
+        _add_rest(run, words, belief, load)
 
 
 @inline
@@ -128,13 +135,14 @@ def _answers(words: Ints, paired: bool) -> tuple[float, float, float]:
         counted = first = second = single_zeros()
         for at in range(start, min(start + 256, len(words)), 16):
             count = bit_fields(words, at, 0, _COUNT_BITS if paired else 32, 0)
-            counted, weight = counted + np.minimum(count, 1), one / np.maximum(count, 1)
+            weight = one / np.maximum(count, 1)
+            counted = counted + count * weight
             if paired:
                 first = first + bit_fields(words, at, _COUNT_BITS, _SUM_BITS, _ZERO) * weight
                 second = second + bit_fields(words, at, 64 - _SUM_BITS, _SUM_BITS, _ZERO) * weight
             else:
                 first = first + bit_fields(words, at, 32, 32, 0) * weight
-        activated += total(counted)
+        activated += np.rint(total(counted))
         first_total, second_total = first_total + total(first), second_total + total(second)
     return activated, second_total, first_total
 
@@ -156,13 +164,19 @@ def _sum_pass(run: Run, scratch: Scratch, number: int, channel: int, paired: boo
                 words[:width] = _EMPTY_PAIR if paired else 0
                 for change in range(first_change[i], first_change[i + 1]):
                     new = added[change]
-                    _add(rows, words, new, brood.added_word[change] if linked else loads[new])
+                    _add(run, rows, words, new, brood.added_word[change] if linked else loads[new])
             else:
                 copy((sums[uint64(relative)] if keeps else previous)[:width], words)
                 for change in range(first_change[i], first_change[i + 1]):
                     old, new = removed[change], added[change]
-                    _add(rows, words, old, -(brood.removed_word[change] if linked else loads[old]))
-                    _add(rows, words, new, brood.added_word[change] if linked else loads[new])
+                    _add(
+                        run,
+                        rows,
+                        words,
+                        old,
+                        -(brood.removed_word[change] if linked else loads[old]),
+                    )
+                    _add(run, rows, words, new, brood.added_word[change] if linked else loads[new])
         if i > 0:
             answers = _answers(previous[:width], paired)
             brood.activated[i - 1], seconds[i - 1], firsts[i - 1] = answers

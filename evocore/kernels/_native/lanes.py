@@ -1,7 +1,7 @@
 """64 bytes of floats in vector registers, for sums whose order is the same on every processor.
 
-In Python they are NumPy arrays of 8 doubles or 16 singles. Kernels can use `+`, `*`, `/`, `>`,
-`np.minimum` and `np.maximum` on them, with other lanes or with a number on the right.
+In Python they are NumPy arrays of 8 doubles or 16 singles. Kernels can use `+`, `*`, `/`, `>` and
+`np.maximum` on them, with other lanes or with a number on the right.
 """
 
 import operator
@@ -56,7 +56,6 @@ _operation(operator.add, ir.IRBuilder.fadd)
 _operation(operator.mul, ir.IRBuilder.fmul)
 _operation(operator.truediv, ir.IRBuilder.fdiv)
 _operation(operator.gt, lambda b, x, y: b.uitofp(b.fcmp_ordered(">", x, y), x.type))
-_operation(np.minimum, lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
 _operation(np.maximum, lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
 
 # This order costs AVX2 the fewest shuffles.
