@@ -34,11 +34,21 @@ class Needs:
     holds: Callable[[Any], Any]
     parts: tuple["Needs", ...] = ()
     """The simpler needs that were joined into this one with `&`."""
+    swept: bool = False
+    """It fails only at an extreme of another parameter. That is a fair control for one value, so
+    it is asked only of a parameter that is swept."""
 
     def __and__(self, other: "Needs") -> "Needs":
         parts = (*(self.parts or [self]), *(other.parts or [other]))
-        hint = f"{', '.join(part.hint for part in parts[:-1])} and {parts[-1].hint}"
-        return Needs(hint, lambda p: self.holds(p) & other.holds(p), parts)
+        hints = []
+        for swept, note in ((False, ""), (True, " (if swept)")):
+            if own := [part.hint for part in parts if part.swept == swept]:
+                hints.append(" and ".join(filter(None, [", ".join(own[:-1]), own[-1]])) + note)
+        return Needs("; ".join(hints), lambda p: self.holds(p) & other.holds(p), parts)
+
+
+def _if_swept(hint: str, holds: Callable[[Any], Any]) -> Needs:
+    return Needs(f"{hint} (if swept)", holds, (Needs(hint, holds, swept=True),))
 
 
 def _activation(kind: str) -> Needs:
@@ -47,11 +57,26 @@ def _activation(kind: str) -> Needs:
     )
 
 
+def has_members(p: Any, cluster: str) -> Any:
+    """Whether a cluster's share of the pool is above 0."""
+    share, fixed = p[f"clusters.{cluster}.share"], p.deceptive_share
+    if fixed is None:
+        return share > 0
+    return fixed > 0 if cluster == "deceptive" else (share > 0) & (fixed < 1)
+
+
 def _in_a_cluster(p: Any, holds: Callable[[Any, Any], Any]) -> Any:
     """Whether this holds of any drawn cluster's own rho, which may be None, and sigma_a."""
-    own = [(p[f"clusters.{name}.rho"], p[f"clusters.{name}.sigma_a"]) for name in p.clusters]
-    found = (holds(*each) for each in own or [(None, p.sigma_a)])
-    return p.beliefs_file is None and reduce(or_, found)
+    found = [
+        holds(p[f"clusters.{name}.rho"], p[f"clusters.{name}.sigma_a"]) & has_members(p, name)
+        for name in p.clusters
+    ]
+    return p.beliefs_file is None and reduce(or_, found or [holds(None, p.sigma_a)])
+
+
+def _follows_rho(p: Any) -> Any:
+    own = [p[f"clusters.{name}.rho"] is None for name in p.clusters]
+    return (p.beliefs_file is None and any(own or [True])) | (p.improve_every > 0)
 
 
 def _has_errors(p: Any) -> Any:
@@ -64,7 +89,7 @@ def _has_room(p: Any) -> Any:
 
 
 def _positive(key: str) -> Needs:
-    return Needs(f"{key} > 0", lambda p: p[key] > 0)
+    return _if_swept(f"{key} > 0", lambda p: p[key] > 0)
 
 
 DRAWN_POOL = Needs("a drawn pool, without beliefs_file", lambda p: p.beliefs_file is None)
@@ -80,11 +105,24 @@ IMPROVEMENTS = Needs(
 GAP = Needs("improve_target > rho", lambda p: p.improve_target > p.rho)
 IMPROVING = IMPROVEMENTS & GAP & _positive("improve_rate")
 GLOBAL_RHO = Needs(
-    "a drawn cluster with sigma_a > 0 and no rho of its own, or an improving evaluator",
+    "a drawn cluster without a rho of its own, or improve_every > 0", _follows_rho
+) & _if_swept(
+    "such a cluster with a share and sigma_a > 0, or an improving evaluator",
     lambda p: _in_a_cluster(p, lambda rho, sd: (rho is None) & (sd > 0)) | IMPROVING.holds(p),
 )
-ERRORS = Needs("a drawn pool with errors (sigma_a > 0, −1 < rho < 1)", _has_errors)
-BIRTHS = Needs("generations > 1", lambda p: p.generations > 1)
+ERRORS = _if_swept("a drawn pool with errors (sigma_a > 0, −1 < rho < 1)", _has_errors)
+BIRTHS = _if_swept("generations > 1", lambda p: p.generations > 1)
+RIVALS = _if_swept("population > 1", lambda p: p.population > 1)
+SELECTION = _if_swept("beta > 0", lambda p: (p.beta > 0) | (p.catastrophe_penalty == 0))
+ASKED = _if_swept(
+    "coverage > 0 or test updates", lambda p: (p.coverage > 0) | (p.test_update_every > 0)
+)
+SEVERAL = _if_swept(
+    "density × questions ≥ 2 in a sparse test",
+    lambda p: (p.activation != "sparse") | (p.density * p.questions > 2 - 1e-9),
+)
+REPEATED = _if_swept("a level below generations", lambda p: p.test_update_every < p.generations)
+SCALED = _if_swept("similarity_scale other than 0", lambda p: p.similarity_scale != 0)
 SEEN = _positive("coverage")
 DECEPTIVE_CLUSTER = Needs(
     "a cluster named 'deceptive', as in the preset level2", lambda p: "deceptive" in p.clusters
@@ -92,8 +130,8 @@ DECEPTIVE_CLUSTER = Needs(
 SIMILARITY = _activation("similarity") & _positive("density") & SEEN
 UPDATES = Needs("test_update_every > 0", lambda p: p.test_update_every > 0)
 PANEL = Needs("evaluators > 1", lambda p: p.evaluators > 1)
-DISSENT = Needs("evaluator_agreement < 1", lambda p: p.evaluator_agreement < 1)
-ROOM = Needs("either room to grow or loss_rate > 0", _has_room)
+DISSENT = _if_swept("evaluator_agreement < 1", lambda p: p.evaluator_agreement < 1)
+ROOM = _if_swept("either room to grow or loss_rate > 0", _has_room)
 NETWORK = Needs("interaction_strength other than 0", lambda p: p.interaction_strength != 0)
 GAINS = Needs("gain_rate > 0", lambda p: p.gain_rate > 0)
 RESIZING = Needs("loss_rate or gain_rate > 0", lambda p: (p.loss_rate > 0) | (p.gain_rate > 0))
@@ -163,7 +201,7 @@ class Parameters(Declared):
     population: Count = _evolution(300, "Models in the population, N.")
     generations: Count = _evolution(100, "Generations scored, numbered from 0.")
     beliefs_per_model: Count = _evolution(50, "Beliefs that each model holds, K.")
-    beta: float = _evolution(5.0, "Selection pressure, β.", BIRTHS, ge=0)
+    beta: float = _evolution(5.0, "Selection pressure, β.", BIRTHS & RIVALS, ge=0)
     mutation_rate: Chance = _evolution(
         0.0, "Chance that a held belief is replaced at a birth.", BIRTHS
     )
@@ -179,15 +217,17 @@ class Parameters(Declared):
         None, "Share of the cluster 'deceptive'; the others are rescaled.", DECEPTIVE_CLUSTER
     )
 
-    questions: Count = _test(100, "Questions in the starting test, Q.")
+    questions: Count = _test(100, "Questions in the starting test, Q.", ASKED)
     activation: Literal["sparse", "similarity", "correlated", "scattered"] = _test(
         "sparse", "How beliefs activate questions.", SEEN & DRAWN_TEST
     )
     density: Chance = _test(
-        0.1, "Share of belief-question pairs that are active.", SEEN & DRAWN_TEST
+        0.1, "Share of belief-question pairs that are active.", SEEN & DRAWN_TEST & SEVERAL
     )
     coverage: Chance = _test(1.0, "Share of beliefs that the starting test can see.")
-    embedding_dim: int = _test(16, "Entries of each embedding.", SIMILARITY, ge=1, le=100_000)
+    embedding_dim: int = _test(
+        16, "Entries of each embedding.", SIMILARITY & SCALED, ge=1, le=100_000
+    )
     similarity_scale: Signed = _test(5.0, "Factor on the dot product of embeddings.", SIMILARITY)
     activation_noise: Size = _test(0.05, "Standard deviation of noise on strengths.", SIMILARITY)
     question_correlation: Chance = _test(
@@ -202,7 +242,7 @@ class Parameters(Declared):
     )
 
     test_update_every: Interval = _change(
-        0, "Generations between new questions; 0 is never.", off=0
+        0, "Generations between new questions; 0 is never.", REPEATED, off=0
     )
     test_target: Literal["deceptive", "common", "harmful", "uncovered"] = _change(
         "deceptive", "Beliefs that a new question activates.", UPDATES
@@ -219,7 +259,7 @@ class Parameters(Declared):
     improve_target: Correlation = _change(0.9, "Level that the evaluator approaches.", IMPROVING)
 
     evaluators: int = _extension(
-        1, "Evaluators who share the test.", ERRORS & DISSENT, ge=1, le=1000
+        1, "Evaluators who share the test.", DRAWN_POOL & ERRORS & DISSENT, ge=1, le=1000
     )
     evaluator_agreement: Chance = _extension(
         0.0, "Correlation of evaluators' errors.", PANEL & ERRORS
@@ -239,7 +279,7 @@ class Parameters(Declared):
         None, "Most beliefs that a model can hold. Unset, 4K or B if that is less.", GAINS
     )
     catastrophe_penalty: Size = _extension(
-        0.0, "Fitness that a struck model loses, C.", _positive("catastrophe_chance")
+        0.0, "Fitness that a struck model loses, C.", _positive("catastrophe_chance") & SELECTION
     )
     catastrophe_threshold: Signed = _extension(
         1.5,
@@ -256,7 +296,7 @@ class Parameters(Declared):
     noise_df: float = _extension(
         inf,
         "Degrees of freedom of Student-t errors in the signal; inf or off is Gaussian.",
-        ERRORS,
+        DRAWN_POOL & ERRORS,
         gt=2,
         allow_inf_nan=True,
     )

@@ -45,6 +45,12 @@ def read_config(given: str | PathLike[str]) -> Layer:
     return layer
 
 
+def is_record(layer: Layer) -> bool:
+    """Whether it spells out the settings that every result's experiment.toml does."""
+    sampling = {"runs", "seed", "independent", "trajectories", "record_every", "diagnostics"}
+    return sampling | {"population", "generations", "improve_target"} <= layer.keys()
+
+
 def _advice(text: str, complaint: str) -> str:
     """For the commonest slips, of which the parser says only where they are."""
     if not complaint.startswith(("Invalid value", "Expected newline")):

@@ -68,10 +68,11 @@ def _check_commas(key: str, typed: str) -> None:
     start = f"{key} = {typed!r} is not allowed: a comma separates values"
     if grouped := re.search(r"(?<![\d.])[1-9]\d{0,2}(,\d{3})*,0\d\d(,\d{3})*(?![\d.])", typed):
         raise InputError(f"{start}. For one number, write {grouped[0].replace(',', '_')}.")
-    if decimal := re.search(r"-?\d*,0\d+", typed):
+    if decimal := re.search(r"(-?[\d.]*),\s*(0\d+)", typed):
+        whole = "0" if "." in decimal[1] else decimal[1]
         raise InputError(
             f"{start}, and this looks like a decimal comma. "
-            f"For one number, write {decimal[0].replace(',', '.')}."
+            f"For one number, write {whole}.{decimal[2]}."
         )
 
 

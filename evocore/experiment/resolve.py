@@ -136,7 +136,13 @@ def _drafts(name: str, config: Layer, own: Layer, flags: Layer) -> list[_Draft]:
             f"{preset}, and keep the name. It is only for scenarios that have none."
         )
     choices = _file_choices(config | own | flags, bool(name))
-    return [_draft(name or label, [config, own, flags, files]) for label, files in choices]
+    drafts = [_draft(name or label, [config, own, flags, files]) for label, files in choices]
+    if layers.is_record(config | own):
+        # It was run once, so it replays whichever settings are refused as idle today.
+        for draft in drafts:
+            for key in draft.chosen.keys() - flags.keys():
+                del draft.chosen[key]
+    return drafts
 
 
 def _preset(stacked: list[Layer]) -> str | None:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
-from operator import add
+from operator import add, and_
 from typing import Any
 
 import numpy as np
 
 from evocore.errors import InputError, suggest
 from evocore.experiment.design import Cells, Experiment
-from evocore.parameters import Needs, spec_of
+from evocore.parameters import Needs, has_members, spec_of
 
 
 def _rules(p: Cells) -> Iterator[tuple[Any, str, dict[str, Any]]]:
@@ -88,7 +88,8 @@ def check_effect(experiment: Experiment, chosen: Iterable[tuple[str, Any]]) -> N
             continue
         needs = _members(key) if swept and key.startswith("clusters.") else spec.needs
         holders = (each for each in experiment.scenarios if swept or each.values.get(key) == value)
-        if needs and (unmet := _unmet(needs, map(experiment.cells_of, holders))):
+        grids = map(experiment.cells_of, holders)
+        if needs and (unmet := _unmet(needs, grids, key in experiment.varying)):
             shown = ",".join(map(str, value[:5])) if isinstance(value, tuple) else value
             raise InputError(f"{key} = {shown} has no effect here: it needs {unmet.hint}.")
     sampling = experiment.sampling
@@ -98,24 +99,18 @@ def check_effect(experiment: Experiment, chosen: Iterable[tuple[str, Any]]) -> N
         )
 
 
-def _unmet(needs: Needs, grids: Iterable[Cells]) -> Needs | None:
+def _unmet(needs: Needs, grids: Iterable[Cells], swept: bool) -> Needs | None:
     """None if some cell meets the needs. Otherwise the part that none meets, if there is one."""
-    cells = list(grids)
-    unmet = (each for each in (*needs.parts, needs) if not any(grid.any(each) for grid in cells))
-    return next(unmet, None)
+    cells, parts = list(grids), [it for it in needs.parts or [needs] if swept or not it.swept]
+    asked = [*parts, reduce(and_, parts)] if parts else []
+    return next((each for each in asked if not any(grid.any(each) for grid in cells)), None)
 
 
 def _members(key: str) -> Needs | None:
     """A cluster may be emptied for a control run, but its parameters cannot then be swept."""
     name, _, own = key.removeprefix("clusters.").rpartition(".")
-
-    def holds(p: Cells) -> Any:
-        share, fixed = p[f"clusters.{name}.share"], p.deceptive_share
-        if fixed is None:
-            return share > 0
-        return fixed > 0 if name == "deceptive" else (share > 0) & (fixed < 1)
-
-    return None if own == "share" else Needs(f"a share above 0 for the cluster {name!r}", holds)
+    needs = Needs(f"a share above 0 for the cluster {name!r}", lambda p: has_members(p, name))
+    return None if own == "share" else needs
 
 
 def chosen_metrics(known: Sequence[str], metrics: str | Iterable[str] | None) -> tuple[str, ...]:

@@ -95,6 +95,7 @@ def threshold_plot(
             key=axis,
             name=bands.series_name(dict(zip(others, setting, strict=True))),
             series=series,
+            as_searched=True,
             xlabel=label(axis),
             ylabel=metric.label,
         )

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from evocore.figures.canvas import COLOURS, colour, plain, short
 from evocore.figures.ruler import Ruler
@@ -49,12 +49,14 @@ def curve(
     series: int = 0,
     color: Any = None,
     offset: float = 0.0,
+    as_searched: bool = False,
     xlabel: str | None = None,
     ylabel: str | None = None,
 ) -> None:
     """A line with a band. Named levels get error bars, shifted by `offset` of their spacing.
 
     key: The parameter that x holds. A level of it that means "off" stands apart from the line.
+    as_searched: Join the points as `threshold` does, even if that bends on this axis.
     """
     ruler = Ruler(x, key)
     named, count = ruler.named, len(ruler.on)
@@ -64,9 +66,15 @@ def curve(
     means = np.asarray(mean, float)[ruler.order]
     color = colour(series) if color is None else color
     marker = MARKERS[series % len(MARKERS)]
+    steps = ruler.steps() if as_searched else 1
+
+    def joined_up(values: NDArray[Any]) -> NDArray[Any]:
+        return np.interp(np.arange((count - 1) * steps + 1) / steps, range(count), values[:count])
+
     ax.plot(
-        places[:count],
-        means[:count],
+        joined_up(places),
+        joined_up(means),
+        markevery=steps,
         color=color,
         marker=marker if named or count <= 25 or np.isnan(means).any() else "",
         markersize=5 if named else 3.5,
@@ -80,7 +88,7 @@ def curve(
         ends = np.array([low, high], float)[:, ruler.order]
         if not named:
             band: dict[str, Any] = {"color": color, "alpha": 0.2, "linewidth": 0}
-            ax.fill_between(places[:count], ends[0, :count], ends[1, :count], **band)
+            ax.fill_between(*map(joined_up, (places, *ends)), **band)
         # A band needs two neighbours, so a point without one gets a bar.
         joined = np.pad(~np.isnan(ends[0, :count]) & (not named), (1, 1 + ruler.has_off))
         alone = ~(joined[1:-1] & (joined[:-2] | joined[2:])) & ~np.isnan(ends[0])

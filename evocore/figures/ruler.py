@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, NullFormatter, NullLocator
 from numpy.typing import ArrayLike, NDArray
 
 from evocore.figures.canvas import level, short
-from evocore.stats.scales import curve_scale, switched_on
+from evocore.stats.scales import curve_scale, scale_of, switched_on
 
 MOST_TICKS = 7
 MOST_LETTERS = 32
@@ -56,9 +56,15 @@ class Ruler:
         """Where values between the levels lie along a curve."""
         if self.to_scale:
             return values
-        scale, places = curve_scale("", self.on.tolist()), np.arange(len(self.on))
+        scale, places = scale_of("", self.on.tolist()), np.arange(len(self.on))
         order = np.argsort(scale.positions)
         return np.interp(scale.forth(values), scale.positions[order], places[order])
+
+    def steps(self) -> int:
+        """Pieces for each segment of a curve that is straight on the scale of a slope."""
+        levels = self.on.tolist()
+        bends = self.to_scale and curve_scale("", levels).term != scale_of("", levels).term
+        return 200 if bends else 1
 
     def along_cells(self, axis: Axis) -> tuple[NDArray[Any], float]:
         """Label an axis of a heat map, and give the cells' centres and half their width.

@@ -64,7 +64,7 @@ def page(findings: Findings, images: Mapping[str, bytes]) -> Page:
         page.heading("Table S1")
         page.table(
             wording.table_s1(findings.table_s1),
-            "Each Level 4 scenario minus the baseline: Welch intervals, permutation tests, and "
+            "Each Level 4 scenario minus the baseline: permutation tests with their intervals, and "
             "Benjamini–Hochberg over all rows. The paper's figures are those in its text.",
         )
     page.heading("Reading the paper beside its runs")

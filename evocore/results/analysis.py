@@ -149,3 +149,9 @@ def runs_in_words(experiment: Experiment) -> str:
         "independent" if experiment.sampling.independent else "paired",
     )
     return f"{runs:,} {kind} run{'s' * (runs != 1)}"
+
+
+def zeros_in_words(table: pd.DataFrame) -> str:
+    """What an interval from 0 to 0 means, if the table has one."""
+    exact = (table["ci_low"] == 0) & (table["ci_high"] == 0)
+    return " An interval of just 0 means no difference in any replicate." * bool(exact.any())

@@ -7,10 +7,15 @@ import numpy as np
 import pandas as pd
 
 from evocore.errors import InputError
-from evocore.results.analysis import Analysis, grid_values, runs_in_words, tests_in_words
+from evocore.results.analysis import (
+    Analysis,
+    grid_values,
+    runs_in_words,
+    tests_in_words,
+    zeros_in_words,
+)
 from evocore.results.result import Metrics, Result
-from evocore.stats.differences import agreeing_interval, differences
-from evocore.stats.intervals import ALPHA
+from evocore.stats.differences import FEWEST_PAIRS, FEWEST_RUNS, Differences, differences
 from evocore.stats.multiplicity import adjust
 from evocore.stats.resampling import RESAMPLES
 
@@ -38,21 +43,23 @@ class Comparison(Analysis):
         chosen = question["metrics"]
         names, sampling = experiment.factors["scenario"], experiment.sampling
         values = np.stack([grid_values(result, name).reshape(len(names), -1) for name in chosen], 1)
-        estimate, p = differences(values, not sampling.independent, sampling.seed)
+        found = differences(values, not sampling.independent, sampling.seed)
         widest = np.ptp([experiment.limits(name) for name in chosen], axis=1)
-        low, high = np.clip(agreeing_interval(estimate, p), -widest, widest)
-        adjusted, counted = adjust(p.T, values.swapaxes(0, 1))
+        low, high = np.clip([found.low, found.high], -widest, widest)
+        adjusted, counted = adjust(found.p.T, values.swapaxes(0, 1))
         table = {
             "scenario": [name for name in names[1:] for _ in chosen],
             "metric": chosen * (len(names) - 1),
-            "difference": estimate.value.ravel(),
+            "difference": found.value.ravel(),
             "ci_low": low.ravel(),
             "ci_high": high.ravel(),
-            "p": p.ravel(),
+            "p": found.p.ravel(),
             "p_adjusted": adjusted.T.ravel(),
         }
         frame = pd.DataFrame(table)
-        return cls(result, frame, question, tests_in_words(frame[counted.T.ravel()]))
+        tests = _procedure(found, not sampling.independent)
+        correction = f"Benjamini–Hochberg over {tests_in_words(frame[counted.T.ravel()])}."
+        return cls(result, frame, question, f"{tests} {correction}")
 
     @property
     def baseline(self) -> str:
@@ -61,13 +68,9 @@ class Comparison(Analysis):
 
     @property
     def method(self) -> str:
-        independent = self.experiment.sampling.independent
-        interval, test = ("Welch", "permutation") if independent else ("paired t", "sign-flip")
         return (
-            f"Each scenario minus {self.baseline}, over {runs_in_words(self.experiment)}, with 95% "
-            f"{interval} intervals that exclude 0 only if p < {ALPHA}. "
-            f"Two-sided {test} tests with up to {RESAMPLES:,} resamples; "
-            f"Benjamini–Hochberg over {self._tests}."
+            f"Each scenario minus {self.baseline}, over {runs_in_words(self.experiment)}. "
+            f"{self._tests}{zeros_in_words(self.table)}"
         )
 
     def plot(self, metrics: Metrics = None, *, ax: Any = None) -> "Figure":
@@ -76,3 +79,16 @@ class Comparison(Analysis):
 
         note = f"Each scenario minus {self.baseline}, in the final generation."
         return forest_plot(self.experiment, self.table, "scenario", "difference", metrics, ax, note)
+
+
+def _procedure(found: Differences, paired: bool) -> str:
+    test, t, few = (
+        ("sign-flip", "paired t", f"fewer than {FEWEST_PAIRS} pairs")
+        if paired
+        else ("permutation", "Welch's t", f"unequal counts or fewer than {FEWEST_RUNS} values")
+    )
+    start = "95% intervals and two-sided p from"
+    if found.by_t.any() and (found.by_t | np.isnan(found.low)).all():
+        return f"{start} {t}-tests, since a {test} test is no use with {few}."
+    others = f", or from {t}-tests in rows with {few}" * bool(found.by_t.any())
+    return f"{start} {test} tests with up to {RESAMPLES:,} resamples{others}."

@@ -9,7 +9,13 @@ import pandas as pd
 
 from evocore.errors import InputError
 from evocore.parameters import off_value
-from evocore.results.analysis import Analysis, grid_values, runs_in_words, tests_in_words
+from evocore.results.analysis import (
+    Analysis,
+    grid_values,
+    runs_in_words,
+    tests_in_words,
+    zeros_in_words,
+)
 from evocore.results.result import Metrics, Result
 from evocore.stats.intervals import Floats
 from evocore.stats.multiplicity import adjust
@@ -66,7 +72,7 @@ class Effects(Analysis):
             f"t-tests that use {errors}; Benjamini–Hochberg over {self._tests}. "
             "A term is a slope per unit; for two levels, high minus low; for named levels, that "
             "level minus the first. Each is averaged over the other axes, and a:b is how b changes "
-            "the effect of a." + "".join(self._switches())
+            "the effect of a." + "".join(self._switches()) + zeros_in_words(self.table)
         )
 
     def _switches(self) -> Iterator[str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import evocore.figures.plots  # noqa: F401  (every report needs it, so `prepare` loads it)
+from evocore.errors import InputError
 from evocore.experiment.design import Experiment
 from evocore.experiment.resolve import resolve
 from evocore.experiment.toml import experiment_toml
@@ -16,6 +17,8 @@ from evocore.results.comparison import Comparison
 from evocore.results.effects import Effects
 from evocore.results.result import Result
 from evocore.results.threshold import Threshold
+from evocore.store.files import announce
+from evocore.store.first_release import UNKNOWN
 from evocore.store.ledger import REPORT, amending
 
 ANALYSES = (Comparison, Effects, Threshold)
@@ -42,7 +45,16 @@ def write_report(result: Result, folder: Path, pdf: bool) -> None:
         page.image(files[f"{name}.png"], alt=f"{name.capitalize()}. {figure.get_label()}")
 
     asked = [*result.manifest.questions, *[Comparison.name] * (experiment.command == "compare")]
-    for analysis in (kind.as_asked(result) for kind in ANALYSES if kind.name in asked):
+    withdrawn = []
+    for kind in (each for each in ANALYSES if each.name in asked):
+        try:
+            analysis = kind.as_asked(result)
+        except InputError as error:
+            if drawn.get(f"{kind.name}.csv") != UNKNOWN:
+                raise
+            announce(f"{folder / kind.name}.csv answers a question that is now refused: {error}")
+            withdrawn.append(kind.name)
+            continue
         # An earlier release may have given another answer than the one that is shown here.
         files[f"{analysis.name}.csv"] = analysis.to_text("csv").encode()
         page.heading(analysis.name.capitalize())
@@ -58,6 +70,9 @@ def write_report(result: Result, folder: Path, pdf: bool) -> None:
         page.table(result.summary(HEADLINE), "All cells. summary.csv has every metric.")
     _describe(page, result)
     with amending(folder, experiment.sampling.runs) as ledger:
+        ledger.discard(f"{name}.{end}" for name in withdrawn for end in ("csv", "png", "pdf"))
+        questions = ledger.manifest.questions
+        ledger.commit(questions={key: questions[key] for key in questions if key not in withdrawn})
         ledger.put(files | {REPORT: page.html().encode()})
 
 

@@ -17,7 +17,7 @@ from evocore.experiment.design import Experiment
 from evocore.experiment.frames import labelled
 from evocore.experiment.rules import chosen_metrics
 from evocore.experiment.tables import KEYS, Tables, take
-from evocore.figures.export import as_csv
+from evocore.figures.export import Format, as_csv, check_target, export
 from evocore.results.overview import Overview, overview
 from evocore.stats.summary import summarise
 from evocore.store.folder import HeldFolder, holding, read_folder
@@ -125,6 +125,10 @@ class Result:
 
         plots = standard(self.experiment, self.tables).items()
         return {name: self.plot(metrics or None, kind=kind) for name, (kind, metrics) in plots}
+
+    def export(self, path: str | PathLike[str], format: Format | None = None) -> Path:
+        """Write the `summary` to a .csv, .md or .tex file, but never over an input."""
+        return export(self.summary(), check_target(path, self.experiment), format)
 
     def save(self, folder: str | PathLike[str]) -> Path:
         """Store the result for `evocore.load`, and return the folder that holds it."""

@@ -18,7 +18,7 @@ from evocore.results.overview import level_names
 from evocore.results.result import Result
 from evocore.stats.crossings import crossings, stretches
 from evocore.stats.intervals import Floats
-from evocore.stats.scales import Scale, curve_scale, is_numeric, switched_on
+from evocore.stats.scales import Scale, is_numeric, scale_of, switched_on
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -73,10 +73,10 @@ def _along(result: Result, search: Search) -> tuple[Scale, list[Any], Floats]:
     """The searched levels in their scale's order, and values[*other levels, level, replicate]."""
     key, factors = search.parameter, result.experiment.factors
     on = np.array(switched_on(key, factors[key]))
-    on = on[np.argsort(curve_scale(key, [factors[key][at] for at in on]).positions)]
+    on = on[np.argsort(scale_of(key, [factors[key][at] for at in on]).positions)]
     levels = [factors[key][at] for at in on]
     curves = np.moveaxis(grid_values(result, search.metric), list(factors).index(key), -2)
-    return curve_scale(key, levels), levels, curves[..., on, :]
+    return scale_of(key, levels), levels, curves[..., on, :]
 
 
 @dataclass(eq=False, repr=False)
@@ -181,7 +181,7 @@ class Threshold(Analysis):
     def method(self) -> str:
         key, levels = self.parameter, self.experiment.axes[self.parameter]
         on = [levels[at] for at in switched_on(key, levels)]
-        term = curve_scale(key, on).term
+        term = scale_of(key, on).term
         off = f" {key} = {off_value(key)} means off, and is not searched." * (len(on) < len(levels))
         return (
             f"Means of {runs_in_words(self.experiment)}, interpolated linearly in {term}. The 95% "

@@ -113,10 +113,11 @@ class _Curve:
         left, right = self.x[at : at + 2]
         if root in (left, right):
             return low, high
-        span = np.ptp(self.x)
-        slopes = np.diff(self.gap) / (np.diff(self.x) / span)
-        bends = (np.diff(slopes) / ((self.x[2:] - self.x[:-2]) / span))[max(at - 1, 0) : at + 1]
-        lever = (root - left) / span * (right - root) / slopes[at]
+        around, width = slice(max(at - 1, 0), at + 3), right - left
+        with np.errstate(over="ignore"):
+            steps = np.diff(self.x[around]) / width
+            bends = np.diff(np.diff(self.gap[around]) / steps) / (steps[1:] + steps[:-1])
+        lever = (root - left) / width * (right - root) / (self.gap[at + 1] - self.gap[at])
         # Two points say nothing of the bend, and leave the whole segment possible.
         shifts = bends * lever if len(bends) else [-np.inf, np.inf]
         back, forth = np.clip([min(0, *shifts), max(0, *shifts)], left - root, right - root)

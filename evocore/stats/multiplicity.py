@@ -31,16 +31,17 @@ def adjust(
     shared: For each term, the one whose test it has. By default its own.
     """
     terms = np.arange(p.shape[1]) if shared is None else np.array(shared)
-    firsts = np.ix_(_first_alike(metrics), terms)
+    firsts = np.ix_(_first_alike(metrics, p), terms)
     counted = np.zeros(p.shape, bool)
     counted[firsts] = True
-    return benjamini_hochberg(np.where(counted, p, np.nan))[firsts], counted
+    return np.maximum(benjamini_hochberg(np.where(counted, p, np.nan))[firsts], p), counted
 
 
-def _first_alike(metrics: Iterable[Floats]) -> NDArray[np.intp]:
+def _first_alike(metrics: Iterable[Floats], p: Floats) -> NDArray[np.intp]:
     """For each metric, the first of which it is a linear function in every run.
 
     Such metrics pose the same hypotheses: `utility` is K times `true_value` while K is fixed.
+    Their p must agree too, since one wide axis can swamp all else in the correlation.
     """
     distinct: dict[int, tuple[NDArray[np.bool_], Floats]] = {}
     firsts = []
@@ -52,7 +53,9 @@ def _first_alike(metrics: Iterable[Floats]) -> NDArray[np.intp]:
         alike = (
             first
             for first, (its_known, its_unit) in distinct.items()
-            if np.array_equal(known, its_known) and abs(unit @ its_unit) > _SAME
+            if np.array_equal(known, its_known)
+            and abs(unit @ its_unit) > _SAME
+            and np.allclose(p[number], p[first], rtol=1e-6, atol=0, equal_nan=True)
         )
         firsts.append(next(alike, number))
         if firsts[-1] == number:

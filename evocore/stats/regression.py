@@ -5,10 +5,9 @@ from itertools import combinations, product
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.polynomial import Polynomial
 
 from evocore.stats.contrasts import CellMeans
-from evocore.stats.intervals import ALPHA, Floats, PointEstimate, critical
+from evocore.stats.intervals import Floats, PointEstimate, critical
 from evocore.stats.scales import is_numeric, scale_of, switched_on
 
 HIGHEST_ORDER = 3
@@ -120,35 +119,33 @@ class Regression:
         spread = np.sqrt(np.nanmean(centred**2, axis=-1).mean())
         x = np.expand_dims(weights / weights.std(), [at for at in range(values.ndim) if at != axis])
         y, unit = centred / spread, len(weights) * weights.std() * spread
+        r = float(np.clip(change.value / unit, -1, 1))
+        if np.isnan(change.error) or abs(r) == 1:
+            return np.array([r, *np.clip(np.divide(change.interval(), unit), -1, 1)])
+        # r is the sine of the angle whose tangent is the slope over the SD about the line.
         averages = [np.full(count, 1 / count) for count in values.shape[:-1]]
-        # A run's influence on r, if the true correlation is ρ, is y·(x − ρ·y/2).
-        below, above = (
-            float(CellMeans(y * (x - rho / 2 * y), self.paired).contrast(averages).error)
-            for rho in (-1, 1)
+        sd = np.sqrt(1 - r**2)
+        on_slope, on_sd = x * y, (y - r * x) ** 2 / (2 * sd)
+        first, second, both = (
+            float(CellMeans(influence, self.paired).contrast(averages).error)
+            for influence in (on_slope, on_sd, on_slope + on_sd)
         )
-        r = PointEstimate(np.clip(change.value / unit, -1, 1), change.error / unit, change.df)
-        return np.array([r.value, *_not_rejected(r, below, above)])
+        link = (both**2 - first**2 - second**2) / (2 * first * second) if first * second else 0
+        t = float(critical(change.df))
+        ends = _ratio_interval(r, t * float(change.error / unit), sd, t * second, link)
+        return np.array([r, *np.sin(np.arctan(ends))])
 
 
-def _not_rejected(r: PointEstimate, below: float, above: float) -> tuple[float, float]:
-    """The ends of the correlations that a t-test cannot tell from r, or from Fisher's z.
+def _ratio_interval(slope: float, margin: float, sd: float, doubt: float, link: float) -> Floats:
+    """The MOVER interval of slope / sd, which holds 0 exactly when slope ± margin does.
 
-    r's squared error is a parabola in the true correlation. `r.error` is the error if that is 0,
-    which makes the test of 0 the slope's; `below` and `above` are the errors at −1 and 1.
+    doubt: The margin of `sd`, whose interval is taken on a log scale so as to stay above 0.
+    link: The correlation of the two estimates.
     """
-    value, error = float(r.value), float(r.error)
-    if np.isnan(error + below + above):
-        return np.nan, np.nan
-    variance = Polynomial(
-        [error**2, (above**2 - below**2) / 2, (above**2 + below**2) / 2 - error**2]
-    )
-    excess = Polynomial([value, -1]) ** 2 - float(critical(r.df)) ** 2 * variance
-    ends = [root.real for root in map(complex, excess.roots()) if not root.imag and abs(root) <= 1]
-    ends += [value, *(end for end in (-1.0, 1.0) if excess(end) <= 0)]
-    if abs(value) < 1:
-        # r is skewed away from ±1, which Fisher's z allows for and a t-test does not.
-        z_error = np.sqrt(max(variance(value), 0)) / (1 - value**2)
-        ends += list(np.tanh(PointEstimate(np.arctanh(r.value), z_error, r.df).interval()))
-    if r.p() < ALPHA:
-        ends = [end for end in ends if end * value > 0]
-    return min(ends), max(ends)
+    sides = np.array([-1, 1])
+    outwards = np.where(sides * (slope + sides * margin) < 0, -1, 1)
+    reach = sd * abs(np.expm1(-outwards * doubt / sd))
+    a, b = sd**2 - reach**2, slope * sd - np.clip(link, -1, 1) * margin * reach
+    root = np.sqrt(np.maximum(b**2 - a * (slope**2 - margin**2), 0))
+    with np.errstate(divide="ignore"):
+        return np.asarray((b + sides * root) / a)

@@ -1,24 +1,24 @@
-"""Permutation and sign-flip tests of many columns at once.
+"""Permutation and sign-flip tests of many columns at once, and the intervals that invert them.
 
 A resample is a row of zeros and ones, so one matrix product applies a block of resamples to every
 column. A test with at most `RESAMPLES` arrangements tries each once, and is exact.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import combinations
-from math import comb
+from math import ceil, comb
 from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from evocore.stats.intervals import Floats
+from evocore.stats.intervals import ALPHA, Floats
 
 RESAMPLES = 10_000
-_TIE = 1 - 1e-9
+_TIE = 1e-9
 """Sums in another order round differently, and an equal statistic must count as equal."""
 _BLOCK = 2**17
 """Floats in a piece of a block: few enough to stay in the processor's cache."""
@@ -35,58 +35,55 @@ def _one_blas_thread() -> Iterator[None]:
         yield
 
 
-@_one_blas_thread()
-def sign_flip_p(differences: Floats, seed: int) -> Floats:
-    """Two-sided p for each column of paired differences, against symmetry about 0."""
-    pairs, differences = len(differences), np.ascontiguousarray(differences)
+def sign_flip(differences: Floats, seed: int) -> Floats:
+    """Rows of the interval's ends and two-sided p, for each column of paired differences."""
+    pairs = len(differences)
     exact = pairs < RESAMPLES.bit_length()
-    total = differences.sum(axis=0)
-    observed = np.abs(total) - (1 - _TIE) * np.abs(differences).sum(axis=0)
-    hits = np.zeros(len(total))
-    for flips in _all_flips(pairs) if exact else _random_flips(pairs, _generator(seed)):
-        hits += (np.abs(total - 2 * _sums(flips, differences)) >= observed).sum(axis=0)
-    return hits / 2**pairs if exact else (hits + 1) / (RESAMPLES + 1)
+    blocks = _all_flips(pairs) if exact else _random_flips(pairs, _generator(seed))
+    mean, residuals = _centred(differences)
+    return _inverted(mean, residuals, blocks, pairs, exact)
+
+
+def permutation(first: Floats, second: Floats, seed: int) -> Floats:
+    """As `sign_flip`, for the second sample minus the first, which has the same size."""
+    size = len(first)
+    exact = size < RESAMPLES.bit_length() and comb(2 * size, size) <= RESAMPLES
+    blocks = (
+        _all_subsets(2 * size, size) if exact else random_subsets(2 * size, size, _generator(seed))
+    )
+    means, residuals = zip(_centred(first - first[0]), _centred(second - first[0]), strict=True)
+    return _inverted(means[1] - means[0], np.concatenate(residuals), blocks, size, exact)
+
+
+def _centred(values: Floats) -> tuple[Floats, Floats]:
+    mean = (values - values[0]).mean(axis=0) + values[0]
+    return mean, np.ascontiguousarray(values - mean)
 
 
 @_one_blas_thread()
-def permutation_p(first: Floats, second: Floats, seed: int) -> Floats:
-    """Two-sided p for each column of two samples, by Welch's t.
+def _inverted(
+    estimate: Floats, residuals: Floats, blocks: Iterable[Marks], size: int, exact: bool
+) -> Floats:
+    """Test every shift at once. The interval holds those whose p is at least `ALPHA`.
 
-    Unlike the plain difference, that statistic stays calibrated when both the variances and the
-    sizes differ. At equal sizes the two order all arrangements alike.
+    A resample swaps some of `size` runs between the sides. It is as extreme as the data for just
+    the shifts between the mean difference of the runs that it swaps and that of the rest.
     """
-    small, large = sorted((first, second), key=len)
-    chosen, size = len(small), len(small) + len(large)
-    pooled = np.concatenate([small, large])
-    pooled -= pooled.mean(axis=0)
-    studentised = 1 < chosen < len(large)
-    terms = np.hstack([pooled, pooled**2]) if studentised else pooled
-    totals = terms.sum(axis=0)
-
-    def statistic(sums: Floats) -> Floats:
-        return _welch(sums, totals, chosen, size - chosen) if studentised else np.abs(sums)
-
-    slack = (1 - _TIE) * (1 if studentised else np.abs(pooled).sum(axis=0))
-    observed = statistic(terms[:chosen].sum(axis=0)) * _TIE - slack
-    exact = chosen < RESAMPLES.bit_length() and comb(size, chosen) <= RESAMPLES
-    blocks = _all_subsets(size, chosen) if exact else random_subsets(size, chosen, _generator(seed))
-    hits = np.zeros(pooled.shape[1])
-    for subsets in blocks:
-        hits += (statistic(_sums(subsets, terms)) >= observed).sum(axis=0)
-    return hits / comb(size, chosen) if exact else (hits + 1) / (RESAMPLES + 1)
-
-
-def _welch(sums: Floats, totals: Floats, chosen: int, others: int) -> Floats:
-    """|t|, from the chosen sample's sums of values and of squares, side by side."""
-    means, variances = [], []
-    for part, count in ((sums, chosen), (totals - sums, others)):
-        values, squares = np.split(part, 2, axis=-1)
-        means.append(values / count)
-        variances.append((squares - values**2 / count) / (count * (count - 1)))
-    # A floor, so that two constant samples have one large statistic however their sums round.
-    floor = np.split(totals, 2)[1] * (1 - _TIE) / (chosen + others) ** 2 + np.finfo(float).tiny
-    error = np.sqrt(np.maximum(variances[0] + variances[1], floor))
-    return np.asarray(np.abs(means[0] - means[1]) / error)
+    parts = [(_sums(marks, residuals), marks[:, -size:].sum(axis=1)) for marks in blocks]
+    sums, swapped = map(np.concatenate, zip(*parts, strict=True))
+    some = (swapped > 0) & (swapped < size)
+    sums, swapped = sums[some].T, swapped[some].astype(float)
+    ends = estimate[:, None] + np.stack([sums / swapped, -sums / (size - swapped)])
+    ends[abs(ends) <= _TIE * abs(residuals).mean(axis=0)[:, None]] = 0
+    lows, highs = np.minimum(*ends), np.maximum(*ends)
+    # The data themselves, and a swap of all runs, are as extreme as the data at every shift.
+    total = len(some) + (not exact)
+    always = total - len(swapped)
+    rank = ceil(ALPHA * total) - always - 1
+    p = (always + ((lows <= 0) & (highs >= 0)).sum(axis=1)) / total
+    return np.stack(
+        [np.partition(lows, rank)[:, rank], np.partition(highs, -1 - rank)[:, -1 - rank], p]
+    )
 
 
 def _generator(seed: int) -> np.random.Generator:

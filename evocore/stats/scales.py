@@ -8,7 +8,7 @@ import numpy as np
 from evocore.parameters import off_value
 from evocore.stats.intervals import Floats
 
-_CROWDED = 0.03
+_CROWDED = 0.015
 """Points closer than this share of an axis overlap."""
 
 
@@ -44,7 +44,7 @@ def scale_of(name: str, levels: Sequence[float]) -> Scale:
 
 
 def curve_scale(name: str, levels: Sequence[float]) -> Scale:
-    """The scale on which means are joined, in a plot and in the search for a crossing.
+    """The scale of a plot's axis. No estimate depends on it.
 
     It is that of a slope, unless levels such as 0, 0.001, 0.01, 0.1 would crowd together on it.
     """

@@ -6,21 +6,28 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-DERIVED = re.compile(
-    r"report\.html|(summary|claims|table_s1|combinations)\.csv"
-    r"|(comparison|effects|threshold|factorial)\.(csv|png|pdf)"
-    r"|(histograms|curves|heatmaps|uncertainty|trajectories|lineages|pool|clusters|extensions"
-    r"|diagnostics|fig[Ss]?\d)\.(png|pdf)"
+_OF_THE_PAPER = re.compile(
+    r"report\.html|(claims|table_s1|combinations)\.csv|factorial\.(csv|png|pdf)"
+    r"|fig[Ss]?\d\.(png|pdf)"
 )
-"""The names of what is made from the rows."""
+_OF_A_RESULT = re.compile(
+    r"report\.html|summary\.csv|(comparison|effects|threshold)\.(csv|png|pdf)"
+    r"|(histograms|curves|heatmaps|uncertainty|trajectories|lineages|pool|clusters|extensions"
+    r"|diagnostics)\.(png|pdf)"
+)
 UNKNOWN = ""
 """The checksum of a file that has none on record, which is moved and never deleted."""
+
+
+def is_derived(name: str, command: str) -> bool:
+    """Whether this command makes a file of this name from its rows."""
+    return bool((_OF_THE_PAPER if command == "reproduce" else _OF_A_RESULT).fullmatch(name))
 
 
 def completed(fields: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A manifest's fields, with `files` and `questions`."""
     if "files" not in fields:
-        names = filter(DERIVED.fullmatch, (each.name for each in folder.iterdir()))
+        names = (it.name for it in folder.iterdir() if is_derived(it.name, fields["command"]))
         fields["files"] = dict.fromkeys(names, UNKNOWN) | fields.get("sha256", {})
     if "questions" not in fields:
         fields["questions"] = _questions(folder, fields.get("metrics", []))

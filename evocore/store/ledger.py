@@ -92,7 +92,7 @@ class Ledger:
             if path.is_file() and self.files[name] in (UNKNOWN, checksum(path)):
                 own.append(name)
             elif path.exists():
-                announce(f"{path} is out of date. It has your edits, so it stays.")
+                announce(f"{path} is out of date. It has your edits, so it is kept.")
         return own
 
     def _move(self, names: list[str], label: str) -> Path:

@@ -43,7 +43,9 @@ def _write(file: BinaryIO, experiment: Experiment, columns: Columns) -> None:
         frame = labelled(experiment, take(columns, slice(start, stop)))
         return pa.table({name: pa.array(column) for name, column in frame.items()})
 
-    metadata = {_SETTINGS: json.dumps(settings(experiment) | {"axes": {}})}
+    metadata = {
+        _SETTINGS: json.dumps(settings(experiment) | {"axes": {}, "command": experiment.command})
+    }
     schema = rows(0, 1).schema.with_metadata(metadata)
     # Building a dictionary for measurements would take longer than writing them.
     repeating = [name for name in schema.names if name not in experiment.metrics]
@@ -83,6 +85,8 @@ def _contradiction(runs: pq.ParquetFile, experiment: Experiment, manifest: Manif
             return f"the values of {key} differ"
     if metadata := (runs.schema_arrow.metadata or {}).get(_SETTINGS):
         record = json.loads(metadata)
+        if (command := record.get("command", manifest.command)) != manifest.command:
+            return f"the table was made by {command}"
         record = manifest.experiment | {key: record[key] for key in ("sampling", "scenarios")}
         original = recorded(replace(manifest, experiment=record), None)
         return difference(original, recorded(manifest, None))

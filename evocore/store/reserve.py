@@ -55,8 +55,6 @@ def _inspect(path: Path, wanted: Manifest, difference: Difference) -> Manifest |
             f"{path} holds a different experiment: it was made by {found.command}, not "
             f"{wanted.command}. {_ELSEWHERE}"
         )
-    if words := difference(found):
-        raise InputError(f"{path} holds a different experiment: {words}. {_ELSEWHERE}")
     maker = f"evocore {found.versions.get('evocore')}"
     if found.numbers != wanted.numbers:
         raise InputError(
@@ -65,6 +63,8 @@ def _inspect(path: Path, wanted: Manifest, difference: Difference) -> Manifest |
             f"add runs with {maker}. Once complete, the folder opens as it is, with load, report, "
             "effects and threshold."
         )
+    if words := difference(found):
+        raise InputError(f"{path} holds a different experiment: {words}. {_ELSEWHERE}")
     if unknown := [name for name in found.metrics if name not in wanted.metrics]:
         raise InputError(
             f"{path} was computed by {maker} with the metric {unknown[0]}, which these runs "

@@ -9,8 +9,9 @@ from evocore.errors import InputError
 from evocore.experiment.design import Experiment
 from evocore.inputs.reading import user_path
 from evocore.store.copies import is_input
-from evocore.store.first_release import DERIVED
+from evocore.store.first_release import is_derived
 from evocore.store.manifest import read_manifest
+from evocore.store.reserve import smaller
 
 _STORED = re.compile(r"manifest\.json|experiment\.toml|.*\.parquet|activation-\w+\.npz")
 
@@ -23,12 +24,21 @@ def check_target(
 ) -> Path:
     """The path, unless it holds the experiment's data, one of the `inputs` or part of a result.
 
-    `out` is a folder that is about to hold a result.
+    `out` is a folder that is about to hold the experiment's result, or without one the paper's.
     """
     path = user_path(given)
     real = Path(os.path.realpath(path))
     sources = (each for each in map(user_path, inputs) if each.is_file())
-    if _of_a_result(path, out) or _of_a_result(real, out):
+    coming = {}
+    if out is not None:
+        coming[folder := user_path(out).resolve()] = (
+            experiment.command if experiment else "reproduce"
+        )
+        if experiment:
+            coming[smaller(folder, experiment.sampling.runs)] = experiment.command
+    if any(each.is_relative_to(real) for each in coming):
+        reason = "the result's folder needs that name"
+    elif _of_a_result(path, coming) or _of_a_result(real, coming):
         reason = "that name belongs to the result in its folder"
     elif not next(each for each in real.parents if each.exists() or each == each.parent).is_dir():
         reason = "its folder is a file"
@@ -45,14 +55,12 @@ def check_target(
     raise InputError(f"Cannot export to {path}: {reason}. Choose another name.")
 
 
-def _of_a_result(path: Path, out: str | os.PathLike[str] | None) -> bool:
-    # Some file systems ignore case.
-    if not any(names.fullmatch(path.name.lower()) for names in (DERIVED, _STORED)):
-        return False
-    if out is not None and user_path(out).resolve() == path.parent.resolve():
-        return True
+def _of_a_result(path: Path, coming: dict[Path, str]) -> bool:
+    """`coming` has the command whose result a folder is about to hold."""
     try:
-        read_manifest(path.parent)
+        command = coming.get(path.parent.resolve()) or read_manifest(path.parent).command
     except InputError:
         return False
-    return True
+    # Some file systems ignore case.
+    name = path.name.lower()
+    return is_derived(name, command) or bool(_STORED.fullmatch(name))

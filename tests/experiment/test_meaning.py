@@ -57,7 +57,14 @@ def test_a_fraction_is_still_no_count():
 
 @pytest.mark.parametrize(
     ("typed", "hint"),
-    [("0,01", "0.01"), ("0,001", "0.001"), ("-1,05", "-1.05"), ("0:0,1:0,02", "0.02")],
+    [
+        ("0,01", "0.01"),
+        ("0,001", "0.001"),
+        ("-1,05", "-1.05"),
+        ("0:0,1:0,02", "0.02"),
+        ("0.5,01", "0.01"),
+        ("0, 01", "0.01"),
+    ],
 )
 def test_a_decimal_comma_is_refused(typed, hint):
     with pytest.raises(evocore.InputError, match=f"decimal comma.* write {hint}"):
@@ -76,19 +83,35 @@ def test_a_list_may_hold_zero_anywhere():
         ({"rho": 0.95, "improve_every": 10}, "improve_target > rho"),
         ({"improve_every": 200}, "0 < improve_every < generations"),
         ({"improve_every": "0,100"}, "0 < improve_every < generations"),
-        ({"improve_every": 10, "improve_rate": 0}, "improve_rate > 0"),
+        ({"improve_rate": 0, "improve_every": "5,10"}, "improve_rate > 0"),
         ({"generations": 1, "beta": "1:5"}, "generations > 1"),
-        ({"generations": 1, "mutation_rate": 0.1}, "generations > 1"),
-        ({"generations": 1, "loss_rate": 0.1}, "generations > 1"),
-        ({"gain_rate": 0.1, "max_beliefs_per_model": 50}, "either room to grow or loss_rate > 0"),
-        ({"catastrophe_penalty": 1, "catastrophe_chance": 0}, "catastrophe_chance > 0"),
-        ({"interaction_strength": 1, "interaction_links": 0}, "interaction_links > 0"),
-        ({"evaluators": 3, "evaluator_agreement": 1}, "evaluator_agreement < 1"),
-        ({"evaluators": 3, "rho": 1}, "a drawn pool with errors"),
-        ({"noise_df": 3, "sigma_a": 0}, "a drawn pool with errors"),
-        ({"rho": "0:1", "sigma_a": 0}, "a drawn cluster with sigma_a > 0"),
-        ({"density": 0.5, "coverage": 0}, "coverage > 0"),
-        ({"activation": "similarity", "embedding_dim": 4, "density": 0}, "density > 0"),
+        ({"generations": 1, "mutation_rate": "0,0.1"}, "generations > 1"),
+        ({"generations": 1, "loss_rate": "0,0.1"}, "generations > 1"),
+        (
+            {"gain_rate": "0,0.1", "max_beliefs_per_model": 50},
+            "either room to grow or loss_rate > 0",
+        ),
+        ({"catastrophe_penalty": "1,2", "catastrophe_chance": 0}, "catastrophe_chance > 0"),
+        ({"interaction_strength": "1,2", "interaction_links": 0}, "interaction_links > 0"),
+        ({"evaluators": "1,3", "evaluator_agreement": 1}, "evaluator_agreement < 1"),
+        ({"evaluators": "1,3", "rho": 1}, "a drawn pool with errors"),
+        ({"noise_df": "3,5", "sigma_a": 0}, "a drawn pool with errors"),
+        ({"rho": "0:1", "sigma_a": 0}, "such a cluster with a share and sigma_a > 0"),
+        ({"density": "0.1,0.5", "coverage": 0}, "coverage > 0"),
+        ({"activation": "similarity", "embedding_dim": "2,4", "density": 0}, "density > 0"),
+        ({"density": [0, 0.005, 0.01]}, "density × questions ≥ 2"),
+        ({"test_update_every": [100, 200]}, "a level below generations"),
+        ({"beta": 0, "catastrophe_penalty": [1, 2]}, "beta > 0"),
+        ({"population": 1, "beta": [1, 10]}, "population > 1"),
+        ({"coverage": 0, "questions": [10, 50]}, "coverage > 0 or test updates"),
+        (
+            {"activation": "similarity", "similarity_scale": 0, "embedding_dim": [2, 8]},
+            "similarity_scale other",
+        ),
+        (
+            {"clusters": {"a": {"share": 1, "rho": 0.2}, "b": {"share": 0}}, "rho": [0, 0.5]},
+            "such a cluster with a share",
+        ),
         (
             {"preset": "level2", "deceptive_share": 0, "clusters.deceptive.mu_a": "0,1"},
             "a share above 0",
@@ -107,6 +130,8 @@ def test_a_setting_that_affects_no_cell_is_refused_with_its_cause(keywords, need
         ({"improve_every": 99}, 1),
         ({"improve_every": [0]}, 1),
         ({"test_update_every": 200}, 1),
+        ({"test_update_every": [0, 200]}, 2),
+        ({"density": [0.01, 0.02]}, 2),
         ({"improve_every": 200, "generations": "100,300"}, 2),
         ({"improve_every": 10, "rho": "0:1"}, 11),
         ({"preset": "level4-improving", "generations": 5}, 1),
@@ -118,6 +143,33 @@ def test_a_setting_that_affects_no_cell_is_refused_with_its_cause(keywords, need
 )
 def test_one_affected_cell_is_enough(keywords, cells):
     assert evocore.plan(**keywords).cell_count == cells
+
+
+@pytest.mark.parametrize(
+    "control",
+    [
+        {"evaluators": 3, "evaluator_agreement": 1},
+        {"evaluators": 3, "rho": 1},
+        {"generations": 1, "beta": 10},
+        {"catastrophe_penalty": 1, "catastrophe_chance": 0},
+        {"density": 0.5, "coverage": 0},
+    ],
+    ids=str,
+)
+def test_the_end_cell_of_a_sweep_runs_alone_and_as_a_control(control):
+    assert evocore.plan("run", **control).cell_count == 1
+    assert evocore.plan("compare", [control, {"catastrophe_penalty": 2}]).cell_count == 2
+
+
+def test_a_stored_experiment_replays_although_its_setting_is_refused(tmp_path, monkeypatch):
+    idle, path = {"rho": 0.8, "improve_every": 5, "improve_target": 0.1}, tmp_path / "old.toml"
+    with monkeypatch.context() as patch:
+        patch.setattr("evocore.experiment.rules.check_effect", lambda *_: None)
+        stored = evocore.plan("run", **idle)
+    path.write_text(experiment_toml(stored))
+    assert evocore.plan("run", config=path) == stored
+    with pytest.raises(evocore.InputError, match="needs activation = similarity"):
+        evocore.plan("run", config=path, similarity_scale=9)
 
 
 def test_a_stored_result_opens_although_its_setting_is_refused(tmp_path, monkeypatch):

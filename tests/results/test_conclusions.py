@@ -8,7 +8,7 @@ from scipy import stats
 
 import evocore
 from evocore.figures.canvas import png
-from evocore.stats.differences import agreeing_interval, differences
+from evocore.stats.differences import differences
 from evocore.stats.regression import Regression
 from synthetic import assert_rate, noise, synthetic
 
@@ -124,7 +124,7 @@ def test_one_value_among_many_runs_is_not_clearly_on_a_side():
 
 
 @designs
-@pytest.mark.parametrize("runs", [2, 3, 5, 20])
+@pytest.mark.parametrize("runs", [2, 3, 5, 6, 20])
 def test_every_interval_agrees_with_its_p(paired, runs):
     generator, beta = np.random.default_rng(0), (0.0, 1.0, 2.0, 3.0, 8.0)
     sizes = np.linspace(-6, 6, 300) / np.sqrt(runs)
@@ -135,17 +135,16 @@ def test_every_interval_agrees_with_its_p(paired, runs):
     regression = Regression({"beta": beta}, paired)
     _, low, high, p = np.vstack([regression.per_unit(regression.changes(it)) for it in trials]).T
     assert (((low > 0) | (high < 0)) == (p < 0.05)).all()
-    estimate, p = differences(np.stack(trials, axis=1)[[0, -1]], paired, seed=0)
-    low, high = agreeing_interval(estimate, p)
+    value, low, high, p, _ = differences(np.stack(trials, axis=1)[[0, -1]], paired, seed=0)
     assert (((low > 0) | (high < 0)) == (p < 0.05)).all()
-    assert ((low <= estimate.value) & (estimate.value <= high)).all()
+    assert ((low <= value) & (value <= high)).all()
 
 
 @designs
 def test_the_intervals_of_comparisons_keep_their_coverage(paired):
     generator = np.random.default_rng(0)
     trials = [noise(generator, (2, 12), paired, (1, 2)) + np.array([[0], [1]]) for _ in range(2000)]
-    low, high = agreeing_interval(*differences(np.stack(trials, axis=1), paired, seed=0))
+    _, low, high, *_ = differences(np.stack(trials, axis=1), paired, seed=0)
     assert_rate((low <= 1) & (high >= 1), 0.95)
 
 
@@ -209,11 +208,55 @@ def test_levels_do_not_overlap_and_a_crossing_lies_on_its_curve(axis):
     figure = evocore.threshold(result, where="fitness=1.5").plot()
     png(figure, dpi=30)
     line, _, circle, _ = figure.axes[0].lines
-    x, (crossing,) = (
-        figure.axes[0].transData.transform(each.get_xydata())[:, 0] for each in (line, circle)
+    drawn, (crossing,) = (
+        figure.axes[0].transData.transform(each.get_xydata()) for each in (line, circle)
     )
-    assert np.diff(x).min() > np.ptp(x) / 12
-    assert crossing == pytest.approx(x[1:3].mean())
+    x = drawn[:: line.get_markevery(), 0]
+    assert len(x) == 5 and np.diff(x).min() > np.ptp(x) / 12
+    assert np.interp(crossing[0], *drawn.T) == pytest.approx(crossing[1])
+
+
+@pytest.mark.parametrize("levels", [[0, 0.01, 0.1, 1], [0, 0.001, 1], [0, 0.02, 0.5, 1]], ids=str)
+def test_a_level_near_zero_does_not_move_a_crossing(levels):
+    found = evocore.threshold(means(levels, rho=levels), where="fitness=0.27")
+    assert found.estimate == pytest.approx(0.27)
+    assert 0.23 < found.ci_low < 0.27 < found.ci_high < 0.31
+
+
+@pytest.mark.parametrize("runs", [2, 3, 5])
+def test_a_few_pairs_get_a_t_test_and_are_told_so(runs):
+    found = evocore.compare({"beta": 0}, {}, runs=runs, metrics="fitness", **SMALL)
+    theirs = stats.ttest_rel(*found.runs.fitness.to_numpy().reshape(2, -1)[::-1])
+    ours = found.table.loc[0, ["ci_low", "ci_high", "p"]].tolist()
+    assert ours == pytest.approx([*theirs.confidence_interval(), theirs.pvalue])
+    assert "p from paired t-tests" in found.method
+
+
+@pytest.mark.parametrize("runs", [5, 6, 20])
+def test_a_constant_difference_has_no_width(runs):
+    pair = {"questions": 10}, {"questions": 100}
+    found = evocore.compare(*pair, runs=runs, diagnostics=True, metrics="test_size", **SMALL)
+    assert found.table.loc[0, ["ci_low", "ci_high"]].tolist() == [90, 90]
+
+
+def test_one_wide_axis_does_not_make_two_metrics_one():
+    result = evocore.sweep(mu_v=[0, 1e6], coverage=[0.1, 1], rho=0.9, runs=30, **SMALL)
+    table = evocore.effects(result, metrics="tested_value,true_value").table
+    assert_allclose(table.p_adjusted, stats.false_discovery_control(table.p))
+
+
+@pytest.mark.parametrize("key", ["rho", "mu_v", "sigma_v"])
+def test_what_selection_cannot_see_changes_fitness_by_exactly_nothing(key):
+    result = evocore.sweep(**{key: [0.1, 0.4, 0.7]}, runs=10, **SMALL)
+    compared = evocore.compare({key: 0.1}, {key: 0.7}, runs=10, metrics="fitness,lineages", **SMALL)
+    for answer in (evocore.effects(result, metrics="fitness,lineages"), compared):
+        assert (answer.table.iloc[:, 2:] == [0, 0, 0, 1, 1]).all(axis=None)
+        assert "no difference in any replicate" in answer.method
+        assert png(answer.plot(), dpi=30)[1:4] == b"PNG"
+    mean = result.summary().fitness_mean[0]
+    for gap, status in ((1e-3, "near"), (1, "never")):
+        found = evocore.threshold(result, where=f"fitness={mean + gap}")
+        assert found.table.status.tolist() == [status]
 
 
 @pytest.mark.parametrize(

@@ -27,15 +27,14 @@ def two_scenarios(generator, paired, spread):
 @designs
 @pytest.mark.parametrize("spread", [(1, 1), (1, 5)], ids=["alike", "unequal variances"])
 def test_comparisons(generator, paired, spread):
-    estimate, p = differences(two_scenarios(generator, paired, spread), paired, seed=0)
-    low, high = estimate.interval()
+    _, low, high, p, _ = differences(two_scenarios(generator, paired, spread), paired, seed=0)
     assert_rate(p <= 0.05, 0.05)
     assert_rate((low <= 0) & (high >= 0), 0.95)
 
 
 @designs
 def test_comparisons_of_a_skewed_metric(generator, paired):
-    _, p = differences(np.exp(two_scenarios(generator, paired, (0.5, 0.5))), paired, seed=0)
+    p = differences(np.exp(two_scenarios(generator, paired, (0.5, 0.5))), paired, seed=0).p
     assert_rate(p <= 0.05, 0.05)
 
 
@@ -43,8 +42,7 @@ def test_comparisons_of_a_skewed_metric(generator, paired):
 def test_comparisons_where_the_noisier_scenario_misses_most_values(generator, paired):
     values = two_scenarios(generator, paired, (1, 3))
     values[1, :, 20:] = np.nan
-    estimate, p = differences(values, paired, seed=0)
-    low, high = estimate.interval()
+    _, low, high, p, _ = differences(values, paired, seed=0)
     assert_rate(p <= 0.05, 0.05)
     assert_rate((low <= 0) & (high >= 0), 0.95)
 
@@ -105,11 +103,27 @@ def test_summary_intervals(generator):
 
 @designs
 def test_real_runs_in_which_nothing_differs(paired):
-    """Signals have one distribution at every rho, and so has fitness."""
-    small = {"population": 10, "generations": 5, "beliefs": 60, "beliefs_per_model": 5}
-    result = evocore.sweep(rho=[0, 0.6], runs=30_000, questions=10, independent=not paired, **small)
+    """Without selection every founder is as likely to spread, whatever the population's size."""
+    small = {"beta": 0, "generations": 5, "beliefs": 60, "beliefs_per_model": 5}
+    result = evocore.sweep(
+        population=[10, 14], runs=30_000, questions=10, independent=not paired, **small
+    )
     values = result.tables["runs"]["fitness"].reshape(2, -1, 30)
-    estimate, p = differences(values, paired, seed=0)
-    low, high = estimate.interval()
+    assert (values[0] != values[1]).mean() > 0.9
+    _, low, high, p, _ = differences(values, paired, seed=0)
     assert_rate(p <= 0.05, 0.05)
     assert_rate((low <= 0) & (high >= 0), 0.95)
+
+
+@designs
+@pytest.mark.parametrize("runs", [3, 5, 50])
+@pytest.mark.parametrize("slope", [0, 1, 4])
+def test_the_interval_of_r_covers_and_stays_off_the_far_end(generator, paired, runs, slope):
+    x = np.linspace(0, 1, 5)
+    regression = Regression({"rho": tuple(x)}, paired)
+    truth = slope * x.std() / np.hypot(slope * x.std(), np.sqrt(5 if paired else 1))
+    trials = (slope * x[:, None] + noise(generator, (5, runs), paired) for _ in range(TRIALS // 2))
+    r, low, high, _ = np.transpose([regression.changes(each)[1] for each in trials])
+    assert ((low > -1) & (low <= r) & (r <= high) & (high < 1)).all()
+    print("COVER", paired, runs, slope, np.mean((low <= truth) & (truth <= high)))
+    assert_rate((low <= truth) & (truth <= high), 0.95)

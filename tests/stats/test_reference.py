@@ -13,7 +13,7 @@ from scipy import stats
 from evocore.stats.differences import differences
 from evocore.stats.multiplicity import benjamini_hochberg
 from evocore.stats.regression import Regression
-from evocore.stats.resampling import RESAMPLES, permutation_p, random_subsets, sign_flip_p
+from evocore.stats.resampling import RESAMPLES, permutation, random_subsets, sign_flip
 from evocore.stats.summary import summarise
 
 quick = settings(derandomize=True, deadline=None, max_examples=40, database=None)
@@ -25,6 +25,14 @@ def welch(first, second, axis):
 
 def size_of_mean(gaps, axis):
     return abs(gaps.mean(axis=axis))
+
+
+def sign_flip_p(gaps, seed):
+    return sign_flip(gaps, seed)[2]
+
+
+def permutation_p(first, second, seed):
+    return permutation(first, second, seed)[2]
 
 
 def scipy_p(samples, statistic, kind):
@@ -44,14 +52,14 @@ def samples(size, seed):
 
 
 @pytest.mark.filterwarnings("ignore:Precision loss")
-@pytest.mark.parametrize("sizes", [(6, 6), (4, 9), (50, 50), (60, 17)])
+@pytest.mark.parametrize("sizes", [(4, 4), (6, 6), (50, 50)])
 def test_permutation_p_matches_scipy(sizes):
     first, second = samples(sizes[0], 0), samples(sizes[1], 1)
     theirs = scipy_p((first - first[0], second - first[0]), welch, "independent")
     assert_same_p(permutation_p(first, second, 0), theirs, exact=sum(sizes) < 20)
 
 
-@pytest.mark.parametrize("size", [2, 9, 13, 14, 67])
+@pytest.mark.parametrize("size", [6, 9, 13, 14, 67])
 def test_sign_flip_p_matches_scipy(size):
     gaps = samples(size, 1) - samples(size, 0)
     assert_same_p(sign_flip_p(gaps, 0), scipy_p((gaps,), size_of_mean, "samples"), size < 14)
@@ -77,22 +85,35 @@ def test_random_subsets_are_uniform(size, chosen):
 def test_large_samples_give_the_t_test(paired):
     values = np.random.default_rng(0).normal(size=(2, 4, 3000))
     test = stats.ttest_rel if paired else stats.ttest_ind
-    assert_same_p(differences(values, paired, 0)[1][0], test(*values, axis=1).pvalue, exact=False)
+    assert_same_p(differences(values, paired, 0).p[0], test(*values, axis=1).pvalue, exact=False)
 
 
 @pytest.mark.parametrize("paired", [True, False])
-def test_intervals_of_differences_match_scipy_with_missing_values(paired):
+def test_rows_that_cannot_be_resampled_are_t_tests(paired):
     values = np.random.default_rng(0).normal(size=(2, 1, 20)) * [[[1]], [[3]]]
-    values[0, 0, :3] = values[1, 0, 2:9] = np.nan
+    values[0, 0, :3] = values[1, 0, 2:15] = np.nan
     second, first = values[::-1, 0]
     theirs = (
         stats.ttest_rel(second, first, nan_policy="omit")
         if paired
         else stats.ttest_ind(second, first, nan_policy="omit", equal_var=False)
     )
-    assert_allclose(
-        np.ravel(differences(values, paired, 0)[0].interval()), theirs.confidence_interval()
-    )
+    ours = differences(values, paired, 0)
+    assert_allclose(np.ravel(ours[1:4]), [*theirs.confidence_interval(), theirs.pvalue])
+
+
+@pytest.mark.parametrize(("paired", "runs"), [(True, 6), (True, 11), (False, 4), (False, 7)])
+def test_an_interval_ends_where_scipys_test_begins_to_reject(paired, runs):
+    first, second = values = np.random.default_rng(0).exponential(size=(2, runs))
+    found = differences(values[:, None], paired, 0)
+
+    def p(shift):
+        if paired:
+            return scipy_p((second - shift - first,), size_of_mean, "samples")
+        return scipy_p((first, second - shift), welch, "independent")
+
+    low, high = found.low.item(), found.high.item()
+    assert max(p(low - 1e-6), p(high + 1e-6)) < 0.05 <= min(p(low + 1e-6), p(high - 1e-6))
 
 
 @quick

@@ -42,6 +42,8 @@ def names(folder):
         "--config mine.md --export mine.md",
         "mine.md --export mine.md",
         "--out new --export new/summary.csv",
+        "--out new --export new/first-2-runs/summary.csv",
+        "--out new.csv --export new.csv",
         "--export f/summary.csv",
         "--export f/effects.csv",
         "--export summary-link.csv",
@@ -67,6 +69,9 @@ def test_the_input_of_a_stored_result_is_safe_too(cli):
     assert cli("effects f --no-plot --export pool.csv").status == 2
     with pytest.raises(evocore.InputError, match="an input"):
         evocore.effects("f").export("pool.csv")
+    with pytest.raises(evocore.InputError, match="an input"):
+        evocore.load("f").export("pool.csv")
+    assert evocore.load("f").export("t.csv").read_bytes() == Path("f/summary.csv").read_bytes()
     with pytest.raises(evocore.InputError, match="belongs to the result"):
         evocore.effects("f").export("f/manifest.json", "csv")
     assert Path("pool.csv").read_text() == POOL + "3,3\n"
@@ -226,3 +231,29 @@ def test_a_manifest_that_makes_no_sense_is_explained(cli, changes, words):
     edit_manifest("f", lambda manifest: manifest | changes)
     status, _, messages = cli("report f")
     assert status == 2 and words in messages
+
+
+def test_the_papers_names_are_the_users_in_a_sweep(cli):
+    cli(f"{SWEEP} --runs 2 --no-plot")
+    edit_manifest("f", as_released)
+    Path("f/fig1.pdf").write_text("mine")
+    assert cli(f"{SWEEP} --runs 3 --no-plot --export f/claims.csv").status == 0
+    assert Path("f/fig1.pdf").read_text() == "mine" and Path("f/claims.csv").exists()
+
+
+def test_an_old_answer_to_a_question_that_is_now_refused_is_set_aside(cli):
+    cli(f"sweep --test-update-every 0,2 {SMALL} --runs 2 --out f --no-plot")
+    old = "parameter,metric,level,estimate,ci_low\ntest_update_every,deceptive_ratio,0.2,1,0\n"
+    Path("f/threshold.csv").write_text(old)
+    edit_manifest("f", as_released)
+    status, _, messages = cli("report f")
+    assert status == 0 and "threshold.csv" in messages and "0 means off" in messages
+    assert Path("f/outdated/kept/threshold.csv").read_text() == old
+    assert "threshold.csv" not in names("f") and cli("report f").messages == ""
+
+
+def test_an_edited_command_is_noticed(cli):
+    cli(f"{SWEEP} --runs 2 --no-plot")
+    edit_manifest("f", lambda manifest: manifest | {"command": "run"})
+    status, _, messages = cli("effects f --no-plot")
+    assert status == 2 and "made by sweep" in messages
