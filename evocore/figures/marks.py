@@ -69,7 +69,8 @@ def curve(
     steps = ruler.steps() if as_searched else 1
 
     def joined_up(values: NDArray[Any]) -> NDArray[Any]:
-        return np.interp(np.arange((count - 1) * steps + 1) / steps, range(count), values[:count])
+        between = np.arange((count - 1) * steps + 1) / steps
+        return np.interp(between, range(count), values[:count]) if steps > 1 else values[:count]
 
     ax.plot(
         joined_up(places),
@@ -88,7 +89,7 @@ def curve(
         ends = np.array([low, high], float)[:, ruler.order]
         if not named:
             band: dict[str, Any] = {"color": color, "alpha": 0.2, "linewidth": 0}
-            ax.fill_between(*map(joined_up, (places, *ends)), **band)
+            ax.fill_between(joined_up(places), joined_up(ends[0]), joined_up(ends[1]), **band)
         # A band needs two neighbours, so a point without one gets a bar.
         joined = np.pad(~np.isnan(ends[0, :count]) & (not named), (1, 1 + ruler.has_off))
         alone = ~(joined[1:-1] & (joined[:-2] | joined[2:])) & ~np.isnan(ends[0])

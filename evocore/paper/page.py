@@ -65,7 +65,8 @@ def page(findings: Findings, images: Mapping[str, bytes]) -> Page:
         page.table(
             wording.table_s1(findings.table_s1),
             "Each Level 4 scenario minus the baseline: permutation tests with their intervals, and "
-            "Benjamini–Hochberg over all rows. The paper's figures are those in its text.",
+            "Benjamini–Hochberg over all rows. The claims use t intervals, which differ slightly. "
+            "The paper's figures are those in its text.",
         )
     page.heading("Reading the paper beside its runs")
     page.text(

@@ -16,6 +16,7 @@ from evocore.parameters import off_value
 from evocore.results.analysis import Analysis, grid_values, runs_in_words
 from evocore.results.overview import level_names
 from evocore.results.result import Result
+from evocore.stats.contrasts import CellMeans
 from evocore.stats.crossings import crossings, stretches
 from evocore.stats.intervals import Floats
 from evocore.stats.scales import Scale, is_numeric, scale_of, switched_on
@@ -175,7 +176,11 @@ class Threshold(Analysis):
         subject = f"With {others}, mean" if others else "Mean"
         count = int(np.count_nonzero(~np.isnan(curve)))
         among = f" That is among the {count:,} of {curve.size:,} runs that have a value."
-        return f"{subject} {self.metric} {finding[row['status']]}.{among * (count < curve.size)}"
+        cells = CellMeans(curve, paired=False)
+        flat = cells.counts.all() and np.ptp(cells.means) <= cells.rounding.max()
+        same = f" It is {number(cells.means[0])} at every {axis}." * bool(flat)
+        notes = same + among * (count < curve.size)
+        return f"{subject} {self.metric} {finding[row['status']]}.{notes}"
 
     @property
     def method(self) -> str:

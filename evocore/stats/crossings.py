@@ -73,7 +73,8 @@ class _Curve:
                 continue
             bounds = [end for at in range(start, stop) for end in self._plausible(at)]
             roots = [root for at in range(start, stop) for root in self._root(at)]
-            if not roots:
+            # A curve that lies on the level all along reaches it at no one place.
+            if not (roots and self.gap.any()):
                 if bounds:
                     yield Crossing("near", 0, np.nan, min(bounds), max(bounds))
                 continue

@@ -126,25 +126,30 @@ class Regression:
         averages = [np.full(count, 1 / count) for count in values.shape[:-1]]
         sd = np.sqrt(1 - r**2)
         on_slope, on_sd = x * y, (y - r * x) ** 2 / (2 * sd)
-        first, second, both = (
+        first, second, both, of_mean = (
             float(CellMeans(influence, self.paired).contrast(averages).error)
-            for influence in (on_slope, on_sd, on_slope + on_sd)
+            for influence in (on_slope, on_sd, on_slope + on_sd, y)
         )
         link = (both**2 - first**2 - second**2) / (2 * first * second) if first * second else 0
-        t = float(critical(change.df))
-        ends = _ratio_interval(r, t * float(change.error / unit), sd, t * second, link)
+        t, error = float(critical(change.df)), float(change.error / unit)
+        # Fitting the line took the noise of its mean and its slope out of the residuals.
+        unbiased = np.linalg.norm([sd, of_mean, error])
+        # A few runs often miss the tails, so never claim less error than normal data have.
+        doubt = max(second, np.sqrt(values.shape[-1] / 2) * of_mean**2 / sd)
+        limits = unbiased * np.exp(np.array([-t, t]) * doubt / sd)
+        ends = _ratio_interval(r, t * error, sd, limits, link and link * second / doubt)
         return np.array([r, *np.sin(np.arctan(ends))])
 
 
-def _ratio_interval(slope: float, margin: float, sd: float, doubt: float, link: float) -> Floats:
+def _ratio_interval(slope: float, margin: float, sd: float, limits: Floats, link: float) -> Floats:
     """The MOVER interval of slope / sd, which holds 0 exactly when slope ± margin does.
 
-    doubt: The margin of `sd`, whose interval is taken on a log scale so as to stay above 0.
+    limits: The interval of `sd`.
     link: The correlation of the two estimates.
     """
     sides = np.array([-1, 1])
-    outwards = np.where(sides * (slope + sides * margin) < 0, -1, 1)
-    reach = sd * abs(np.expm1(-outwards * doubt / sd))
+    inner = sides * (slope + sides * margin) < 0
+    reach = np.maximum(np.where(inner, limits[1] - sd, sd - limits[0]), 0)
     a, b = sd**2 - reach**2, slope * sd - np.clip(link, -1, 1) * margin * reach
     root = np.sqrt(np.maximum(b**2 - a * (slope**2 - margin**2), 0))
     with np.errstate(divide="ignore"):

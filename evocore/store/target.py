@@ -29,7 +29,7 @@ def check_target(
     path = user_path(given)
     real = Path(os.path.realpath(path))
     sources = (each for each in map(user_path, inputs) if each.is_file())
-    coming = {}
+    coming: dict[Path, str] = {}
     if out is not None:
         coming[folder := user_path(out).resolve()] = (
             experiment.command if experiment else "reproduce"

@@ -78,7 +78,7 @@ def test_tables_for_other_programs(cli):
     pd.testing.assert_frame_equal(printed, expected.table, check_dtype=False)
     assert Path("new/t.tex").read_text(encoding="utf-8") == expected.to_text("latex")
     assert cli(f"{line} --format markdown").data == expected.to_text("markdown")
-    assert "p from paired t-tests" in cli(line).data
+    assert "sign-flip" in cli(line).data
 
 
 def test_statistics_on_a_finished_sweep_join_its_report(cli):

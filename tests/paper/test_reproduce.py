@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import evocore
 from browser import rendered
+from evocore.stats.resampling import permutation
 
 FIGURES = [f"fig{number}" for number in range(1, 8)] + [f"figS{number}" for number in range(1, 9)]
 
@@ -46,9 +48,15 @@ def test_table_s1_and_the_claims_agree(paper):
     row = paper.table_s1.query("scenario == 'dynamic' and metric == 'tested_value'")
     claim = paper.claims.query("claim == 'Change in tested value from the baseline, dynamic'")
     np.testing.assert_allclose(
-        row[["paper_difference", "difference", "ci_low", "ci_high"]],
-        claim[["paper", "ours", "ci_low", "ci_high"]].astype(float),
+        row[["paper_difference", "difference"]], claim[["paper", "ours"]].astype(float)
     )
+    # The table's interval is that of its permutation test, and the claim's that of its t-test.
+    runs = paper.results["level4"].runs.set_index("scenario").tested_value
+    first, second = runs["baseline"].to_numpy(), runs["dynamic"].to_numpy()
+    permuted = permutation(first[:, None], second[:, None], seed=0)
+    np.testing.assert_allclose(row[["ci_low", "ci_high", "p"]], permuted.T)
+    welch = stats.ttest_ind(second, first, equal_var=False).confidence_interval()
+    np.testing.assert_allclose(claim[["ci_low", "ci_high"]], [welch])
 
 
 def test_a_users_own_sweep_gives_the_same_factorial(paper, tmp_path):

@@ -59,7 +59,8 @@ def test_a_constant_metric_does_not_differ(independent, second):
 def test_two_different_constants_differ(independent, missing):
     values = [[0.1] * 30, [np.nan] * missing + [0.7] * (30 - missing)]
     row = compared(values, independent=independent).table.iloc[0]
-    assert_allclose(row[NUMBERS[:4]].astype(float), [0.6, 0.6, 0.6, 1 / 10_001])
+    by_welch = independent and missing
+    assert_allclose(row[NUMBERS[:4]].astype(float), [0.6, 0.6, 0.6, 0 if by_welch else 1 / 10_001])
 
 
 @designs
@@ -152,7 +153,9 @@ def test_every_crossing_of_every_curve_has_a_row():
         [2, "never", ""],
     ]
     assert_allclose(found.table.estimate, [0.25, 0.75, np.nan])
-    assert found.statement.endswith("beta = 2, mean fitness never crosses 1 for rho from 0 to 1.")
+    assert found.statement.endswith(
+        "beta = 2, mean fitness never crosses 1 for rho from 0 to 1. It is 0 at every rho."
+    )
 
 
 @pytest.mark.parametrize(

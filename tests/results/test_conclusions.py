@@ -254,9 +254,10 @@ def test_what_selection_cannot_see_changes_fitness_by_exactly_nothing(key):
         assert "no difference in any replicate" in answer.method
         assert png(answer.plot(), dpi=30)[1:4] == b"PNG"
     mean = result.summary().fitness_mean[0]
-    for gap, status in ((1e-3, "near"), (1, "never")):
+    for gap, status in ((0, "near"), (1e-3, "near"), (1, "never")):
         found = evocore.threshold(result, where=f"fitness={mean + gap}")
         assert found.table.status.tolist() == [status]
+        assert found.statement.endswith(f"It is {mean:.4g} at every {key}.")
 
 
 @pytest.mark.parametrize(
