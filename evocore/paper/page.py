@@ -64,8 +64,9 @@ def page(findings: Findings, images: Mapping[str, bytes]) -> Page:
         page.heading("Table S1")
         page.table(
             wording.table_s1(findings.table_s1),
-            "Each Level 4 scenario minus the baseline: Welch intervals, permutation tests, and "
-            "Benjamini–Hochberg over all rows. The paper's figures are those in its text.",
+            "Each Level 4 scenario minus the baseline: permutation tests with their intervals, and "
+            "Benjamini–Hochberg over all rows. The claims use t intervals, which differ slightly. "
+            "The paper's figures are those in its text.",
         )
     page.heading("Reading the paper beside its runs")
     page.text(

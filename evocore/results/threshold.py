@@ -16,9 +16,10 @@ from evocore.parameters import off_value
 from evocore.results.analysis import Analysis, grid_values, runs_in_words
 from evocore.results.overview import level_names
 from evocore.results.result import Result
+from evocore.stats.contrasts import CellMeans
 from evocore.stats.crossings import crossings, stretches
 from evocore.stats.intervals import Floats
-from evocore.stats.scales import Scale, curve_scale, is_numeric, switched_on
+from evocore.stats.scales import Scale, is_numeric, scale_of, switched_on
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -73,10 +74,10 @@ def _along(result: Result, search: Search) -> tuple[Scale, list[Any], Floats]:
     """The searched levels in their scale's order, and values[*other levels, level, replicate]."""
     key, factors = search.parameter, result.experiment.factors
     on = np.array(switched_on(key, factors[key]))
-    on = on[np.argsort(curve_scale(key, [factors[key][at] for at in on]).positions)]
+    on = on[np.argsort(scale_of(key, [factors[key][at] for at in on]).positions)]
     levels = [factors[key][at] for at in on]
     curves = np.moveaxis(grid_values(result, search.metric), list(factors).index(key), -2)
-    return curve_scale(key, levels), levels, curves[..., on, :]
+    return scale_of(key, levels), levels, curves[..., on, :]
 
 
 @dataclass(eq=False, repr=False)
@@ -175,13 +176,17 @@ class Threshold(Analysis):
         subject = f"With {others}, mean" if others else "Mean"
         count = int(np.count_nonzero(~np.isnan(curve)))
         among = f" That is among the {count:,} of {curve.size:,} runs that have a value."
-        return f"{subject} {self.metric} {finding[row['status']]}.{among * (count < curve.size)}"
+        cells = CellMeans(curve, paired=False)
+        flat = cells.counts.all() and np.ptp(cells.means) <= cells.rounding.max()
+        same = f" It is {number(cells.means[0])} at every {axis}." * bool(flat)
+        notes = same + among * (count < curve.size)
+        return f"{subject} {self.metric} {finding[row['status']]}.{notes}"
 
     @property
     def method(self) -> str:
         key, levels = self.parameter, self.experiment.axes[self.parameter]
         on = [levels[at] for at in switched_on(key, levels)]
-        term = curve_scale(key, on).term
+        term = scale_of(key, on).term
         off = f" {key} = {off_value(key)} means off, and is not searched." * (len(on) < len(levels))
         return (
             f"Means of {runs_in_words(self.experiment)}, interpolated linearly in {term}. The 95% "
