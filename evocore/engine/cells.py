@@ -219,7 +219,7 @@ def _sums(p: Cells, d: Cells) -> None:
     d["incremental"] = reach <= _choose(d.binary, 1e4, 10)
     near = (reach <= _WHOLE_REACH) & (reach * d.capacity <= _WHOLE_SUM) & (p.noise_df == inf)
     d["whole_sums"] = d.binary & near
-    d["dense"] = d.whole_sums & (d.row_width > 0.3 * d.spare_column + 16)
+    d["dense"] = d.whole_sums & (d.row_width > 0.4 * d.spare_column + 16)
     d["row_width"] = _choose(d.dense, d.spare_column, d.row_width)
     d["row_entries"] = d.row_width * d.numbers
     d["row_strengths"] = (1 - d.binary) * d.row_entries

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from evocore.engine.lanes import open_lane
 from evocore.engine.memory import lane_bytes
-from evocore.engine.threads import evolution, perform, within_a_run
+from evocore.engine.threads import perform, within_a_run
 from evocore.engine.workload import PackedBatch
 from evocore.experiment.design import Batch, Experiment
 from evocore.experiment.tables import Tables
 from evocore.kernels.constants import BLOCK, STEP
+from evocore.kernels.evolution import work
 from evocore.kernels.state import Run
 
 _WORKLOAD_STATE = ("next_task", "chunk", "final", "history", "pool")
@@ -58,7 +59,7 @@ class Simulation:
 
         self.workload.pause, count = seconds <= 0, min(self._threads, len(self.lanes))
         shares = [self.lanes[first::count] for first in range(count)]
-        perform(partial(evolution.work, self.workload), shares, seconds, pause)
+        perform(partial(work, self.workload), shares, seconds, pause)
         return self._unfinished() == 0
 
     def _unfinished(self) -> int:

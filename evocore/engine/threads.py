@@ -1,4 +1,4 @@
-"""Loading the kernels, and calling them on threads while the caller listens for Ctrl-C."""
+"""Calling the kernels on threads while the caller listens for Ctrl-C."""
 
 import os
 import sys
@@ -12,11 +12,10 @@ from pathlib import Path
 import numba
 import numpy as np
 
-from evocore.kernels import cache as kernel_cache
-from evocore.kernels import evolution as evolution
+from evocore.engine.compiling import load_kernels
 from evocore.kernels.state import Run
 
-kernel_cache.keep()
+load_kernels()
 
 _FORKED_WITHOUT_EXEC = 0x40
 _LISTENING_SECONDS = 0.1

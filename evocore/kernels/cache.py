@@ -8,6 +8,7 @@ import hashlib
 import os
 import shutil
 import sys
+import warnings
 import zlib
 from contextlib import suppress
 from functools import cache
@@ -20,6 +21,7 @@ from platformdirs import user_cache_path
 _PACKAGE = Path(__file__).parents[1]
 _SEAL = "checksum"
 _FLAGS = ("BOUNDSCHECK", "CPU_NAME", "CPU_FEATURES", "ENABLE_AVX", "OPT")
+_shared: list[Path] = []
 
 
 def _sources() -> list[Path]:
@@ -68,20 +70,35 @@ def _workshop() -> TemporaryDirectory[str] | None:
     return None if is_compiled() else TemporaryDirectory(prefix="evocore-")
 
 
+def share(place: str) -> None:
+    """Compile into another process's `folder`."""
+    _shared.append(Path(place))
+
+
 def folder() -> Path:
     """Where Numba is to look for kernels and to put them."""
+    if _shared:
+        return _shared[-1]
     workshop = _workshop()
     return Path(workshop.name) if workshop else home()
 
 
 def keep() -> None:
     """Put the kernels in the cache, once all have been compiled."""
-    if not _workshop() or is_compiled():
+    if not _workshop() or is_compiled() or not any(folder().iterdir()):
         return
-    with suppress(OSError):
+    try:
         home().parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=home().parent) as near:
             whole = Path(shutil.copytree(folder(), Path(near, "whole")))
             (whole / _SEAL).write_bytes(_checksum(whole).encode())
             shutil.rmtree(home(), ignore_errors=True)
             whole.rename(home())
+    except OSError as error:
+        # Another process may have been quicker.
+        if not is_compiled():
+            warnings.warn(
+                f"Cannot keep the compiled kernels in {home().parent}: {error.strerror}. Every "
+                "process will compile them again, unless EVOCORE_CACHE_DIR names a better place.",
+                stacklevel=1,
+            )

@@ -1,14 +1,14 @@
 """Σ_q F_q for any strengths and any range of signals, with F_q = Σ A·a / Σ A in floats."""
 
 import numpy as np
-from numba import uint32, uint64
+from numba import uint64
 
 from evocore.kernels._native.instructions import copy
 from evocore.kernels._native.lanes import lanes, total, zeros
 from evocore.kernels.channels import channel_of, channels_in, sums_of
 from evocore.kernels.constants import EPSILON
 from evocore.kernels.jit import inline, njit
-from evocore.kernels.rows import Rows, columns_in_use, rows_of
+from evocore.kernels.rows import Rows, columns_in_use, overflow_of, rows_of
 from evocore.kernels.state import Floats, Run, Scratch
 
 
@@ -31,12 +31,9 @@ def add_belief(
         amount = sign if rows.binary else sign * rows.strength[entry]
         _add(sums, rows.column[entry], amount, first, second, paired)
     if rows.overflows:
-        test = rows.test
-        entry, stop = test.starts[belief] + rows.width, test.starts[belief + uint32(1)]
-        while entry < stop:
-            amount = sign if rows.binary else sign * test.strength[entry]
-            _add(sums, test.column[entry], amount, first, second, paired)
-            entry += uint64(1)
+        for entry in range(*overflow_of(rows, belief)):
+            amount = sign if rows.binary else sign * rows.test.strength[entry]
+            _add(sums, rows.test.column[entry], amount, first, second, paired)
 
 
 @inline

@@ -39,6 +39,13 @@ def rows_of(run: Run, masks: bool) -> Rows:
 
 
 @inline
+def overflow_of(rows: Rows, belief: int) -> tuple[int, int]:
+    """The test's entries that the belief's row has no room for."""
+    stop = rows.starts[belief + uint32(1)]
+    return min(rows.starts[belief] + rows.width, stop), stop
+
+
+@inline
 def columns_in_use(run: Run, lanes: int) -> int:
     return lanes * blocks_for(run.test.columns, lanes)
 

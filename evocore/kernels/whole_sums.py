@@ -9,7 +9,8 @@ a belief in, and taking it out again leaves no rounding behind.
 """
 
 import numpy as np
-from numba import int64, uint32, uint64
+from numba import int64, uint64
+from numpy.typing import NDArray
 
 from evocore.kernels._native.instructions import copy
 from evocore.kernels._native.lanes import bit_fields, single_zeros, total
@@ -17,8 +18,8 @@ from evocore.kernels.channels import channel_of, channels_in, sums_of
 from evocore.kernels.elementary import ROUNDER, bits_of, from_bits
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.pool import in_play
-from evocore.kernels.rows import Rows, columns_in_use, rows_of
-from evocore.kernels.state import Floats, Indices, Ints, Run, Scratch
+from evocore.kernels.rows import Rows, columns_in_use, overflow_of, rows_of
+from evocore.kernels.state import Brood, Floats, Indices, Ints, Run, Scratch
 
 _COUNT_BITS, _SUM_BITS = 6, 29
 _ZERO = 1 << _SUM_BITS - 1
@@ -90,39 +91,46 @@ def encode_pool(run: Run) -> None:
         _encode(run, number, beliefs, run.pool.value[:0], loads.words[number])
 
 
-@njit
-def _add_rest(run: Run, words: Ints, belief: int, load: int) -> None:
-    """All of a row that is dense or wide, and whatever overflows a row."""
-    test, width = run.test, run.cell.row_width
-    row = test.row_column[belief * width : (belief + 1) * width]
-    if run.cell.dense:
-        for column in range(len(row)):
-            words[column] += load & -int64(row[column])
-        return
-    if width > _SHORT:
-        for column in row:
-            words[column] += load
-    if test.overflows:
-        for column in test.column[int64(test.starts[belief]) + width : test.starts[belief + 1]]:
-            words[column] += load
-
-
 @inline
-def _add(run: Run, rows: Rows, words: Ints, belief: int, load: int) -> None:
-    columns, entry = rows.column, belief * rows.width
-    if rows.width > uint64(_SHORT):
-        _add_rest(run, words, belief, load)
-        return
-    # A loop of fixed length is unrolled, which beats whatever LLVM makes of a variable one.
-    for pair in range(_SHORT // 2):
-        if uint64(2 * pair + 2) > rows.width:
-            break
-        words[columns[entry + uint64(2 * pair)]] += load
-        words[columns[entry + uint64(2 * pair + 1)]] += load
-    if rows.width & uint64(1):
-        words[columns[entry + rows.width - uint64(1)]] += load
-    if rows.overflows and rows.starts[belief + uint32(1)] - rows.starts[belief] > rows.width:
-        _add_rest(run, words, belief, load)
+def _add(rows: Rows, words: Ints, belief: int, load: int, short: bool) -> None:
+    columns, start = rows.column, belief * rows.width
+    if short:
+        # A loop of fixed length is unrolled, which beats whatever LLVM makes of a variable one.
+        for pair in range(_SHORT // 2):
+            if uint64(2 * pair + 2) > rows.width:
+                break
+            words[columns[start + uint64(2 * pair)]] += load
+            words[columns[start + uint64(2 * pair + 1)]] += load
+        if rows.width & uint64(1):
+            words[columns[start + rows.width - uint64(1)]] += load
+    else:
+        for entry in range(start, start + rows.width):
+            words[columns[entry]] += load
+    if rows.overflows:
+        for entry in range(*overflow_of(rows, belief)):
+            words[rows.test.column[entry]] += load
+
+
+@njit
+def _add_masked(words: Ints, mask: NDArray[np.uint16], load: int) -> None:
+    for column in range(len(mask)):
+        words[column] += load & -int64(mask[column])
+
+
+@njit
+def _add_changes(run: Run, brood: Brood, loads: Ints, words: Ints, i: int) -> None:
+    """Count genotype i's changes in, whatever the test is like and with or without links."""
+    rows, linked = rows_of(run, True), run.cell.linked
+    for side in range(1 + (brood.relatives[i] >= 0)):
+        beliefs = brood.removed if side else brood.added
+        shifted = brood.removed_word if side else brood.added_word
+        for change in range(brood.first_change[i], brood.first_change[i + 1]):
+            load = shifted[change] if linked else loads[beliefs[change]]
+            belief, load = beliefs[change], -load if side else load
+            if run.cell.dense:
+                _add_masked(words, rows.column[belief * rows.width :][: rows.width], load)
+            else:
+                _add(rows, words, belief, load, rows.width <= uint64(_SHORT))
 
 
 @inline
@@ -147,38 +155,37 @@ def _answers(words: Ints, paired: bool) -> tuple[float, float, float]:
     return activated, second_total, first_total
 
 
-@inline
-def _sum_pass(run: Run, scratch: Scratch, number: int, channel: int, paired: bool) -> None:
-    brood, loads, linked = scratch.brood, run.loads.words[number], run.cell.linked
+@njit
+def _sum_pass(run: Run, scratch: Scratch, number: int) -> None:
+    (channel, paired), (kept, keeps) = channels_in(run, number), sums_of(run, scratch)
+    brood, rows, width = scratch.brood, rows_of(run, True), columns_in_use(run, 16)
     added, removed, first_change = brood.added, brood.removed, brood.first_change
-    (kept, keeps), rows, width = sums_of(run, scratch), rows_of(run, True), columns_in_use(run, 16)
-    sums, slots, relatives = kept.words[number], brood.slots, brood.relatives
+    sums, loads, previous = kept.words[number], run.loads.words[number], kept.words[number, 0]
     firsts, seconds = brood.answers[channel], brood.answers[channel + paired]
-    previous = sums[0]
+    usual = not (run.cell.linked or run.cell.row_width > _SHORT)
     # Dividing one genotype's sums while adding up the next one's keeps the processor busy.
     for i in range(brood.size + 1):
         words = previous
         if i < brood.size:
-            words, relative = sums[uint64(slots[i] if keeps else i & 1)], relatives[i]
+            words, relative = sums[uint64(brood.slots[i] if keeps else i & 1)], brood.relatives[i]
             if relative < 0:
-                words[:width] = _EMPTY_PAIR if paired else 0
-                for change in range(first_change[i], first_change[i + 1]):
-                    new = added[change]
-                    _add(run, rows, words, new, brood.added_word[change] if linked else loads[new])
+                words[:width].fill(_EMPTY_PAIR if paired else 0)
             else:
                 copy((sums[uint64(relative)] if keeps else previous)[:width], words)
+            if not usual:
+                _add_changes(run, brood, loads, words, i)
+            elif relative < 0:
                 for change in range(first_change[i], first_change[i + 1]):
-                    old, new = removed[change], added[change]
-                    _add(
-                        run,
-                        rows,
-                        words,
-                        old,
-                        -(brood.removed_word[change] if linked else loads[old]),
-                    )
-                    _add(run, rows, words, new, brood.added_word[change] if linked else loads[new])
+                    _add(rows, words, added[change], loads[added[change]], True)
+            else:
+                for change in range(first_change[i], first_change[i + 1]):
+                    _add(rows, words, removed[change], -loads[removed[change]], True)
+                    _add(rows, words, added[change], loads[added[change]], True)
         if i > 0:
-            answers = _answers(previous[:width], paired)
+            # A constant lets the compiler drop the second channel from the loop.
+            answers = (
+                _answers(previous[:width], True) if paired else _answers(previous[:width], False)
+            )
             brood.activated[i - 1], seconds[i - 1], firsts[i - 1] = answers
         previous = words
 
@@ -192,9 +199,4 @@ def sum_whole(run: Run, scratch: Scratch) -> None:
         if run.cell.linked:
             _encode(run, number, brood.added[:changes], brood.added_shift, brood.added_word)
             _encode(run, number, brood.removed[:changes], brood.removed_shift, brood.removed_word)
-        channel, paired = channels_in(run, number)
-        # A constant lets the compiler drop the second channel from the inner loops.
-        if paired:
-            _sum_pass(run, scratch, number, channel, True)
-        else:
-            _sum_pass(run, scratch, number, channel, False)
+        _sum_pass(run, scratch, number)
