@@ -3,9 +3,10 @@
 A step's `prange` counts the blocks that finish, because Numba loses exceptions on its threads.
 """
 
+from evocore.kernels._native.instructions import prefetch
 from evocore.kernels.constants import BLOCK
 from evocore.kernels.jit import inline
-from evocore.kernels.state import Run
+from evocore.kernels.state import Indices, Run
 
 
 @inline
@@ -21,6 +22,14 @@ def genotype_blocks(run: Run) -> int:
 @inline
 def bounds(block: int, size: int, items: int) -> tuple[int, int]:
     return block * size, min((block + 1) * size, items)
+
+
+@inline
+def fetch_traits(run: Run, slots: Indices) -> None:
+    """Asking for all at once is quicker than waiting for each, if they are in no cache."""
+    if run.population.size > 16 * BLOCK:
+        for slot in slots:
+            prefetch(run.genotypes.traits[slot], 0)
 
 
 @inline

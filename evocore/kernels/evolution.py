@@ -8,10 +8,11 @@ from evocore.kernels.blocks import blocks_for
 from evocore.kernels.constants import METRIC, STEP
 from evocore.kernels.fitness import prepare_scoring, score_population
 from evocore.kernels.founders import found_population
+from evocore.kernels.genome import form_of, unpack
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.mutation import mutate, set_hazards
 from evocore.kernels.network import draw_network
-from evocore.kernels.pool import draw_pool, improve_evaluator, put_all_in_play, revalue
+from evocore.kernels.pool import draw_pool, improve_evaluator, in_play, put_all_in_play, revalue
 from evocore.kernels.readings import read_end, read_fixation, read_population, read_world
 from evocore.kernels.recording import record_end, record_generations
 from evocore.kernels.rng import derive
@@ -83,10 +84,23 @@ def _next_change(run: Run) -> int:
     return change
 
 
+@inline
+def _play_with_held(run: Run) -> None:
+    population, pool = run.population, run.pool
+    if population.size > 1:
+        pool.in_play_count = count_holders(run, pool.in_play)
+        return
+    genome = run.genotypes.genomes[population.slot[population.side, 0]]
+    pool.in_play_count = len(unpack(form_of(run), genome, pool.in_play))
+    run.holders.fill(0)
+    for belief in in_play(run):
+        run.holders[belief] = run.setting.population
+
+
 @njit
 def _finish(workload: Workload, run: Run) -> None:
     """Measure the last generation, for each of the cells that have shared this evolution."""
-    run.pool.in_play_count = count_holders(run, run.pool.in_play)
+    _play_with_held(run)
     run.measuring = run.ending = True
     step_v = run.loads.step_v
     for number in _cells_of(workload, run.task):

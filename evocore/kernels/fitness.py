@@ -12,6 +12,7 @@ from evocore.kernels.changes import is_related, list_changes
 from evocore.kernels.channels import keeps_sums
 from evocore.kernels.constants import TRAIT
 from evocore.kernels.float_sums import sum_floats
+from evocore.kernels.genome import fetch
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.labels import label_pool, sum_labels
 from evocore.kernels.network import list_linked_changes
@@ -102,6 +103,7 @@ def _score_block(run: Run, scratch: Scratch, block: int) -> None:
     start, stop = bounds(block, run.cell.brood, population.size)
     counts = population.count[population.side, start:stop]
     for i, slot in enumerate(population.slot[population.side, start:stop]):
+        fetch(run, slot)
         brood.slots[size], size = slot, size + (counts[i] > 0)
     brood.size = size
     _follow_kin(run, brood)

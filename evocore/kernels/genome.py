@@ -7,9 +7,17 @@ from typing import NamedTuple
 
 from numba import int64, uint32, uint64
 
-from evocore.kernels._native.instructions import lowest_bit, places_differing, places_holding
+from evocore.kernels._native.instructions import (
+    lowest_bit,
+    places_differing,
+    places_holding,
+    prefetch,
+)
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.state import Bits, Genome, Indices, Run
+
+AHEAD = 8
+"""How many genotypes before it is needed one is fetched."""
 
 
 class Form(NamedTuple):
@@ -24,6 +32,15 @@ class Form(NamedTuple):
 @inline
 def form_of(run: Run) -> Form:
     return Form(run.cell.capacity, run.cell.wide, run.cell.resizes, run.setting.beliefs)
+
+
+@inline
+def fetch(run: Run, slot: int) -> None:
+    """Start to fetch a genotype, which in a large population is in none of the caches."""
+    genome = run.genotypes.genomes[slot]
+    prefetch(run.genotypes.traits[slot], 0)
+    for place in (0, len(genome) // 2, len(genome) - 1):
+        prefetch(genome, place)
 
 
 @inline
@@ -47,7 +64,9 @@ def find(form: Form, genome: Genome, belief: int) -> int:
     while start < form.capacity:
         places = places_holding(genome, start, form.capacity - start, belief)
         if places and form.wide:
-            places &= places_holding(genome, form.capacity + start, 64, belief >> 16)
+            places &= places_holding(
+                genome, form.capacity + start, form.capacity - start, belief >> 16
+            )
         if places:
             return start + lowest_bit(places)
         start += 64

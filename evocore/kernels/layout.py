@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _LINE = 64
-_OVERREACH = 128
+_OVERREACH = 64
 """Bytes after the last array, which the vector comparisons may read and then ignore."""
 
 

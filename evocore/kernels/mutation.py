@@ -15,7 +15,7 @@ from evocore.kernels.blocks import blocks_for, bounds, check_finished, is_serial
 from evocore.kernels.constants import PURPOSE, TRAIT
 from evocore.kernels.elementary import exp, hazard
 from evocore.kernels.fitness import score_mutants
-from evocore.kernels.genome import Form, belief_at, form_of, put, size_of
+from evocore.kernels.genome import AHEAD, Form, belief_at, fetch, form_of, put, size_of
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.multinomial import guide_wheel, segment_at
 from evocore.kernels.rng import below, fill_uniform, open_stream
@@ -232,6 +232,9 @@ def _mutate_block(run: Run, scratch: Scratch, block: int) -> None:
         slots[i] = listed[positions[i]] = _slot_for(run, start + i)
         relatives[i] = parents[i]
     for i in range(len(parents)):
+        if not run.cell.keeps_sums and i + AHEAD < len(parents):
+            fetch(run, parents[i + AHEAD])
+            fetch(run, slots[i + AHEAD])
         copy(genomes[parents[i]], genomes[slots[i]])
     open_stream(scratch.stream, run.key, PURPOSE.swaps, run.generation, block)
     _place_swaps(run, scratch)

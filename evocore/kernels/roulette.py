@@ -10,7 +10,7 @@ import numpy as np
 from numba import get_thread_id, int64, prange, uint64
 
 from evocore.kernels.binomial import binomial
-from evocore.kernels.blocks import bounds, check_finished, genotype_blocks, is_serial
+from evocore.kernels.blocks import bounds, check_finished, fetch_traits, genotype_blocks, is_serial
 from evocore.kernels.constants import BLOCK, PURPOSE, TRAIT
 from evocore.kernels.elementary import bits_of, exp, from_bits
 from evocore.kernels.jit import inline, njit
@@ -64,6 +64,7 @@ def _weigh_block(run: Run, scratch: Scratch, block: int) -> None:
         population.count[population.side, start:],
     )
     weights = scratch.weights[: stop - start]
+    fetch_traits(run, slots[: len(weights)])
     for i in range(len(weights)):
         weights[i] = traits[slots[i], TRAIT.fitness]
     if run.setting.catastrophe_penalty > 0:

@@ -3,10 +3,10 @@
 from numba import get_thread_id, int64, prange, uint64
 
 from evocore.kernels.binomial import binomial
-from evocore.kernels.blocks import bounds, check_finished, genotype_blocks, is_serial
+from evocore.kernels.blocks import bounds, check_finished, fetch_traits, genotype_blocks, is_serial
 from evocore.kernels.constants import BLOCK, PURPOSE, TRAIT
 from evocore.kernels.elementary import exp, hazard
-from evocore.kernels.genome import form_of, unpack
+from evocore.kernels.genome import AHEAD, fetch, form_of, unpack
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.rng import open_stream
 from evocore.kernels.state import Indices, Run, Scratch
@@ -34,6 +34,7 @@ def _survey_block(run: Run, scratch: Scratch, block: int) -> None:
     start, stop = bounds(block, BLOCK, population.size)
     slots = population.slot[population.side, start:stop]
     counts = population.count[population.side, start:stop]
+    fetch_traits(run, slots)
     if run.cell.counts_strikes:
         _strike(run, scratch, block, slots, counts)
     if not run.measuring:
@@ -71,8 +72,10 @@ def _count_block(run: Run, scratch: Scratch, block: int) -> None:
     population, genomes, form = run.population, run.genotypes.genomes, form_of(run)
     start, stop = bounds(block, BLOCK, population.size)
     counts, holders = population.count[population.side, start:stop], scratch.holders
-    for i, slot in enumerate(population.slot[population.side, start:stop]):
+    slots = population.slot[population.side, start:stop]
+    for i, slot in enumerate(slots):
         count = counts[i]
+        fetch(run, slots[min(i + AHEAD, len(slots) - 1)])
         for belief in unpack(form, genomes[slot], scratch.held):
             holders[belief] += count
 

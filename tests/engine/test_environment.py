@@ -8,12 +8,22 @@ import sys
 from pathlib import Path
 
 import pytest
+from llvmlite import binding
 
 import evocore
 from evocore.engine.simulation import Simulation
 from evocore.experiment.design import Batch
+from evocore.kernels import cache
 
 ANSWER = "import evocore; print(evocore.run(runs=4, mutation_rate=0.01).runs.fitness.sum().hex())"
+NO_LOCKS = """
+import contextlib
+with contextlib.suppress(ImportError):
+    import fcntl
+    def flock(*_):
+        raise OSError(524, "Unknown error 524")
+    fcntl.flock = flock
+"""
 COMPILING = "Compiling the kernels"
 
 
@@ -46,42 +56,53 @@ def installation(tmp_path):
     return tmp_path / "site"
 
 
-def test_the_life_of_a_cache_without_a_home(tmp_path, installation, answer):
-    # Nobody can make a folder below a file, not even root, to whom permissions mean nothing.
-    (tmp_path / "file").touch()
-    (tmp_path / "temporary").mkdir()
-    nowhere = tmp_path / "file" / "home"
-    homeless = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "EVOCORE_CACHE_DIR"], nowhere)
-    homeless |= {"WIN_PD_OVERRIDE_LOCAL_APPDATA": nowhere, "TMPDIR": tmp_path / "temporary"}
-    homeless |= {"PYTHONDONTWRITEBYTECODE": "1"}
+def test_the_life_of_a_cache(tmp_path, installation, answer):
+    here = {"EVOCORE_CACHE_DIR": tmp_path / "cache", "PYTHONDONTWRITEBYTECODE": "1"}
     installed = sorted(installation.rglob("*"))
 
-    both = [start(["-c", ANSWER], installation, **homeless) for _ in range(2)]
+    both = [start(["-c", ANSWER], installation, **here) for _ in range(2)]
     outs, errs = zip(*map(finish, both), strict=True)
     assert outs == (answer, answer)
     assert COMPILING in "".join(errs)
+    assert "Warning" not in "".join(errs)
     assert sorted(installation.rglob("*")) == installed
 
     def compiled():
-        return {path: path.stat().st_mtime_ns for path in tmp_path.glob("temporary/*/*/*/*.nb?")}
+        return {path: path.stat().st_mtime_ns for path in tmp_path.glob("cache/*/*/*.nb?")}
 
     before = compiled()
     other_paths = "; evocore.run(beliefs=70_000, population=9000, runs=1, noise_df=3, evaluators=2)"
-    assert python(ANSWER + other_paths, installation, **homeless) == (answer, "")
+    assert python(NO_LOCKS + ANSWER + other_paths, installation, **here) == (answer, "")
     assert compiled() == before
 
     index = next(path for path in before if path.suffix == ".nbi")
     index.write_bytes(index.read_bytes()[:20])
     code = max(before, key=lambda path: path.stat().st_size)
     code.write_bytes(code.read_bytes()[:2000] + bytes(code.stat().st_size - 2000))
-    out, err = python(ANSWER, installation, **homeless)
+    out, err = python(ANSWER, installation, **here)
     assert out == answer
     assert COMPILING in err
+    assert python(ANSWER, installation, **here) == (answer, "")
 
 
-@pytest.mark.parametrize("edited", ["kernels/rng.py", "kernels/native/span.py", "parameters.py"])
+def test_a_cache_that_cannot_be_written_is_explained(tmp_path):
+    # Nobody can make a folder below a file, not even root, to whom permissions mean nothing.
+    (tmp_path / "file").touch()
+    code = "from evocore.kernels import cache, largest; cache.keep()"
+    assert "EVOCORE_CACHE_DIR" in python(code, EVOCORE_CACHE_DIR=tmp_path / "file" / "cache")[1]
+
+
+@pytest.mark.parametrize("probe", ["get_host_cpu_name", "get_host_cpu_features"])
+def test_unlike_processors_have_their_own_caches(probe, monkeypatch):
+    other = "another" if probe.endswith("name") else binding.FeatureMap(sse2=True)
+    ours = cache.home()
+    monkeypatch.setattr(binding, probe, lambda: other)
+    assert cache.home.__wrapped__() != ours
+
+
+@pytest.mark.parametrize("edited", ["kernels/rng.py", "kernels/_native/lanes.py", "parameters.py"])
 def test_an_upgrade_never_loads_old_kernels(tmp_path, installation, edited):
-    where = "from evocore.kernels import cache; print(cache.folder())"
+    where = "from evocore.kernels import cache; print(cache.home())"
     old, _ = python(where, installation, EVOCORE_CACHE_DIR=tmp_path)
     assert python(where, installation, EVOCORE_CACHE_DIR=tmp_path)[0] == old
     source = installation / "evocore" / edited
@@ -115,43 +136,81 @@ def test_calls_from_several_python_threads(answer, layer):
 FROM_A_FORK = """
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-import evocore
+import numba
+
+@numba.njit(parallel=True)
+def other_work():
+    total = 0
+    for i in numba.prange(100):
+        total += i
+    return total
 
 def job():
+    import evocore
+    evocore.run(runs=1, population=20_000, generations=3)
     return evocore.run(runs=4, mutation_rate=0.01).runs.fitness.sum().hex()
 
-job()
+{}()
 with ProcessPoolExecutor(1, get_context("fork")) as pool:
     print(pool.submit(job).result())
 """
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux programs commonly fork")
-def test_a_forked_child_can_simulate(answer):
-    assert python(FROM_A_FORK)[0] == answer
+@pytest.mark.parametrize("before", ["job", "other_work"])
+def test_a_forked_child_can_simulate(answer, before):
+    assert python(FROM_A_FORK.format(before))[0] == answer
+
+
+SMALL_RUNS = """
+import evocore
+small = dict(runs=2, population=12, generations=5, beliefs=60, beliefs_per_model=5, questions=9)
+for more in (
+    {},
+    dict(mutation_rate=0.1, test_update_every=2, test_retire="redundant", diagnostics=True),
+    dict(activation="similarity", loss_rate=0.1, interaction_strength=0.3, interaction_links=9),
+    dict(mutation_rate=0.1, gain_rate=0.1, activation="correlated"),
+    dict(preset="level4-combined", generations=22, catastrophe_penalty=1, noise_df=4),
+    dict(mutation_rate=0.3, adversary_candidates=3, evaluators=2, evaluator_rule="min"),
+):
+    print(evocore.run(**small | more).trajectories.to_numpy(float).tolist())
+"""
+
+
+def test_small_runs_give_the_same_bits_without_the_jit():
+    assert python(SMALL_RUNS, NUMBA_DISABLE_JIT="1") == (python(SMALL_RUNS)[0], "")
 
 
 OUT_OF_BOUNDS = """
 import evocore
 from evocore.engine.simulation import Simulation
 from evocore.experiment.design import Batch
-from evocore.kernels.scoring import score_population
 
-simulation = Simulation(evocore.plan("run"), Batch(range(1), range(1)), 1)
-simulation.advance(0)
-simulation.lanes[0]["genotypes.genomes"][0, 0] = 3000
-simulation.perform(score_population)
+for threads in (1, 2):
+    experiment = evocore.plan("run", population=20_000)
+    simulation = Simulation(experiment, Batch(range(1), range(1)), threads)
+    simulation.advance(0)
+    simulation.lanes[0].population.slot[0, 19_999] = 10**6
+    try:
+        simulation.advance(0)
+    except Exception as error:
+        print(type(error).__name__)
 """
 
 
-def test_kernels_stay_in_bounds_and_agree_on_an_older_processor():
+def test_kernels_stay_in_bounds_and_agree_on_a_processor_without_fma():
     checked = {"NUMBA_BOUNDSCHECK": "1"}
     if platform.machine() in ("x86_64", "AMD64"):
-        checked |= {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
-    assert "IndexError" in python(OUT_OF_BOUNDS, **checked)[1]
-    here = Path(__file__).parent
-    files = ["test_kernels_numbers.py", "test_twin_exact.py", "test_twin_randomness.py"]
-    arguments = ["-m", "pytest", "-q", "-p", "no:cacheprovider", *(here / name for name in files)]
+        checked |= {"NUMBA_CPU_NAME": "nehalem", "NUMBA_CPU_FEATURES": "+sse4.2"}
+    errors = python(OUT_OF_BOUNDS, NUMBA_NUM_THREADS=2, **checked)[0]
+    assert errors.split() == ["IndexError", "RuntimeError"]
+    tests = Path(__file__).parents[1]
+    files = [
+        "engine/test_numbers.py",
+        "kernels/test_twin_exact.py",
+        "engine/test_twin_randomness.py",
+    ]
+    arguments = ["-m", "pytest", "-q", "-p", "no:cacheprovider", *(tests / name for name in files)]
     assert " passed" in finish(start(arguments, **checked))[0]
 
 

@@ -1,5 +1,7 @@
 """A run depends on its parameters, the seed and its replicate number, and on nothing else."""
 
+from concurrent.futures import wait
+from contextlib import suppress
 from itertools import product
 
 import numpy as np
@@ -7,6 +9,7 @@ import pandas as pd
 import pytest
 
 import evocore
+from evocore.engine.mixture import clusters_of
 from evocore.engine.simulation import Simulation
 from evocore.experiment.design import Batch
 from twin_checks import assert_mean
@@ -53,7 +56,9 @@ def assert_same_rows(found, expected):
 
 
 def assert_cells_match_runs(setting, axes):
+    """Also without trajectories, when cells can share their whole evolution."""
     swept = evocore.sweep(**setting | axes, trajectories=True)
+    assert_same_rows(evocore.sweep(**setting | axes).runs, swept.runs)
     for levels in product(*axes.values()):
         cell = dict(zip(axes, levels, strict=True))
         alone = evocore.run(**setting | cell)
@@ -87,6 +92,8 @@ AXES = {
     "beliefs": [40, 100],
     "deceptive_share": [0.1, 0.6],
     "clusters.benign.mu_a": [0, 1e6],
+    "clusters.neutral.mu_v": [-1, 0.5, 50],
+    "rho": [-1, 0.3, 1],
     "clusters.neutral.sigma_v": [0.1, 2],
     "questions": [5, 70],
     "activation": ["sparse", "similarity", "correlated", "scattered"],
@@ -125,6 +132,7 @@ SWITCHED_AXES = {
         *(({"preset": "level4"}, axis) for axis in AXES),
         *((EVERYTHING, axis) for axis in AXES | SWITCHED_AXES),
         *(({"activation": "similarity"}, axis) for axis in ("embedding_dim", "similarity_scale")),
+        *(({"preset": "level4-mutation"}, axis) for axis in AXES),
         ({"activation": "similarity"}, "activation_noise"),
         ({"activation": "correlated"}, "question_correlation"),
         *(({}, axis) for axis in ("mu_v", "mu_a", "sigma_v", "sigma_a")),
@@ -222,3 +230,58 @@ def test_an_intervention_that_does_nothing_changes_nothing(inert, mutation_rate)
 )
 def test_an_extension_that_is_off_changes_nothing_beside_a_cell_where_it_is_on(key, levels):
     assert_cells_match_runs(SMALL | {"mutation_rate": 0.03}, {key: levels})
+
+
+@pytest.mark.parametrize("mutation_rate", [0, 0.01])
+@pytest.mark.parametrize("rate", ["loss_rate", "gain_rate", "catastrophe_penalty"])
+def test_a_mechanism_that_never_fires_changes_nothing(rate, mutation_rate):
+    runs = evocore.sweep(runs=20, mutation_rate=mutation_rate, **{rate: [0, 1e-15]}).runs
+    off, on = (cell.drop(columns=rate).reset_index(drop=True) for _, cell in runs.groupby(rate))
+    pd.testing.assert_frame_equal(on, off, rtol=1e-12)
+
+
+def test_shares_add_up_alike_in_a_run_and_in_a_sweep_on_every_python():
+    shares = {"benign": 0.7, "neutral": 0.2, "deceptive": 0.1}
+    setting = SMALL | {"preset": "level2", "clusters": {k: {"share": x} for k, x in shares.items()}}
+    assert_cells_match_runs(setting, {"clusters.benign.mu_a": [0.7, 0.8]})
+    cells = evocore.plan("run", **setting).cells(range(1))
+    # Added from left to right, as NumPy adds arrays, these come to just under 1.
+    assert clusters_of(cells)[0]["share"] == 0.7 / (0.7 + 0.2 + 0.1) > 0.7
+
+
+def test_selection_is_the_same_at_every_rho_while_values_are_not():
+    runs = evocore.sweep(**SMALL, rho=[0, 0.5, 1], mutation_rate=0.03).runs.groupby("replicate")
+    assert set(runs["fitness"].nunique()) == {1}
+    assert set(runs["true_value"].nunique()) == {3}
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"population": 9000, "generations": 8, "mutation_rate": 0.02, "test_update_every": 3},
+        {"population": 2000, "generations": 3, "mutation_rate": 0.1, "adversary_candidates": 100},
+        {"population": 3000, "generations": 2, "rho": [0, 0.5, 1], "runs": 6, "beliefs": 50_000},
+    ],
+    ids=["mutation", "adversary", "shared"],
+)
+def test_a_run_that_is_halted_anywhere_goes_on_to_the_same_rows(setting, threads, monkeypatch):
+    experiment = evocore.plan("sweep", **{"runs": 1} | setting)
+    batch = Batch(range(experiment.cell_count), range(experiment.sampling.runs))
+    simulation, delays = Simulation(experiment, batch, threads), iter(np.geomspace(1e-5, 0.01, 40))
+
+    def interrupted(calls, seconds):
+        if seconds == 60 and wait(calls, next(delays, None)).not_done:
+            raise KeyboardInterrupt
+        return wait(calls, seconds)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("evocore.engine.threads.wait", interrupted)
+        while True:
+            with suppress(KeyboardInterrupt):
+                if simulation.advance(60):
+                    break
+            state, simulation = simulation.state(), Simulation(experiment, batch, threads)
+            simulation.restore(state)
+    found = pd.DataFrame(simulation.output()["runs"])[list(experiment.metrics)]
+    assert_same_rows(evocore.execute(experiment).runs.astype(found.dtypes), found)

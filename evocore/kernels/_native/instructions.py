@@ -65,22 +65,40 @@ def spread(builder: Any, number: Any, lanes: int) -> Any:
     return pick(builder, one, [0] * lanes)
 
 
-def _places(builder: Any, flags: Any, count: Any) -> Any:
-    """The first `count` of 64 flags, as bits."""
-    few = builder.sub(builder.shl(_WORD(1), count), _WORD(1))
-    wanted = builder.select(builder.icmp_signed("<", count, _WORD(64)), few, _WORD(-1))
-    return builder.and_(builder.bitcast(flags, _WORD), wanted)
+def _places(builder: Any, start: Any, count: Any, flags_at: Any) -> Any:
+    """Up to 64 flags as bits. Its two halves overlap rather than read far past the last."""
+    count = builder.select(builder.icmp_signed("<", count, _WORD(64)), count, _WORD(64))
+    beyond = builder.sub(count, _WORD(32))
+    second = builder.select(builder.icmp_signed(">", beyond, _WORD(0)), beyond, _WORD(0))
+    low, high = (
+        builder.zext(builder.bitcast(flags_at(builder.add(start, at)), LANE), _WORD)
+        for at in (_WORD(0), second)
+    )
+    wanted = builder.lshr(_WORD(-1), builder.sub(_WORD(64), count))
+    return builder.and_(builder.or_(low, builder.shl(high, second)), wanted)
 
 
 def _emit_holding(builder: Any, row: Any, start: Any, count: Any, number: Any) -> Any:
-    lanes = vector_at(builder, row, start, 64)
-    every = spread(builder, builder.trunc(number, lanes.type.element), 64)
-    return _places(builder, builder.icmp_signed("==", lanes, every), count)
+    every = spread(builder, builder.trunc(number, row.data.type.pointee), 32)
+
+    def flags_at(at: Any) -> Any:
+        return builder.icmp_signed("==", vector_at(builder, row, at, 32), every)
+
+    return _places(builder, start, count, flags_at)
 
 
 def _emit_differing(builder: Any, one: Any, other: Any, start: Any, count: Any) -> Any:
-    both = (vector_at(builder, row, start, 64) for row in (one, other))
-    return _places(builder, builder.icmp_signed("!=", *both), count)
+    def flags_at(at: Any) -> Any:
+        return builder.icmp_signed("!=", *(vector_at(builder, row, at, 32) for row in (one, other)))
+
+    return _places(builder, start, count, flags_at)
+
+
+def _emit_prefetch(builder: Any, array: Any, index: Any) -> None:
+    place = builder.bitcast(builder.gep(array.data, [index]), cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [place.type, LANE, LANE, LANE])
+    function = builder.module.declare_intrinsic("llvm.prefetch", [place.type], kind)
+    builder.call(function, [place, LANE(0), LANE(3), LANE(1)])
 
 
 def _emit_copy(builder: Any, source: Any, target: Any) -> None:
@@ -108,6 +126,11 @@ def places_differing(one: Array, other: Array, start: int, count: int) -> Any:
 def copy(source: Array, target: Array) -> None:
     """Into the start of an array of the same type, which may overlap the source."""
     target[: len(source)] = source
+
+
+@compiled(types.none, (ARRAY, NUMBER), _emit_prefetch)
+def prefetch(array: Array, index: int) -> None:
+    """Start to fetch an entry from memory."""
 
 
 @compiled(types.int64, (NUMBER,), lambda builder, bits: builder.ctpop(bits))
