@@ -1,12 +1,13 @@
 """The cores and memory that this process really has, inside a container or a batch job too."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from math import ceil
 from pathlib import Path
 
-import joblib
 import psutil
 
 # Only Linux has these, and elsewhere they set no limit.
@@ -14,9 +15,21 @@ MEMBERSHIP = Path("/proc/self/cgroup")
 CGROUPS = Path("/sys/fs/cgroup")
 
 
-@cache
 def cores() -> int:
-    return int(joblib.cpu_count())
+    """joblib and psutil would miss a quota on any control group but the root."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    return min((len(affinity(0)) if affinity else os.cpu_count() or 1, *_cpu_quotas()))
+
+
+@cache
+def _cpu_quotas() -> tuple[int, ...]:
+    quotas = []
+    for group in _groups("cpu"):
+        with suppress(ValueError):
+            words = _words(group, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+            quota, period = map(int, words)
+            quotas += [ceil(quota / period)] if quota > 0 else []
+    return tuple(quotas)
 
 
 def available_memory() -> int:
@@ -30,7 +43,7 @@ def available_memory() -> int:
 
 
 def _cgroup_room() -> Iterator[int]:
-    for group in _groups():
+    for group in _groups("memory"):
         with suppress(ValueError):
             (limit,) = map(int, _words(group, "memory.max", "memory.limit_in_bytes"))
             (used,) = map(int, _words(group, "memory.current", "memory.usage_in_bytes"))
@@ -42,12 +55,12 @@ def _cgroup_room() -> Iterator[int]:
             yield limit - used + cached
 
 
-def _groups() -> Iterator[Path]:
-    """This process's memory control groups, of either version, and all those above them."""
+def _groups(controller: str) -> Iterator[Path]:
+    """This process's control groups, of either version, and all those above them."""
     with suppress(OSError):
         for line in MEMBERSHIP.read_text(encoding="utf-8").splitlines():
             _, controllers, name = line.split(":", 2)
-            if not controllers or "memory" in controllers.split(","):
+            if not controllers or controller in controllers.split(","):
                 own = Path(name.lstrip("/"))
                 yield from (CGROUPS / controllers / each for each in (own, *own.parents))
 

@@ -152,6 +152,8 @@ print(evocore.peak_memory() - before, sum(each.nbytes for each in result.tables[
                 "job/memory.current": "5000",
                 "job/memory.stat": "anon 2000\nactive_file 1000\ninactive_file 2000",
                 "job/step/memory.max": "max",
+                "job/cpu.max": "250000 100000",
+                "job/step/cpu.max": "max 100000",
             },
         ),
         (
@@ -160,6 +162,8 @@ print(evocore.peak_memory() - before, sum(each.nbytes for each in result.tables[
                 "memory/memory.limit_in_bytes": "9000",
                 "memory/memory.usage_in_bytes": "5000",
                 "memory/memory.stat": "inactive_file 1\ntotal_inactive_file 3000",
+                "cpu,cpuacct/job/cpu.cfs_quota_us": "300000",
+                "cpu,cpuacct/job/cpu.cfs_period_us": "100000",
             },
         ),
     ],
@@ -172,6 +176,10 @@ def test_the_limits_of_control_groups_count(membership, files, tmp_path, monkeyp
     monkeypatch.setattr(machine, "CGROUPS", tmp_path)
     monkeypatch.setattr(machine, "MEMBERSHIP", tmp_path / "membership")
     assert machine.available_memory() == 7000
+    monkeypatch.setattr(machine, "_cpu_quotas", machine._cpu_quotas.__wrapped__)
+    for allowed, expected in ((8, 3), (1, 1)):
+        monkeypatch.setattr("os.sched_getaffinity", lambda _, n=allowed: range(n), raising=False)
+        assert machine.cores() == expected
 
 
 def test_a_machine_without_control_groups_has_no_such_limits(tmp_path, monkeypatch):
