@@ -12,7 +12,7 @@ from scipy import sparse
 
 from evocore.errors import InputError
 from evocore.inputs.data import ActivationMatrix
-from evocore.inputs.reading import MOST_BELIEFS, check_size, reader_of, reading, user_path
+from evocore.inputs.reading import MOST_BELIEFS, check_file, check_size, reading, user_path
 
 MOST_BYTES = 2**33
 MOST_QUESTIONS = 1_000_000
@@ -54,8 +54,13 @@ def write_activation(matrix: ActivationMatrix, file: BinaryIO) -> None:
 
 
 def _from_file(subject: str, path: Path) -> Any:
-    readers = {".npy": _from_npy, ".npz": _from_npz}
-    return reader_of(subject, path, readers, MOST_BYTES)(subject, path)
+    check_file(subject, path, MOST_BYTES)
+    if not (read := {".npy": _from_npy, ".npz": _from_npz}.get(path.suffix.lower())):
+        raise InputError(
+            f"{subject} is not allowed: its name must end in one of .npy, .npz. "
+            "Save it in such a format, or rename it."
+        )
+    return read(subject, path)
 
 
 def _from_npy(subject: str, path: Path) -> Any:

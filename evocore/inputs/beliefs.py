@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from evocore.errors import InputError
 from evocore.inputs import spreadsheet
 from evocore.inputs.data import BeliefTable
-from evocore.inputs.reading import MOST_BELIEFS, check_size, reader_of, reading, user_path
+from evocore.inputs.reading import MOST_BELIEFS, check_file, check_size, reading, user_path
 from evocore.inputs.spreadsheet import NUMERIC, Sheet
 
 MOST_BYTES = 2**31
@@ -52,9 +52,11 @@ def write_beliefs(table: BeliefTable, file: BinaryIO) -> None:
 
 
 def _from_file(subject: str, path: Path) -> Sheet:
-    readers = dict.fromkeys((".csv", ".tsv", ".txt"), spreadsheet.read_csv)
-    readers |= dict.fromkeys((".parquet", ".pq"), _from_parquet)
-    return reader_of(subject, path, readers, MOST_BYTES)(subject, path)
+    check_file(subject, path, MOST_BYTES)
+    if (suffix := path.suffix.lower()) in (".xlsx", ".xls", ".ods", ".npy", ".npz", ".gz", ".zip"):
+        raise InputError(f"{subject} is neither CSV nor Parquet. Save it as CSV in UTF-8.")
+    read = _from_parquet if suffix in (".parquet", ".parq", ".pq") else spreadsheet.read_csv
+    return read(subject, path)
 
 
 def _from_parquet(subject: str, path: Path) -> Sheet:

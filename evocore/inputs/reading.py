@@ -1,15 +1,13 @@
 """What the readers share: paths, limits, and messages for files that cannot be read."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 from evocore.errors import InputError
 
 MOST_BELIEFS = 20_000_000
-Reader = TypeVar("Reader")
 
 
 def user_path(given: str | os.PathLike[str]) -> Path:
@@ -22,17 +20,10 @@ def check_size(subject: str, size: int, limit: int, unit: str) -> None:
         raise InputError(f"{subject} has {size:,} {unit}, past the limit of {limit:,}.")
 
 
-def reader_of(subject: str, path: Path, readers: Mapping[str, Reader], most_bytes: int) -> Reader:
-    """The reader for a file's extension, once the file's size is known to be allowed."""
+def check_file(subject: str, path: Path, most_bytes: int) -> None:
     if path.exists() and not path.is_file():
         raise InputError(f"{subject} is not a file.")
     check_size(subject, path.stat().st_size, most_bytes, "bytes")
-    if path.suffix.lower() not in readers:
-        raise InputError(
-            f"{subject} is not allowed: its name must end in one of {', '.join(readers)}. "
-            "Save it in such a format, or rename it."
-        )
-    return readers[path.suffix.lower()]
 
 
 @contextmanager

@@ -119,7 +119,7 @@ def test_an_unclear_table_is_refused(tmp_path, contents, message):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("pool.PARQUET", "Cannot read beliefs_file"), ("pool.xlsx", r"must end in one of \.csv")],
+    [("pool.PARQUET", "Cannot read beliefs_file"), ("pool.xlsx", "neither CSV nor Parquet")],
 )
 def test_the_extension_picks_the_reader(tmp_path, name, message):
     (tmp_path / name).write_bytes(b"PAR1 cut short")
@@ -293,3 +293,10 @@ def test_the_data_sets_the_sizes():
     assert (parameters.beliefs, parameters.questions) == (4, 3)
     with pytest.raises(InputError, match=r"3 rows and 4 columns.*transposing"):
         evocore.plan("run", activation_file=MATRIX.T, **data)
+
+
+@pytest.mark.parametrize("name", ["pool", "pool.dat", "pool.parq"])
+def test_a_pool_needs_no_usual_extension(tmp_path, name):
+    frame, path = pd.DataFrame({"value": [1.0, -2], "alignment": [0.5, 3]}), tmp_path / name
+    (frame.to_parquet if name == "pool.parq" else frame.to_csv)(path, index=False)
+    assert read_beliefs(path).digest == read_beliefs(frame).digest
