@@ -136,3 +136,5 @@ class Keywords(TypedDict, total=False):
 class ScenarioKeywords(Keywords, total=False):
     scenarios: Mapping[str, Any]
     """Presets, TOML files or mappings of parameters, by name."""
+    design: Any
+    """A list of points in place of a grid: a DataFrame, or columns by parameter."""

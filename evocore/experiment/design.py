@@ -1,7 +1,7 @@
 """An experiment: scenarios × a table of cells × replicates, and the metrics that it reports."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evocore.errors import InputError
-from evocore.experiment.cell_table import CellTable, Grid, Values
 from evocore.inputs.data import Data
 from evocore.metrics import METRICS, SHARE, Metric, metric
 from evocore.parameters import Cluster, Needs, Parameters, Sampling, spec_of, specs
 
 Command = Literal["sweep", "run", "compare"]
+Values = Mapping[str, tuple[Any, ...]]
+Indices = NDArray[np.integer]
 
 
 class Batch(NamedTuple):
@@ -68,6 +69,43 @@ class Scenario:
 
 
 @dataclass(frozen=True)
+class Design:
+    """The swept parameters of each cell: a grid, or a list of points.
+
+    The cells fill an array of some `shape`, to which each parameter broadcasts. So a grid of
+    millions is checked and sized without listing its rows.
+    """
+
+    values: Values
+    """A grid's levels, of which the last parameter's change fastest, or a value for each point."""
+    is_grid: bool = True
+
+    @cached_property
+    def axes(self) -> Values:
+        """Each parameter's distinct values, its levels."""
+        return {key: tuple(dict.fromkeys(each)) for key, each in self.values.items()}
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        lengths = tuple(map(len, self.values.values()))
+        return lengths if self.is_grid else lengths[:1]
+
+    def level_numbers(self, places: Sequence[Indices]) -> dict[str, Indices]:
+        """For each parameter, which of its levels the cells at these indices of `shape` have."""
+        if self.is_grid:
+            return dict(zip(self.values, places, strict=True))
+        return {key: column[places[0]] for key, column in self._numbers.items()}
+
+    @cached_property
+    def _numbers(self) -> dict[str, Indices]:
+        numbers: dict[str, Indices] = {}
+        for key, column in self.values.items():
+            places = {level: place for place, level in enumerate(self.axes[key])}
+            numbers[key] = np.array([places[level] for level in column], np.intp)
+        return numbers
+
+
+@dataclass(frozen=True)
 class Experiment:
     """Everything that decides a result's rows.
 
@@ -76,7 +114,7 @@ class Experiment:
 
     command: Command
     scenarios: tuple[Scenario, ...]
-    design: CellTable
+    design: Design
     sampling: Sampling
     metrics: tuple[str, ...] = field(default=(), compare=False)
     """The metric columns of the result. By default, those that its settings call for."""
@@ -102,7 +140,7 @@ class Experiment:
         """What one of its metrics means."""
         return self.definitions.get(name) or metric(name)
 
-    def limits(self, name: str, cells: NDArray[np.integer] | None = None) -> tuple[float, Any]:
+    def limits(self, name: str, cells: Indices | None = None) -> tuple[float, Any]:
         """The least and the most that a metric can be, in each of these cells or else in any."""
         (low, high), ceiling = self.metric(name).bounds, self.metric(name).ceiling
         if ceiling is None:
@@ -144,7 +182,7 @@ class Experiment:
         """`factors`, as arrays."""
         return {key: np.array(levels) for key, levels in self.factors.items()}
 
-    def level_numbers(self, cells: NDArray[np.integer]) -> dict[str, NDArray[np.integer]]:
+    def level_numbers(self, cells: Indices) -> dict[str, Indices]:
         """For each factor, which of its levels each of these cells has."""
         scenario, *places = np.unravel_index(cells, (len(self.scenarios), *self.design.shape))
         numbers = self.design.level_numbers(places)
@@ -167,7 +205,7 @@ class Experiment:
     def _at(self, scenario: Scenario, numbers: Mapping[str, Any]) -> Cells:
         return Cells(scenario.values | {key: self.levels[key][numbers[key]] for key in self.axes})
 
-    def evaluate(self, formula: Callable[[Cells], Any], cells: NDArray[np.integer]) -> NDArray[Any]:
+    def evaluate(self, formula: Callable[[Cells], Any], cells: Indices) -> NDArray[Any]:
         """A formula of the parameters in each of these cells, of any scenarios."""
         values = [
             np.array(formula(self.cells_of(each)), ndmin=len(self.design.shape))
@@ -178,7 +216,7 @@ class Experiment:
 
     def on_grid(self, column: NDArray[Any]) -> NDArray[Any]:
         """A column of `runs` as [*levels of each factor, replicate]. Only a grid has this form."""
-        if not isinstance(self.design, Grid):
+        if not self.design.is_grid:
             raise InputError("This needs a full grid, and the experiment is a list of points.")
         return column.reshape(*map(len, self.factors.values()), -1)
 
@@ -190,7 +228,7 @@ class Experiment:
             for scenario in self.scenarios
         ]
         sampling = changed({key: value for key, value in self.sampling if key != "runs"})
-        design = dict(self.axes) if isinstance(self.design, Grid) else self.design
+        design = dict(self.axes) if self.design.is_grid else list(self.design.values.items())
         identity = (self.command, scenarios, design, sampling)
         return hashlib.sha256(repr(identity).encode()).hexdigest()
 

@@ -38,13 +38,13 @@ def parse(key: str, typed: Any) -> Any:
     """One value of a parameter, or a tuple of them if `typed` is a list or a range."""
     if isinstance(typed, str):
         if "," not in typed and ":" not in typed:
-            return _single(key, typed)
+            return single(key, typed)
         _check_commas(key, typed)
         typed = [part for part in typed.split(",") if part.strip()]
     elif getattr(typed, "ndim", None) == 0:
-        return _single(key, meant(typed[()]) if typed.dtype.kind == "f" else typed.item())
+        return single(key, meant(typed[()]) if typed.dtype.kind == "f" else typed.item())
     elif isinstance(typed, Mapping | bytes) or not isinstance(typed, Iterable):
-        return _single(key, typed)
+        return single(key, typed)
     elif getattr(typed, "ndim", 1) > 1:
         raise InputError(
             f"{key} is given a table, and must be {spec_of(key).allowed}. Your own data goes in "
@@ -56,7 +56,7 @@ def parse(key: str, typed: Any) -> Any:
         if _is_range(key, part):
             values += _range(key, part)[1]
         else:
-            values.append(_single(key, part))
+            values.append(single(key, part))
         _check_length(key, len(values))
     if not values or None in values:
         raise refusal(key, typed)
@@ -76,7 +76,8 @@ def _check_commas(key: str, typed: str) -> None:
         )
 
 
-def _single(key: str, typed: Any) -> Any:
+def single(key: str, typed: Any) -> Any:
+    """One value of a parameter, in its declared type."""
     spec, typed = spec_of(key), meant(typed)
     word = typed.strip().lower() if isinstance(typed, str) else None
     if spec.default in (None, inf) and (typed is None or word in ("off", "none")):

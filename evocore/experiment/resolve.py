@@ -6,11 +6,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
+import numpy as np
+
 from evocore import catalogue
 from evocore.errors import InputError, suggest
 from evocore.experiment import layers, ranges, rules
-from evocore.experiment.cell_table import Grid
-from evocore.experiment.design import Command, Experiment, Scenario
+from evocore.experiment.design import Command, Design, Experiment, Scenario, Values
 from evocore.experiment.layers import FILES, Layer
 from evocore.inputs import read_data
 from evocore.inputs.data import Data
@@ -38,10 +39,11 @@ def resolve(command: Command, sources: Sources, keywords: Mapping[str, Any]) -> 
     config = layers.read_config(flags.pop("config")) if "config" in flags else {}
     flags |= {key: _read_data(key, flags[key]) for key in FILES if key in flags}
     scenarios = _scenarios(sources, flags.pop("scenarios", None), config.pop("scenarios", None))
+    points = _points(flags.pop("design", config.pop("design", None)), flags)
     drafts: list[_Draft] = []
     for name, own in scenarios.items():
         try:
-            drafts += _drafts(name, config, own, flags)
+            drafts += _drafts(name, config, own, flags, points)
         except InputError as error:
             raise InputError(f"In {name}: {error}" if len(scenarios) > 1 else str(error)) from None
     first = drafts[0]
@@ -49,13 +51,31 @@ def resolve(command: Command, sources: Sources, keywords: Mapping[str, Any]) -> 
         _check_alike(first, draft)
     with explained():
         sampling = Sampling(**{"trajectories": command == "run"} | first.sampling)
-    experiment = Experiment(
-        command, tuple(each.scenario for each in drafts), Grid(first.axes), sampling
-    )
+    if points and (others := first.axes.keys() - points.keys()):
+        raise InputError(f"{min(others)} cannot be a range beside design. Make it a column there.")
+    design = Design(points, is_grid=False) if points else Design(first.axes)
+    experiment = Experiment(command, tuple(each.scenario for each in drafts), design, sampling)
     _check_shape(experiment)
     rules.check_effect(experiment, (pair for draft in drafts for pair in draft.chosen.items()))
     rules.check_cells(experiment)
     return experiment
+
+
+def _points(given: Any, flags: Layer) -> Values:
+    """The columns of `design`, with a value for each point."""
+    if given is None:
+        return {}
+    columns = layers.tidy(given) if hasattr(given, "items") else {}
+    lengths = {len(each) if np.ndim(each) == 1 else 0 for each in columns.values()}
+    if len(lengths) != 1 or 0 in lengths:
+        raise InputError("design must have a column for each swept parameter, all equally long.")
+    points = {key: tuple(ranges.single(key, it) for it in each) for key, each in columns.items()}
+    for key, column in points.items():
+        if key in flags:
+            raise InputError(f"{key} is given twice: by itself, and in design.")
+        if key in specs(Sampling) or None in column:
+            raise InputError(f"{key} cannot differ between the points of design in this way.")
+    return points
 
 
 def _scenarios(*ways: Sources | None) -> dict[str, Layer]:
@@ -128,7 +148,7 @@ def _file_choices(layer: Layer, named: bool) -> list[tuple[str, Layer]]:
     return [(name, data | choice) for name, choice in zip(names, choices, strict=True)]
 
 
-def _drafts(name: str, config: Layer, own: Layer, flags: Layer) -> list[_Draft]:
+def _drafts(name: str, config: Layer, own: Layer, flags: Layer, points: Values) -> list[_Draft]:
     """One scenario, or one for each of a list of data files."""
     if (preset := _preset([own])) and preset != _preset([own, flags]):
         raise InputError(
@@ -136,7 +156,7 @@ def _drafts(name: str, config: Layer, own: Layer, flags: Layer) -> list[_Draft]:
             f"{preset}, and keep the name. It is only for scenarios that have none."
         )
     choices = _file_choices(config | own | flags, bool(name))
-    drafts = [_draft(name or label, [config, own, flags, files]) for label, files in choices]
+    drafts = [_draft(name or it, [config, own, flags, files], points) for it, files in choices]
     if layers.is_record(config | own):
         # It was run once, so it replays whichever settings are refused as idle today.
         for draft in drafts:
@@ -150,13 +170,14 @@ def _preset(stacked: list[Layer]) -> str | None:
     return presets[-1] if presets else None
 
 
-def _draft(name: str, stacked: list[Layer]) -> _Draft:
+def _draft(name: str, stacked: list[Layer], points: Values) -> _Draft:
     preset = _preset(stacked)
     inherited = typed = layers.preset_layer(preset)
-    for layer in stacked:
+    for layer in [*stacked, {key: column[0] for key, column in points.items()}]:
         typed = layers.stack(typed, {key: layer[key] for key in layer if key != "preset"})
     ranges.check_grid({key: ranges.length(key, each) for key, each in typed.items()})
     values = {key: each if key in FILES else ranges.parse(key, each) for key, each in typed.items()}
+    values |= points
     chosen = {
         key: value
         for key, value in values.items()
@@ -233,4 +254,5 @@ def _check_shape(experiment: Experiment) -> None:
         raise InputError(
             f"{key} has {swept[key]} values, and {command} takes one. Use sweep for a range."
         )
-    ranges.check_grid(swept)
+    points = {"scenario": len(experiment.scenarios), "design": experiment.cells_per_scenario}
+    ranges.check_grid(swept if experiment.design.is_grid else points)

@@ -9,10 +9,12 @@ Columns = dict[str, NDArray[Any]]
 Tables = dict[str, Columns]
 """The tables that were recorded, by name. `runs` is always one of them.
 
-A table that describes runs starts with the `KEYS` and is sorted by them. It has a row for each run
-or, with `generation`, for each recorded generation. Any other, such as `pool`, comes whole from
-one run. A column `cluster` holds positions in the scenario's `cluster_names`.
+The `REGULAR` tables start with the `KEYS` and are sorted by them. They have a row for each run or,
+with `generation`, for each recorded generation. Another table with `cell` and `replicate` may have
+any number of rows for a run. One without them, such as `pool`, comes whole from one run. A column
+`cluster` holds positions in the scenario's `cluster_names`.
 """
+REGULAR = ("runs", "trajectories")
 KEYS = ("cell", "replicate", "generation")
 State = Mapping[str, NDArray[Any]]
 """A simulation between two generations, from which it can go on."""

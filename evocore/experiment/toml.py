@@ -7,7 +7,6 @@ from typing import Any
 import tomli_w
 
 from evocore import catalogue
-from evocore.experiment.cell_table import Points
 from evocore.experiment.design import Experiment, Scenario
 from evocore.experiment.resolve import resolve
 from evocore.inputs.data import BeliefTable, Data
@@ -23,8 +22,7 @@ def copy_name(data: Data) -> str:
 def experiment_toml(experiment: Experiment) -> str:
     """Every value of the experiment, so that it replays whatever the defaults become."""
     design = experiment.design
-    listed = {"design": design.columns} if isinstance(design, Points) else {}
-    axes = {} if listed else design.axes
+    axes, listed = (design.axes, {}) if design.is_grid else ({}, {"design": design.values})
     tables = {each.name: _table(each, axes) for each in experiment.scenarios}
     body = {"scenarios": tables} if len(tables) > 1 else next(iter(tables.values()))
     return tomli_w.dumps(dict(experiment.sampling) | body | listed)

@@ -6,7 +6,6 @@ from typing import Literal, get_args
 from matplotlib.figure import Figure
 
 from evocore.errors import InputError, check_choice
-from evocore.experiment.cell_table import Grid
 from evocore.experiment.design import Experiment
 from evocore.experiment.frames import labelled
 from evocore.experiment.tables import Tables
@@ -61,7 +60,7 @@ def draw(
 def standard(experiment: Experiment, tables: Tables) -> dict[str, tuple[PlotKind, Sequence[str]]]:
     """The figures of a report by name, each as a kind and its metrics."""
     factors = experiment.varying
-    if not isinstance(experiment.design, Grid):
+    if not experiment.design.is_grid:
         return {}
     over_time = "trajectories" in tables and not factors
     main: PlotKind = "trajectories" if over_time else _final_kind(experiment)

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from evocore.experiment.cell_table import Grid
 from evocore.experiment.design import Experiment
 from evocore.experiment.tables import Columns, take
 from evocore.figures.export import for_notebook, number
@@ -37,7 +36,7 @@ def headline(experiment: Experiment) -> str:
     """The experiment in a line, such as `50 beta × 11 rho, 50 paired runs of each, seed 0`."""
     sampling = experiment.sampling
     subject = [f"{len(levels):,} {key}" for key, levels in experiment.axes.items()]
-    if not isinstance(experiment.design, Grid):
+    if not experiment.design.is_grid:
         subject = [f"{experiment.cells_per_scenario:,} points of {', '.join(experiment.axes)}"]
     if len(experiment.scenarios) > 1:
         subject.insert(0, f"{len(experiment.scenarios)} scenarios")

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from evocore.errors import InputError
-from evocore.experiment.cell_table import Grid, Points, Values
-from evocore.experiment.design import Command, Experiment, Scenario
+from evocore.experiment.design import Command, Design, Experiment, Scenario, Values
 from evocore.experiment.layers import FILES
 from evocore.experiment.toml import copy_name
 from evocore.inputs.data import Data
@@ -22,16 +21,13 @@ from evocore.store.reserve import first_difference
 def describe(experiment: Experiment, origin: Manifest | None) -> Manifest:
     """The manifest of a folder that is to hold this experiment, with rows from `origin` if any."""
     design = experiment.design
-    kind, values = (
-        ("points", design.columns) if isinstance(design, Points) else ("axes", design.axes)
-    )
-    cells = {kind: {key: [*map(_to_json, each)] for key, each in values.items()}}
+    values = {key: [*map(_to_json, each)] for key, each in design.values.items()}
     manifest = Manifest(
         command=experiment.command,
         runs=experiment.sampling.runs,
         metrics=list(experiment.metrics),
         definitions={name: _definition(each) for name, each in experiment.definitions.items()},
-        experiment=settings(experiment) | cells,
+        experiment=settings(experiment) | {"axes" if design.is_grid else "points": values},
     )
     makers = ("numbers", "versions", "earlier_versions") if origin else ()
     return replace(manifest, **{key: getattr(origin, key) for key in makers})
@@ -49,7 +45,12 @@ def settings(experiment: Experiment) -> dict[str, Any]:
 
 
 def _definition(metric: Metric) -> dict[str, Any]:
-    fields = {key: getattr(metric, key) for key in ("label", "help", "signed", "optional")}
+    if metric.ceiling:
+        raise InputError(
+            f"The metric {metric.name} cannot be stored: its ceiling is a function. Use bounds."
+        )
+    keys = ("label", "help", "signed", "whole", "per_run", "diagnostic", "optional")
+    fields = {key: getattr(metric, key) for key in keys}
     return fields | {"bounds": list(map(str, metric.bounds))}
 
 
@@ -82,8 +83,8 @@ def recorded(manifest: Manifest, folder: Path | None) -> Experiment:
             Scenario(each["name"], _parameters(each["parameters"], folder), each["preset"])
             for each in record["scenarios"]
         )
-        listed = "points" in record
-        design = Points(_values(record["points"])) if listed else Grid(_values(record["axes"]))
+        is_grid = "points" not in record
+        design = Design(_values(record["axes" if is_grid else "points"]), is_grid)
         sampling = Sampling.model_construct(runs=manifest.runs, **record["sampling"])
         definitions = {
             name: _metric(name, **manifest.definitions.get(name, {}))

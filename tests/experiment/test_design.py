@@ -2,14 +2,11 @@
 
 import pickle
 import tracemalloc
-from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 import evocore
-from evocore.experiment import rules
-from evocore.experiment.cell_table import Points
 from running import SMALL, assert_same, hurry, interrupt
 
 AXES = {"generations": (2, 7), "beta": (0.0, 8.0), "activation": ("sparse", "similarity")}
@@ -22,8 +19,8 @@ POINTS = {
 
 def experiments(**keywords):
     scenarios = {"a": {}, "b": {"mutation_rate": 0.1}}
-    grid = evocore.plan("sweep", scenarios, **SMALL | AXES, runs=4, trajectories=True, **keywords)
-    return grid, replace(grid, design=Points(POINTS))
+    keywords |= {key: SMALL[key] for key in SMALL.keys() - AXES} | {"runs": 4, "trajectories": True}
+    return [evocore.plan("sweep", scenarios, **keywords, **it) for it in (AXES, {"design": POINTS})]
 
 
 @pytest.mark.parametrize("independent", [False, True])
@@ -43,6 +40,8 @@ def test_points_are_resumed_stored_and_reported(tmp_path, monkeypatch):
     assert 0 < evocore.execute(points, out=tmp_path).computed < points.run_count
     assert_same(loaded := evocore.load(tmp_path), expected)
     assert loaded.experiment == points
+    replayed = evocore.plan(config=tmp_path / "experiment.toml")
+    assert replayed == points and replayed.digest == points.digest
     assert "3 points" in evocore.report(tmp_path).read_text("utf-8")
     with pytest.raises(evocore.InputError, match="different experiment"):
         evocore.execute(grid, out=tmp_path)
@@ -57,10 +56,31 @@ def test_what_needs_a_grid_says_so(ask):
         ask(evocore.execute(experiments()[1]))
 
 
-def test_a_rule_names_the_point_that_breaks_it():
-    design = Points({"beliefs": (9, 5, 4), "beliefs_per_model": (9, 6, 2)})
-    with pytest.raises(evocore.InputError, match=r"beliefs_per_model = 6 .* beliefs = 5"):
-        rules.check_cells(replace(evocore.plan(), design=design))
+@pytest.mark.parametrize(
+    ("design", "others", "words"),
+    [
+        ({"beliefs": (9, 5, 4), "beliefs_per_model": (9, 6, 2)}, {}, r"model = 6 .* beliefs = 5"),
+        ({"rho": [0, 7]}, {}, "rho = 7.* is not allowed"),
+        ({"rho": [0, "0:1"]}, {}, "rho = '0:1' is not allowed"),
+        ({"roh": [0, 1]}, {}, "Did you mean 'rho'"),
+        ({"rho": [0, 1], "beta": [1]}, {}, "equally long"),
+        ({"rho": 0.5}, {}, "equally long"),
+        ("points.csv", {}, "a column for each"),
+        ({"seed": [0, 1]}, {}, "seed cannot differ"),
+        ({"improve_rate": [0.1, 0.2]}, {}, "no effect"),
+        ({"rho": [0, 1]}, {"rho": 0.5}, "given twice"),
+        ({"rho": [0, 1]}, {"beta": "1,2"}, "beta cannot be a range"),
+    ],
+)
+def test_points_are_checked_as_a_grid_is(design, others, words):
+    with pytest.raises(evocore.InputError, match=words):
+        evocore.plan(design=design, **others)
+
+
+def test_points_may_have_more_levels_than_any_grid():
+    levels = [each / 1000 for each in range(1000)]
+    frame = pd.DataFrame(dict.fromkeys(("beta", "rho", "mu_v"), levels))
+    assert evocore.plan(design=frame).cell_count == 1000
 
 
 def test_a_grid_of_millions_is_planned_without_listing_its_cells():
