@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from evocore.engine.memory import records
 from evocore.experiment.design import Batch, Experiment
-from evocore.experiment.tables import Columns, Tables
+from evocore.experiment.tables import REGULAR, Columns, Tables, take
 
 Counts = NDArray[np.int64]
 
@@ -21,11 +21,18 @@ class Assembly:
         """Add a batch's tables. Replicates beyond the experiment's are left out."""
         whole = batch == (range(self._experiment.cell_count), range(self._runs))
         for name, part in tables.items():
-            if whole or "cell" not in part:
+            if whole or not part.keys() >= {"cell", "replicate"}:
                 # Only what is mapped from a piece's file is copied.
                 self.tables[name] = {key: np.require(it, None, "W") for key, it in part.items()}
-            else:
+            elif name in REGULAR:
                 self._scatter(name, part, batch)
+            else:
+                self._merge(name, take(part, part["replicate"] < self._runs))
+
+    def _merge(self, name: str, part: Columns) -> None:
+        if earlier := self.tables.get(name):
+            part = {key: np.concatenate([earlier[key], it]) for key, it in part.items()}
+        self.tables[name] = take(part, np.lexsort((part["replicate"], part["cell"])))
 
     def _row_starts(self, part: Columns) -> Counts:
         cells, every = (

@@ -13,12 +13,12 @@ _SAME = 1 - 1e-12
 
 def benjamini_hochberg(p: ArrayLike) -> Floats:
     """Adjusted p-values. Missing ones stay missing, and do not count as tests."""
-    # Slow to import, and a plain sweep makes no test.
-    from scipy.stats import false_discovery_control
-
+    # Importing scipy.stats for this would take longer than the rest of `compare`.
     adjusted = np.array(p, float)
-    tested = ~np.isnan(adjusted)
-    adjusted[tested] = false_discovery_control(adjusted[tested])
+    tests = np.count_nonzero(~np.isnan(adjusted))
+    descending = np.argsort(adjusted, axis=None)[:tests][::-1]
+    scaled = adjusted.flat[descending] * tests / np.arange(tests, 0, -1)
+    adjusted.flat[descending] = np.minimum.accumulate(scaled)
     return adjusted
 
 

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from evocore.errors import InputError
 from evocore.experiment.design import Batch, Experiment
-from evocore.experiment.tables import Tables, take
+from evocore.experiment.frames import labelled
+from evocore.experiment.tables import REGULAR, Tables, take
 from evocore.store import parquet
 from evocore.store.copies import copy_data
 from evocore.store.files import clear_partial
@@ -56,13 +57,20 @@ class HeldFolder:
     def finish(self, tables: Tables, summary: Iterable[str]) -> None:
         """Store the rows and the text of their summary, unless they are there."""
         ledger = self.ledger
+        stored = ledger.manifest.sha256 if ledger.manifest.complete else {}
+        new = {name: it for name, it in tables.items() if name + parquet.SUFFIX not in stored}
+        for name in tables.keys() - {*new, *REGULAR}:
+            ours, theirs = (labelled(self.experiment, it[name]) for it in (tables, self.tables))
+            if not ours.equals(theirs):
+                raise InputError(
+                    f"{ledger.folder} holds a different table {name!r}. Give yours another name, "
+                    "or choose another folder."
+                )
         if not (ledger.manifest.complete and (ledger.folder / SUMMARY).exists()):
             with ledger.file(SUMMARY) as file:
                 file.writelines(text.encode() for text in summary)
-        if not ledger.manifest.complete:
-            checksums = parquet.write_tables(ledger, self.experiment, tables)
-            ledger.commit(complete=True, sha256=checksums)
-        ledger.commit()
+        checksums = parquet.write_tables(ledger, self.experiment, new)
+        ledger.commit(complete=True, sha256=stored | checksums)
         self.pieces.clear()
 
     def _reuse(self, found: Manifest) -> Tables:
@@ -121,10 +129,11 @@ def holding(
                 f"The first {runs:,} go to {smaller(path, runs)}."
             )
             with holding(smaller(path, runs), experiment, origin=found) as inner:
-                inner.tables = {
+                firsts = {
                     name: take(each, each["replicate"] < runs) if "replicate" in each else each
                     for name, each in tables.items()
                 }
+                inner.tables = firsts | inner.tables
                 yield inner
             return
         copy_data(experiment, folder.ledger)

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from evocore.errors import InputError
 from evocore.experiment.design import Experiment
 from evocore.experiment.frames import labelled
-from evocore.experiment.tables import Columns, Tables, take
+from evocore.experiment.tables import REGULAR, Columns, Tables, take
 from evocore.store.files import checksum
 from evocore.store.ledger import Ledger
 from evocore.store.manifest import NAME, Manifest
@@ -22,6 +22,7 @@ from evocore.store.record import difference, recorded, settings
 SUFFIX = ".parquet"
 RUNS = f"runs{SUFFIX}"
 ROWS_AT_ONCE = 2**17
+_NAMES = pa.dictionary(pa.int32(), pa.string())
 _SETTINGS = b"evocore"
 """The key under which a table has the settings that are not among its columns."""
 
@@ -34,14 +35,19 @@ def write_tables(ledger: Ledger, experiment: Experiment, tables: Tables) -> dict
     """Write each table under its name, and return the files' checksums."""
     for name, columns in tables.items():
         with ledger.file(name + SUFFIX) as file:
-            _write(file, experiment, columns)
+            _write(file, experiment, columns, "cell" in columns and name not in REGULAR)
     return {name + SUFFIX: ledger.files[name + SUFFIX] for name in tables}
 
 
-def _write(file: BinaryIO, experiment: Experiment, columns: Columns) -> None:
+def _write(file: BinaryIO, experiment: Experiment, columns: Columns, numbered: bool) -> None:
+    """If `numbered`, `cell` is stored too, since the rows' positions do not give it."""
+
     def rows(start: int, stop: int) -> pa.Table:
-        frame = labelled(experiment, take(columns, slice(start, stop)))
-        return pa.table({name: pa.array(column) for name, column in frame.items()})
+        part = take(columns, slice(start, stop))
+        arrays = {"cell": part["cell"]} if numbered else {}
+        for name, column in labelled(experiment, part).items():
+            arrays[str(name)] = pa.array(column, _NAMES if column.dtype == "category" else None)
+        return pa.table(arrays)
 
     metadata = {
         _SETTINGS: json.dumps(settings(experiment) | {"axes": {}, "command": experiment.command})
@@ -97,12 +103,15 @@ def _read(path: Path, experiment: Experiment) -> Columns:
     columns = {}
     with path.open("rb") as file:
         stored = pq.ParquetFile(file)
-        for name in (name for name in stored.schema_arrow.names if name not in experiment.factors):
+        names = stored.schema_arrow.names
+        labels = experiment.factors if path.stem in REGULAR or "cell" in names else ()
+        for name in (name for name in names if name not in labels):
             column = stored.read([name], use_threads=False)[name]
             if name == "cluster":
                 column = pc.index_in(column, pa.array(experiment.scenarios[0].cluster_names))
-            columns[name] = column.to_numpy()
-    if "replicate" not in columns:
+            values = column.to_numpy()
+            columns[name] = values.astype(str) if values.dtype == object else values
+    if path.stem not in REGULAR:
         return columns
     # Rows are in order, so their positions give their cells.
     replicate = columns["replicate"]

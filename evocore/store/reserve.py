@@ -70,6 +70,8 @@ def _inspect(path: Path, wanted: Manifest, difference: Difference) -> Manifest |
             f"{path} was computed by {maker} with the metric {unknown[0]}, which these runs "
             f"lack. {_ELSEWHERE}"
         )
+    if added := [name for name in wanted.definitions if name not in found.metrics]:
+        raise InputError(f"{path} holds these runs without the metric {added[0]}. {_ELSEWHERE}")
     return found
 
 

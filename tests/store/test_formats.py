@@ -1,7 +1,10 @@
 """Results stored by earlier releases. Never regenerate them: add a folder for each new format."""
 
+import subprocess
+import sys
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 import evocore
@@ -46,3 +49,16 @@ def test_format_1_comparison():
     assert list(table["scenario"]) == ["level4-mutation"] * 2
     assert list(table["metric"]) == ["fitness", "true_value"]
     assert list(table["difference"]) == pytest.approx([-0.016162533615978, 0.012758068027833])
+
+
+@pytest.mark.parametrize("name", ["sweep", "run", "compare"])
+def test_tables_are_written_with_the_types_of_format_1(name, tmp_path):
+    evocore.Result.read(FORMAT_1 / name).save(tmp_path)
+    for table in evocore.Result.read(tmp_path).tables:
+        old, new = (pq.read_schema(it / f"{table}.parquet") for it in (FORMAT_1 / name, tmp_path))
+        assert new.equals(old)
+
+
+def test_a_comparison_does_not_wait_for_scipy_stats():
+    code = "import evocore, sys; evocore.load(sys.argv[1]); sys.exit('scipy.stats' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code, FORMAT_1 / "compare"]).returncode == 0
