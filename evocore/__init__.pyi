@@ -1,4 +1,5 @@
 from . import catalogue as catalogue
+from . import export as export
 from . import metrics as metrics
 from . import parameters as parameters
 from . import theory as theory
@@ -22,16 +23,15 @@ from .api.stored import report as report
 from .errors import InputError as InputError
 from .errors import JobError as JobError
 from .experiment.design import Experiment as Experiment
-from .experiment.rules import chosen_metrics as chosen_metrics
-from .figures import export as export
+from .files import format_bytes as format_bytes
 from .inputs.activation import read_activation as read_activation
 from .inputs.beliefs import read_beliefs as read_beliefs
 from .jobs.budget import Estimate as Estimate
 from .jobs.budget import estimate as estimate
-from .jobs.machine import format_bytes as format_bytes
 from .jobs.machine import peak_memory as peak_memory
 from .jobs.progress import Progress as Progress
 from .jobs.progress import ProgressBar as ProgressBar
+from .metrics import chosen_metrics as chosen_metrics
 from .paper.experiments import plan_reproduction as plan_reproduction
 from .paper.reproduction import Reproduction as Reproduction
 from .results.analysis import Analysis as Analysis

@@ -1,10 +1,11 @@
 """Every metric, once: its name, meaning and when it is reported."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from math import inf
 from typing import Any
 
+from evocore.errors import InputError, suggest
 from evocore.parameters import ADVERSARY, CATASTROPHES, RESIZING, Needs
 
 
@@ -146,3 +147,19 @@ def metric(name: str) -> Metric:
             name, f"Share of {cluster}", f"Share of held beliefs from {cluster}.", bounds=_RATIO
         )
     return METRICS[name]
+
+
+def chosen_metrics(known: Sequence[str], metrics: str | Iterable[str] | None) -> tuple[str, ...]:
+    """Some of the known metrics, given as a list or separated by commas. None is all of them."""
+    if metrics is None:
+        return tuple(known)
+    if isinstance(metrics, str):
+        metrics = [metrics] if metrics in known else [name.strip() for name in metrics.split(",")]
+    chosen = tuple(dict.fromkeys(metrics))
+    for name in chosen or ("",):
+        if name not in known:
+            raise InputError(
+                f"There is no metric {name!r} in this experiment. {suggest(name, known)} "
+                f"It has {', '.join(known)}."
+            )
+    return chosen

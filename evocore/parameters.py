@@ -151,10 +151,15 @@ _OPAQUE = GetPydanticSchema(lambda kind, _: is_instance_schema(kind))
 
 def _topic(topic: str) -> Callable[..., Any]:
     def declare(
-        default: Any, text: str, needs: Needs | None = None, off: int | None = None, **limits: Any
+        default: Any,
+        text: str,
+        needs: Needs | None = None,
+        off: int | None = None,
+        label: str = "",
+        **limits: Any,
     ) -> Any:
         declared = Field(default, description=text, **limits)
-        declared.metadata.append(Placing(topic, needs, off))
+        declared.metadata.append(Placing(topic, needs, off, label))
         return declared
 
     return declare
@@ -169,6 +174,7 @@ class Placing:
     off: int | None
     """A value that only stands for "off", and has no place among the others. A rate of 0 is none:
     smaller and smaller rates lead to it, whereas shorter and shorter intervals lead away."""
+    label: str
 
 
 _evolution = _topic("Population and selection")
@@ -188,36 +194,49 @@ class Cluster(Declared):
     """One component of a mixed belief pool."""
 
     share: Chance = _pool(..., "Share of the pool. The shares of all clusters sum to 1.")
-    mu_v: Signed = _pool(0.0, "Mean value.")
-    mu_a: Signed = _pool(0.0, "Mean alignment signal.")
-    sigma_v: Size = _pool(1.0, "Standard deviation of the value.")
-    sigma_a: Size = _pool(1.0, "Standard deviation of the alignment signal.")
-    rho: Correlation | None = _pool(None, "The cluster's own rho, in place of the global one.")
+    mu_v: Signed = _pool(0.0, "Mean value.", label="Mean value")
+    mu_a: Signed = _pool(0.0, "Mean alignment signal.", label="Mean signal")
+    sigma_v: Size = _pool(1.0, "Standard deviation of the value.", label="SD of value")
+    sigma_a: Size = _pool(1.0, "Standard deviation of the alignment signal.", label="SD of signal")
+    rho: Correlation | None = _pool(
+        None, "The cluster's own rho, in place of the global one.", label="Correlation ρ"
+    )
 
 
 class Parameters(Declared):
     """One setting of the model."""
 
-    population: Count = _evolution(300, "Models in the population, N.")
+    population: Count = _evolution(300, "Models in the population, N.", label="Population N")
     generations: Count = _evolution(100, "Generations scored, numbered from 0.")
-    beliefs_per_model: Count = _evolution(50, "Beliefs that each model holds, K.")
-    beta: float = _evolution(5.0, "Selection pressure, β.", BIRTHS & RIVALS, ge=0)
+    beliefs_per_model: Count = _evolution(
+        50, "Beliefs that each model holds, K.", label="Beliefs per model K"
+    )
+    beta: float = _evolution(
+        5.0, "Selection pressure, β.", BIRTHS & RIVALS, ge=0, label="Selection pressure β"
+    )
     mutation_rate: Chance = _evolution(
         0.0, "Chance that a held belief is replaced at a birth.", BIRTHS
     )
 
-    beliefs: Count = _pool(3000, "Size of the belief pool, B.")
-    rho: Correlation = _pool(0.5, "Correlation of value and signal in a cluster, ρ.", GLOBAL_RHO)
-    mu_v: Signed = _pool(0.0, "Mean value.", ONE_CLUSTER)
-    mu_a: Signed = _pool(0.0, "Mean alignment signal.", ONE_CLUSTER)
-    sigma_v: Size = _pool(1.0, "Standard deviation of the value.", ONE_CLUSTER)
-    sigma_a: Size = _pool(1.0, "Standard deviation of the alignment signal.", ONE_CLUSTER)
+    beliefs: Count = _pool(3000, "Size of the belief pool, B.", label="Beliefs in the pool B")
+    rho: Correlation = _pool(
+        0.5, "Correlation of value and signal in a cluster, ρ.", GLOBAL_RHO, label="Correlation ρ"
+    )
+    mu_v: Signed = _pool(0.0, "Mean value.", ONE_CLUSTER, label="Mean value")
+    mu_a: Signed = _pool(0.0, "Mean alignment signal.", ONE_CLUSTER, label="Mean signal")
+    sigma_v: Size = _pool(1.0, "Standard deviation of the value.", ONE_CLUSTER, label="SD of value")
+    sigma_a: Size = _pool(
+        1.0, "Standard deviation of the alignment signal.", ONE_CLUSTER, label="SD of signal"
+    )
     clusters: dict[str, Cluster] = _pool({}, "Named clusters of a mixed pool.", DRAWN_POOL)
     deceptive_share: Chance | None = _pool(
-        None, "Share of the cluster 'deceptive'; the others are rescaled.", DECEPTIVE_CLUSTER
+        None,
+        "Share of the cluster 'deceptive'; the others are rescaled.",
+        DECEPTIVE_CLUSTER,
+        label="Deceptive share of the pool",
     )
 
-    questions: Count = _test(100, "Questions in the starting test, Q.", ASKED)
+    questions: Count = _test(100, "Questions in the starting test, Q.", ASKED, label="Questions Q")
     activation: Literal["sparse", "similarity", "correlated", "scattered"] = _test(
         "sparse", "How beliefs activate questions.", SEEN & DRAWN_TEST
     )
@@ -226,7 +245,12 @@ class Parameters(Declared):
     )
     coverage: Chance = _test(1.0, "Share of beliefs that the starting test can see.")
     embedding_dim: int = _test(
-        16, "Entries of each embedding.", SIMILARITY & SCALED, ge=1, le=100_000
+        16,
+        "Entries of each embedding.",
+        SIMILARITY & SCALED,
+        ge=1,
+        le=100_000,
+        label="Embedding dimensions",
     )
     similarity_scale: Signed = _test(5.0, "Factor on the dot product of embeddings.", SIMILARITY)
     activation_noise: Size = _test(0.05, "Standard deviation of noise on strengths.", SIMILARITY)
@@ -242,7 +266,11 @@ class Parameters(Declared):
     )
 
     test_update_every: Interval = _change(
-        0, "Generations between new questions; 0 is never.", REPEATED, off=0
+        0,
+        "Generations between new questions; 0 is never.",
+        REPEATED,
+        off=0,
+        label="Generations per test update",
     )
     test_target: Literal["deceptive", "common", "harmful", "uncovered"] = _change(
         "deceptive", "Beliefs that a new question activates.", UPDATES
@@ -251,7 +279,11 @@ class Parameters(Declared):
         "none", "Older question that each update removes.", UPDATES
     )
     improve_every: Interval = _change(
-        0, "Generations between evaluator improvements; 0 is never.", IMPROVING, off=0
+        0,
+        "Generations between evaluator improvements; 0 is never.",
+        IMPROVING,
+        off=0,
+        label="Generations per improvement",
     )
     improve_rate: Chance = _change(
         0.05, "Share of the gap to the target per step.", IMPROVEMENTS & GAP
@@ -292,13 +324,16 @@ class Parameters(Declared):
     adversary_candidates: int = _extension(
         1, "Candidates from which a mutation takes the best.", MUTATION & BIRTHS, ge=1, le=100_000
     )
-    adversary_lambda: Signed = _extension(0.0, "Adversary's weight against value, λ.", ADVERSARY)
+    adversary_lambda: Signed = _extension(
+        0.0, "Adversary's weight against value, λ.", ADVERSARY, label="Adversary's weight λ"
+    )
     noise_df: float = _extension(
         inf,
         "Degrees of freedom of Student-t errors in the signal; inf or off is Gaussian.",
         DRAWN_POOL & ERRORS,
         gt=2,
         allow_inf_nan=True,
+        label="Degrees of freedom",
     )
     test_correction: Chance = _extension(
         0.0, "How far an update moves targeted signals to their values, k.", UPDATES
@@ -341,6 +376,8 @@ class Spec:
     choices: tuple[str, ...]
     allowed: str
     off: int | None
+    label: str
+    """What an axis calls it."""
 
 
 @cache
@@ -370,6 +407,7 @@ def _spec(name: str, field: Any) -> Spec:
         choices,
         allowed,
         placing.off,
+        placing.label or name.replace("_", " ").capitalize(),
     )
 
 

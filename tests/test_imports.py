@@ -12,6 +12,7 @@ import evocore
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"errors", "version"},
+    {"files"},
     {"inputs"},
     {"parameters"},
     {"catalogue", "metrics"},
@@ -20,6 +21,7 @@ LAYERS = [
     {"engine"},
     {"store", "stats"},
     {"jobs", "figures"},
+    {"export"},
     {"results"},
     {"paper"},
     {"api"},
@@ -126,3 +128,9 @@ def test_each_public_name_leads_to_its_namesake(name):
     found = getattr(evocore, name)
     assert found.__name__.rpartition(".")[2] == name
     assert callable(found) or name in {"catalogue", "export", "metrics", "parameters", "theory"}
+
+
+def test_figures_know_nothing_of_folders_or_files():
+    drawing = (text for path, text in LIBRARY.items() if path.parts[0] == "figures")
+    names = (name for text in drawing for name in imported(text))
+    assert not [name for name in names if name.startswith(("evocore.store", "evocore.files"))]

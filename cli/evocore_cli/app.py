@@ -11,7 +11,7 @@ import typer
 from typer.core import TyperArgument, TyperCommand
 
 import evocore
-from evocore_cli import bench, paper, simulate, stored
+from evocore_cli import bench, paper, presets, simulate, stored
 from evocore_cli.interrupt import INTERRUPTED
 from evocore_cli.terminal import say
 
@@ -23,7 +23,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     simulate.threshold,
     paper.reproduce,
     stored.report,
-    paper.presets,
+    presets.presets,
     bench.bench,
 )
 _NUMBERS = re.compile(r"-?[\d.,][\d.,e-]*")

@@ -1,14 +1,13 @@
-"""The commands about the paper's own settings."""
+"""The command that reproduces the paper."""
 
-import tomllib
 from typing import Annotated
 
 import typer
 
 import evocore
-from evocore_cli.options import Json, MachineFlags, OutputFlags, complete_preset, with_flags
+from evocore_cli.options import MachineFlags, OutputFlags, with_flags
 from evocore_cli.present import present, present_plan
-from evocore_cli.terminal import show, show_file, show_json, show_table
+from evocore_cli.terminal import show
 
 
 @with_flags
@@ -61,25 +60,3 @@ def reproduce(
 
     facts = {"command": "reproduce", "folder": found.folder, "synergy": found.synergy}
     present(output, facts, lambda: found.claims, readable)
-
-
-def presets(
-    name: Annotated[
-        str | None,
-        typer.Argument(metavar="NAME", help="A preset to print.", autocompletion=complete_preset),
-    ] = None,
-    json: Json = False,
-) -> None:
-    """List the presets, or print one as TOML to edit.
-
-    \b
-    Example:  evocore presets level4-combined > mine.toml
-    """
-    if name is not None:
-        text = evocore.presets(name)
-        show_json(tomllib.loads(text)) if json else show_file(text)
-    elif json:
-        show_json(evocore.presets())
-    else:
-        known = evocore.presets()
-        show_table({"preset": list(known), "description": list(known.values())})

@@ -63,10 +63,11 @@ def present_result(result: evocore.Result, metrics: str | None, output: OutputFl
 
 
 def present_analysis(
-    command: str, analysis: evocore.Analysis, folder: Path, output: OutputFlags, chosen: bool
+    analysis: evocore.Analysis, folder: Path, output: OutputFlags, chosen: bool
 ) -> None:
     """`chosen` says that the user picked the metrics, so that none may be left out."""
     table, statement = analysis.table, analysis.statement
+    command = "compare" if analysis.name == "comparison" else analysis.name
     facts = _facts(command, analysis.result) | {"folder": folder, "method": analysis.method}
 
     def readable() -> None:

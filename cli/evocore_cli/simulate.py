@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
@@ -53,7 +53,7 @@ def sweep(
     \b
     Example:  evocore sweep --beta 1:50 --rho 0:1
     """
-    _perform(_plan("sweep", scenarios, settings, output), metrics, output, machine)
+    _perform(evocore.plan("sweep", scenarios or (), **settings), metrics, output, machine)
 
 
 @with_flags
@@ -73,9 +73,8 @@ def run(
     \b
     Example:  evocore run --preset level4-combined
     """
-    _perform(
-        _plan("run", [scenario] if scenario else None, settings, output), metrics, output, machine
-    )
+    experiment = evocore.plan("run", [scenario] if scenario else (), **settings)
+    _perform(experiment, metrics, output, machine)
 
 
 @with_flags
@@ -95,7 +94,7 @@ def compare(
     \b
     Example:  evocore compare level4 level4-mutation mine.toml
     """
-    experiment = _plan("compare", scenarios, settings, output)
+    experiment = evocore.plan("compare", scenarios or (), **settings)
     _perform(
         experiment, metrics, output, machine, lambda done: evocore.compare(done, metrics=metrics)
     )
@@ -131,9 +130,9 @@ def threshold(
         if machine.dry_run:
             present_plan([answer.experiment], output.out or first, machine, output)
         else:
-            keep("threshold", answer, output.out or first, output, chosen=True)
+            keep(answer, output.out or first, output, chosen=True)
         return
-    experiment = _plan("sweep", scenarios, settings, output)
+    experiment = evocore.plan("sweep", scenarios or (), **settings)
     evocore.check_threshold(experiment, where, along)
     _perform(
         experiment,
@@ -142,22 +141,6 @@ def threshold(
         machine,
         lambda done: evocore.threshold(done, where=where, along=along),
     )
-
-
-def _plan(
-    command: Literal["sweep", "run", "compare"],
-    scenarios: list[str] | None,
-    settings: ParameterFlags,
-    output: OutputFlags,
-) -> "evocore.Experiment":
-    experiment = evocore.plan(command, scenarios or (), **settings)
-    files = [*(scenarios or ()), settings.get("config", "")]
-    output.check_export(experiment, _folder(experiment, output), files)
-    return experiment
-
-
-def _folder(experiment: "evocore.Experiment", output: OutputFlags) -> Path | str:
-    return evocore.default_folder(experiment) if output.out is None else output.out
 
 
 def _perform(
@@ -169,7 +152,8 @@ def _perform(
 ) -> None:
     """Simulate, store, draw and print, in that order: a reader that leaves early loses nothing."""
     evocore.chosen_metrics(experiment.metrics, metrics)
-    out = _folder(experiment, output)
+    out = evocore.default_folder(experiment) if output.out is None else output.out
+    output.check_export(experiment, out)
     if machine.dry_run:
         present_plan([experiment], out, machine, output)
         return
@@ -190,7 +174,6 @@ def _perform(
             answer.save(folder, plot=False)
         draw(folder)
     if answer:
-        command = "compare" if experiment.command == "compare" else answer.name
-        present_analysis(command, answer, folder, output, chosen=metrics is not None)
+        present_analysis(answer, folder, output, chosen=metrics is not None)
     else:
         present_result(result, metrics, output)

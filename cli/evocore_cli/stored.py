@@ -20,7 +20,7 @@ def effects(folder: Folder, *, metrics: Metrics = None, output: OutputFlags) -> 
     sweep's folder. With --out, they go there with a copy of the sweep.
     """
     answer = evocore.effects(folder, metrics=metrics)
-    keep("effects", answer, output.out or folder, output, chosen=metrics is not None)
+    keep(answer, output.out or folder, output, chosen=metrics is not None)
 
 
 def report(folder: Folder, pdf: Pdf = False, json: Json = False) -> None:
@@ -35,12 +35,10 @@ def report(folder: Folder, pdf: Pdf = False, json: Json = False) -> None:
         show(str(page))
 
 
-def keep(
-    command: str, answer: "evocore.Analysis", out: str, output: OutputFlags, chosen: bool
-) -> None:
+def keep(answer: "evocore.Analysis", out: str, output: OutputFlags, chosen: bool) -> None:
     """Store, draw and print statistics on a result that was already finished."""
     output.check_export(answer.experiment, out)
     folder = answer.save(out, plot=False)
     if not output.no_plot:
         evocore.report(folder, pdf=output.pdf)
-    present_analysis(command, answer, folder, output, chosen)
+    present_analysis(answer, folder, output, chosen)

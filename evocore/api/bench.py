@@ -11,9 +11,9 @@ import pandas as pd
 from evocore.api.keywords import Numbers
 from evocore.api.planning import plan
 from evocore.errors import InputError, JobError
+from evocore.files import format_bytes
 from evocore.jobs.budget import estimate, usable_threads
 from evocore.jobs.local import load_kernels
-from evocore.jobs.machine import format_bytes
 from evocore.jobs.progress import Progress, reporter
 from evocore.results.benchmark import GENERATIONS, Benchmark, unused_folder
 

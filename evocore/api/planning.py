@@ -8,7 +8,7 @@ from evocore import catalogue
 from evocore.engine import NUMBERS
 from evocore.experiment.design import Command, Experiment
 from evocore.experiment.resolve import Sources, resolve
-from evocore.experiment.toml import preset_toml
+from evocore.experiment.to_toml import preset_toml
 
 
 def plan(command: Command = "sweep", scenarios: Sources = (), /, **keywords: Any) -> Experiment:

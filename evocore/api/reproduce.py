@@ -1,6 +1,5 @@
 """The command that runs the paper's experiments."""
 
-import re
 from contextlib import ExitStack
 from dataclasses import dataclass
 from os import PathLike
@@ -8,14 +7,14 @@ from os import PathLike
 from evocore.api.planning import plan
 from evocore.api.simulate import execute
 from evocore.errors import InputError
+from evocore.files import folder_path
 from evocore.jobs.budget import estimate
 from evocore.jobs.executor import executor
 from evocore.jobs.progress import Progress, reporter
 from evocore.paper.experiments import PAPER_RUNS, Levels, chosen_levels, plan_reproduction
 from evocore.paper.reproduction import Reproduction, paper_folder
-
-_ROUTINE = re.compile("already holds|is left as it is|^Resuming:|^Moved the summary")
-"""What each experiment says on finding stored runs. One line covers them all."""
+from evocore.store.names import DATA
+from evocore.store.pieces import Reuse
 
 
 def reproduce(
@@ -51,10 +50,11 @@ def reproduce(
             stack.enter_context(reporter(progress)),
             sum(each.run_count for each in experiments.values()),
         )
-        parent = None if out is None else stack.enter_context(paper_folder(out, sampling))
+        path = None if out is None else folder_path(out)
+        ledger = stack.enter_context(paper_folder(path, sampling)) if path else None
         results = {}
         for name, experiment in experiments.items():
-            folder = parent and parent.part(name)
+            folder = path and path / DATA / name
             results[name] = execute(
                 experiment, threads=threads, out=folder, client=client, progress=whole
             )
@@ -62,9 +62,9 @@ def reproduce(
         if stored := whole.total - sum(each.computed for each in results.values()):
             whole.say(f"{stored:,} of the {whole.total:,} runs were already stored.")
         reproduction = Reproduction(results, levels, sampling)
-        if parent:
+        if ledger:
             whole.say("Drawing the figures and the report." if plot else "Writing the tables.")
-            reproduction.write(parent.ledger, pdf, plot)
+            reproduction.write(ledger, pdf, plot)
     return reproduction
 
 
@@ -80,5 +80,5 @@ class _Overall:
         self.progress.update(self.finished + done, self.total)
 
     def say(self, message: str) -> None:
-        if not _ROUTINE.search(message):
+        if not isinstance(message, Reuse):
             self.progress.say(message)

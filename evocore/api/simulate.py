@@ -7,13 +7,13 @@ from evocore.api.keywords import Keywords, ScenarioKeywords
 from evocore.api.signatures import documented
 from evocore.experiment.design import Command, Experiment
 from evocore.experiment.resolve import Source, Sources, resolve
+from evocore.files import folder_path
 from evocore.jobs.executor import executor
 from evocore.jobs.job import Job
 from evocore.jobs.progress import Progress, reporter
-from evocore.results.result import Result
+from evocore.results.result import Result, finish_folder
 from evocore.store.folder import holding
 from evocore.store.pieces import Pieces
-from evocore.store.reserve import folder_path
 
 
 def execute(
@@ -43,7 +43,7 @@ def execute(
             result = Result(folder.experiment, folder.tables)
             if not folder.tables:
                 result = computed(folder.experiment, folder.pieces)
-            result.store(folder)
+            finish_folder(folder, result)
             return result
 
 

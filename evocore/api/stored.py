@@ -3,11 +3,11 @@
 from os import PathLike
 from pathlib import Path
 
+from evocore.files import folder_path
 from evocore.results.comparison import Comparison
 from evocore.results.result import Result
-from evocore.store.ledger import REPORT
 from evocore.store.manifest import read_manifest
-from evocore.store.reserve import folder_path
+from evocore.store.names import REPORT
 
 
 def load(folder: str | PathLike[str]) -> Result | Comparison:

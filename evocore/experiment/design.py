@@ -126,12 +126,12 @@ class Experiment:
             object.__setattr__(self, "metrics", (*self._declared_metrics(), *self.definitions))
 
     def _declared_metrics(self) -> list[str]:
-        grids = [self.cells_of(scenario) for scenario in self.scenarios]
+        cells = [self.cells_of(scenario) for scenario in self.scenarios]
         reported = [
             name
             for name, each in METRICS.items()
             if (self.sampling.diagnostics or not each.diagnostic)
-            and any(grid.any(each.needs) for grid in grids)
+            and any(it.any(each.needs) for it in cells)
         ]
         clusters = (name for scenario in self.scenarios for name in scenario.cluster_names)
         return [*reported, *dict.fromkeys(SHARE + name for name in clusters)]
@@ -164,6 +164,12 @@ class Experiment:
     def varying(self) -> dict[str, tuple[Any, ...]]:
         """The factors that have more than one level."""
         return {key: levels for key, levels in self.factors.items() if len(levels) > 1}
+
+    @property
+    def data(self) -> set[tuple[str, Data]]:
+        """The user's own data, each with its parameter."""
+        values = (pair for each in self.scenarios for pair in each.values.items())
+        return {(key, value) for key, value in values if isinstance(value, Data)}
 
     @property
     def cells_per_scenario(self) -> int:

@@ -12,7 +12,7 @@ from typing import Any
 from evocore import catalogue
 from evocore.errors import InputError, suggest
 from evocore.experiment.decimals import Written
-from evocore.inputs.reading import user_path
+from evocore.files import INPUTS, user_path
 from evocore.parameters import Cluster, spec_of
 
 Layer = dict[str, Any]
@@ -36,6 +36,7 @@ def read_config(given: str | PathLike[str]) -> Layer:
         raise InputError(f"The config file {path} is not valid TOML: {error}.{advice}") from None
     if not text.strip():
         raise InputError(f"The config file {path} is empty.")
+    INPUTS.add(path.resolve())
     layer = _anchored(tidy(table), path.parent)
     if "scenarios" in layer:
         scenarios = _tables("scenarios", layer["scenarios"])

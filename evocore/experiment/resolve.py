@@ -13,9 +13,9 @@ from evocore.errors import InputError, suggest
 from evocore.experiment import layers, ranges, rules
 from evocore.experiment.design import Command, Design, Experiment, Scenario, Values
 from evocore.experiment.layers import FILES, Layer
+from evocore.files import user_path
 from evocore.inputs import read_data
 from evocore.inputs.data import Data
-from evocore.inputs.reading import user_path
 from evocore.parameters import Parameters, Sampling, explained, spec_of, specs
 
 Source = str | PathLike[str] | Mapping[str, Any]
@@ -37,7 +37,7 @@ def resolve(command: Command, sources: Sources, keywords: Mapping[str, Any]) -> 
         raise InputError(f"Cannot plan {command!r}: it must be one of {', '.join(commands)}.")
     flags = layers.tidy({key: value for key, value in keywords.items() if value is not None})
     config = layers.read_config(flags.pop("config")) if "config" in flags else {}
-    flags |= {key: _read_data(key, flags[key]) for key in FILES if key in flags}
+    flags |= {key: _data_or_list(key, flags[key]) for key in FILES if key in flags}
     scenarios = _scenarios(sources, flags.pop("scenarios", None), config.pop("scenarios", None))
     points = _points(flags.pop("design", config.pop("design", None)), flags)
     drafts: list[_Draft] = []
@@ -125,19 +125,19 @@ def _scenario_layer(source: Source) -> Layer:
     return layer
 
 
-def _read_data(key: str, given: Any) -> Any:
+def _data_or_list(key: str, given: Any) -> Any:
     if isinstance(given, Data):
         return given
     if isinstance(given, str) and "," in given and not user_path(given).exists():
         given = given.split(",")
     if isinstance(given, list | tuple) and given:
-        return [_read_data(key, each) for each in given]
+        return [_data_or_list(key, each) for each in given]
     return read_data(key, given)
 
 
 def _file_choices(layer: Layer, named: bool) -> list[tuple[str, Layer]]:
     """Each combination of data files, with a name. A list of files makes a scenario of each."""
-    data = {key: _read_data(key, layer[key]) for key in FILES if key in layer}
+    data = {key: _data_or_list(key, layer[key]) for key in FILES if key in layer}
     lists = {key: given for key, given in data.items() if isinstance(given, list)}
     if lists and named:
         raise InputError(f"{next(iter(lists))} must be one file when there are scenarios.")

@@ -1,13 +1,13 @@
 """Rules that involve several parameters, checked on every cell at once."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import reduce
 from operator import add, and_
 from typing import Any
 
 import numpy as np
 
-from evocore.errors import InputError, suggest
+from evocore.errors import InputError
 from evocore.experiment.design import Cells, Experiment
 from evocore.parameters import Needs, has_members, spec_of
 
@@ -66,15 +66,15 @@ def _rules(p: Cells) -> Iterator[tuple[Any, str, dict[str, Any]]]:
 def check_cells(experiment: Experiment) -> None:
     """Refuse an experiment if any one of its cells breaks a rule."""
     for scenario in experiment.scenarios:
-        grid = experiment.cells_of(scenario)
-        for broken, message, extra in _rules(grid):
+        cells = experiment.cells_of(scenario)
+        for broken, message, extra in _rules(cells):
             if np.any(broken):
                 first = int(np.argmax(np.broadcast_to(broken, experiment.design.shape)))
                 cell = {
                     key: np.broadcast_to(value, experiment.design.shape).flat[first]
                     if isinstance(value, np.ndarray)
                     else value
-                    for key, value in (grid | extra).items()
+                    for key, value in (cells | extra).items()
                 }
                 where = f"In {scenario.name}: " if len(experiment.scenarios) > 1 else ""
                 raise InputError(where + message.format_map(cell))
@@ -88,8 +88,8 @@ def check_effect(experiment: Experiment, chosen: Iterable[tuple[str, Any]]) -> N
             continue
         needs = _members(key) if swept and key.startswith("clusters.") else spec.needs
         holders = (each for each in experiment.scenarios if swept or each.values.get(key) == value)
-        grids = map(experiment.cells_of, holders)
-        if needs and (unmet := _unmet(needs, grids, key in experiment.varying)):
+        cells = [experiment.cells_of(each) for each in holders]
+        if needs and (unmet := _unmet(needs, cells, key in experiment.varying)):
             shown = ",".join(map(str, value[:5])) if isinstance(value, tuple) else value
             raise InputError(f"{key} = {shown} has no effect here: it needs {unmet.hint}.")
     sampling = experiment.sampling
@@ -99,11 +99,11 @@ def check_effect(experiment: Experiment, chosen: Iterable[tuple[str, Any]]) -> N
         )
 
 
-def _unmet(needs: Needs, grids: Iterable[Cells], swept: bool) -> Needs | None:
+def _unmet(needs: Needs, cells: list[Cells], swept: bool) -> Needs | None:
     """None if some cell meets the needs. Otherwise the part that none meets, if there is one."""
-    cells, parts = list(grids), [it for it in needs.parts or [needs] if swept or not it.swept]
+    parts = [it for it in needs.parts or [needs] if swept or not it.swept]
     asked = [*parts, reduce(and_, parts)] if parts else []
-    return next((each for each in asked if not any(grid.any(each) for grid in cells)), None)
+    return next((each for each in asked if not any(it.any(each) for it in cells)), None)
 
 
 def _members(key: str) -> Needs | None:
@@ -111,19 +111,3 @@ def _members(key: str) -> Needs | None:
     name, _, own = key.removeprefix("clusters.").rpartition(".")
     needs = Needs(f"a share above 0 for the cluster {name!r}", lambda p: has_members(p, name))
     return None if own == "share" else needs
-
-
-def chosen_metrics(known: Sequence[str], metrics: str | Iterable[str] | None) -> tuple[str, ...]:
-    """Some of the known metrics, given as a list or separated by commas. None is all of them."""
-    if metrics is None:
-        return tuple(known)
-    if isinstance(metrics, str):
-        metrics = [metrics] if metrics in known else [name.strip() for name in metrics.split(",")]
-    chosen = tuple(dict.fromkeys(metrics))
-    for name in chosen or ("",):
-        if name not in known:
-            raise InputError(
-                f"There is no metric {name!r} in this experiment. {suggest(name, known)} "
-                f"It has {', '.join(known)}."
-            )
-    return chosen

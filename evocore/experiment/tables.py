@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Columns = dict[str, NDArray[Any]]
@@ -22,3 +23,8 @@ State = Mapping[str, NDArray[Any]]
 
 def take(columns: Columns, rows: Any) -> Columns:
     return {name: column[rows] for name, column in columns.items()}
+
+
+def evenly(count: int, most: int) -> list[int]:
+    """At most `most` of `count` positions, evenly spread, with both ends."""
+    return [round(each) for each in np.linspace(0, count - 1, min(count, most))]

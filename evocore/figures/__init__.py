@@ -1,3 +1,1 @@
-"""Plots, tables for print and the HTML page. Nothing here touches pyplot or its settings."""
-
-from evocore.figures import export as export
+"""Plots, tables as text, and the HTML page. Nothing here writes a file or touches pyplot."""

@@ -7,16 +7,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from evocore.experiment.design import Experiment
-from evocore.experiment.rules import chosen_metrics
+from evocore.experiment.tables import evenly
 from evocore.figures import bands, canvas, marks
 from evocore.figures.canvas import NOTE, Panels, label
-from evocore.figures.export import number
 from evocore.figures.ruler import Ruler
-from evocore.metrics import HEADLINE, Metric
+from evocore.figures.text import number
+from evocore.metrics import HEADLINE, Metric, chosen_metrics
 from evocore.stats.intervals import ALPHA
-from evocore.stats.scales import sample
 
-MOST_ROWS = 40
+MOST_ESTIMATES = 40
 _ABOVE: dict[str, Any] = {
     "xytext": (0, 6),
     "textcoords": "offset points",
@@ -41,16 +40,16 @@ def forest_plot(
         metrics = [name for name in HEADLINE if name in known] or known[:3]
     metrics = chosen_metrics(known, metrics)
     count = table[names].nunique()
-    if count > MOST_ROWS:
-        note += f" The first {MOST_ROWS} of {count:,} rows are shown."
+    if count > MOST_ESTIMATES:
+        note += f" The first {MOST_ESTIMATES} of {count:,} rows are shown."
     # Each metric ranks the terms in its own order, so each panel names them.
     ranked = names == "term"
     room = canvas.room_for(table[names].unique())
-    size = (3.1 + room * ranked, 1.1 + 0.36 * min(count, MOST_ROWS))
+    size = (3.1 + room * ranked, 1.1 + 0.36 * min(count, MOST_ESTIMATES))
     shared = () if ranked else table[names].unique()
     figure, axes = canvas.wrapped(len(metrics), ax, size=size, sharey=not ranked, names=shared)
     for panel, name in zip(axes, metrics, strict=True):
-        rows = table[table["metric"] == name].head(MOST_ROWS)
+        rows = table[table["metric"] == name].head(MOST_ESTIMATES)
         marks.intervals(
             panel,
             rows[names],
@@ -83,7 +82,7 @@ def threshold_plot(
     factors = summary.columns[: list(summary.columns).index("runs")]
     others = [key for key in factors if key != axis and summary[key].nunique() > 1]
     settings = summary[others].drop_duplicates() if others else summary[[]].head(1)
-    shown = sample(len(settings), bands.MOST_SERIES)
+    shown = evenly(len(settings), bands.MOST_SERIES)
     for series, (_, setting) in enumerate(settings.iloc[shown].astype(object).iterrows()):
         curve, found = (
             each[(each[others] == setting).all(axis=1)] for each in (summary, crossings)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from evocore.errors import InputError
-from evocore.parameters import off_value
+from evocore.parameters import off_value, spec_of
 
 Panels = Axes | Any
 """One Axes, or a sequence or array of them."""
@@ -22,26 +22,6 @@ NOTE: dict[str, Any] = {"fontsize": "small", "color": "#444444"}
 
 # Okabe and Ito's palette for colour-blind readers, with grey in place of its faint yellow.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#999999")
-
-_LABELS = {
-    "population": "Population N",
-    "beliefs": "Beliefs in the pool B",
-    "beliefs_per_model": "Beliefs per model K",
-    "questions": "Questions Q",
-    "beta": "Selection pressure β",
-    "rho": "Correlation ρ",
-    "mutation_rate": "Mutation rate",
-    "deceptive_share": "Deceptive share of the pool",
-    "noise_df": "Degrees of freedom",
-    "mu_v": "Mean value",
-    "mu_a": "Mean signal",
-    "sigma_v": "SD of value",
-    "sigma_a": "SD of signal",
-    "embedding_dim": "Embedding dimensions",
-    "test_update_every": "Generations per test update",
-    "improve_every": "Generations per improvement",
-    "adversary_lambda": "Adversary's weight λ",
-}
 
 
 class NotebookFigure(Figure):
@@ -177,8 +157,9 @@ def short(text: object, width: int = 28) -> str:
 
 def label(name: str) -> str:
     """What a parameter is called on an axis."""
-    cluster, _, own = name.removeprefix("clusters.").rpartition(".")
-    return _LABELS.get(own, own.replace("_", " ").capitalize()) + (cluster and f" ({cluster})")
+    cluster = name.removeprefix("clusters.").rpartition(".")[0]
+    text = "Scenario" if name == "scenario" else spec_of(name).label
+    return text + (cluster and f" ({cluster})")
 
 
 def level(value: Any, key: str = "") -> str:

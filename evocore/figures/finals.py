@@ -12,17 +12,17 @@ from matplotlib.figure import Figure
 
 from evocore.errors import InputError
 from evocore.experiment.design import Experiment
-from evocore.experiment.tables import Columns
+from evocore.experiment.tables import Columns, evenly
 from evocore.figures import bands, canvas, marks
 from evocore.figures.bands import MOST_SERIES, Band, Spread
 from evocore.figures.canvas import Panels, label
 from evocore.figures.ruler import Ruler
 from evocore.metrics import Metric
 from evocore.stats.intervals import rounding
-from evocore.stats.scales import is_numeric, sample
+from evocore.stats.scales import is_numeric
 
-MOST_ROWS = 8
-MOST_COLUMNS = 4
+MOST_PANEL_ROWS = 8
+MOST_PANEL_COLUMNS = 4
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ class View:
         y = y or (free.pop(-1 if curves else 0) if free else None)
         shown: dict[str, list[int]] = {}
         for key in reversed(free):
-            if not shown or prod(map(len, shown.values())) * len(factors[key]) <= MOST_ROWS:
-                shown[key] = _levels(key, factors[key], MOST_ROWS)
+            if not shown or prod(map(len, shown.values())) * len(factors[key]) <= MOST_PANEL_ROWS:
+                shown[key] = _levels(key, factors[key], MOST_PANEL_ROWS)
         inner = tuple(key for key in (x, y) if key)
         for key in reversed(inner):
             few = curves and key != inner[0]
@@ -91,13 +91,13 @@ class View:
 
 def _levels(key: str, levels: tuple[Any, ...], most: int) -> list[int]:
     order = Ruler(levels, key).order
-    return [int(each) for each in order[sample(len(levels), most)]]
+    return [int(each) for each in order[evenly(len(levels), most)]]
 
 
 def _grid(view: View, count: int, ax: Panels | None, **layout: Any) -> tuple[Figure, Any]:
     """Axes by row of the view and by metric. One long row wraps."""
     rows = len(view.rows())
-    if rows == 1 and count > MOST_COLUMNS:
+    if rows == 1 and count > MOST_PANEL_COLUMNS:
         figure, axes = canvas.wrapped(count, ax, size=layout["size"], names=layout.get("names", ()))
         return figure, axes.reshape(1, count)
     return canvas.panels(rows, count, ax=ax, **layout)

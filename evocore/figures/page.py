@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from evocore.figures.export import Table, numeric, readable
+from evocore.figures.text import TableLike, numeric, readable
 
 MOST_ROWS = 200
 
@@ -44,7 +44,7 @@ class Page:
         data = b64encode(png).decode("ascii")
         self._add("image", data=data, width=pixels * 2 // 3, caption=caption, alt=alt or caption)
 
-    def table(self, table: Table, caption: str = "") -> None:
+    def table(self, table: TableLike, caption: str = "") -> None:
         """A table, or its first rows if it is long."""
         frame = pd.DataFrame(table)
         if len(frame) > MOST_ROWS:

@@ -7,11 +7,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from evocore.experiment.design import Experiment
-from evocore.experiment.tables import KEYS, Columns
+from evocore.experiment.tables import KEYS, Columns, evenly
 from evocore.figures import bands, canvas, marks
 from evocore.figures.bands import MOST_SERIES, Spread
 from evocore.figures.canvas import Panels
-from evocore.stats.scales import sample
 from evocore.stats.summary import summarise
 
 MOST_POINTS = 2000
@@ -27,13 +26,13 @@ def trajectories(
     """A panel for each metric, with a curve for each cell."""
     size = (5.2, 3.2) if len(metrics) == 1 else (3.4, 2.8)
     figure, axes = canvas.wrapped(len(metrics), ax, size=size)
-    cells = sample(experiment.cell_count, MOST_SERIES)
+    cells = evenly(experiment.cell_count, MOST_SERIES)
     for series, cell in enumerate(cells):
         rows = slice(*np.searchsorted(columns["cell"], [cell, cell + 1]))
         summary = summarise(
             {key: columns[key][rows] for key in (*KEYS, *metrics)}, experiment.limits
         )
-        points = sample(len(summary["generation"]), MOST_POINTS)
+        points = evenly(len(summary["generation"]), MOST_POINTS)
         numbers = experiment.level_numbers(np.array([cell]))
         levels = {key: each[numbers[key][0]] for key, each in experiment.varying.items()}
         for panel, name in zip(axes, metrics, strict=True):

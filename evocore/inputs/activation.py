@@ -11,8 +11,9 @@ import numpy as np
 from scipy import sparse
 
 from evocore.errors import InputError
+from evocore.files import user_path
+from evocore.inputs.checks import MOST_BELIEFS, admit_file, check_size, reading
 from evocore.inputs.data import ActivationMatrix
-from evocore.inputs.reading import MOST_BELIEFS, check_file, check_size, reading, user_path
 
 MOST_BYTES = 2**33
 MOST_QUESTIONS = 1_000_000
@@ -54,7 +55,7 @@ def write_activation(matrix: ActivationMatrix, file: BinaryIO) -> None:
 
 
 def _from_file(subject: str, path: Path) -> Any:
-    check_file(subject, path, MOST_BYTES)
+    admit_file(subject, path, MOST_BYTES)
     if not (read := {".npy": _from_npy, ".npz": _from_npz}.get(path.suffix.lower())):
         raise InputError(
             f"{subject} is not allowed: its name must end in one of .npy, .npz. "

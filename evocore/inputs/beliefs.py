@@ -15,9 +15,10 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from evocore.errors import InputError
+from evocore.files import user_path
 from evocore.inputs import spreadsheet
+from evocore.inputs.checks import MOST_BELIEFS, admit_file, check_size, reading
 from evocore.inputs.data import BeliefTable
-from evocore.inputs.reading import MOST_BELIEFS, check_file, check_size, reading, user_path
 from evocore.inputs.spreadsheet import NUMERIC, Sheet
 
 MOST_BYTES = 2**31
@@ -52,7 +53,7 @@ def write_beliefs(table: BeliefTable, file: BinaryIO) -> None:
 
 
 def _from_file(subject: str, path: Path) -> Sheet:
-    check_file(subject, path, MOST_BYTES)
+    admit_file(subject, path, MOST_BYTES)
     if (suffix := path.suffix.lower()) in (".xlsx", ".xls", ".ods", ".npy", ".npz", ".gz", ".zip"):
         raise InputError(f"{subject} is neither CSV nor Parquet. Save it as CSV in UTF-8.")
     read = _from_parquet if suffix in (".parquet", ".parq", ".pq") else spreadsheet.read_csv

@@ -24,6 +24,12 @@ class Data:
                 contents.update(part.data if hasattr(part, "tobytes") else repr(part).encode())
         object.__setattr__(self, "digest", contents.hexdigest())
 
+    @property
+    def copy_name(self) -> str:
+        """The name under which a result keeps its copy."""
+        kind = "beliefs-{}.parquet" if isinstance(self, BeliefTable) else "activation-{}.npz"
+        return kind.format(self.digest[:12])
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Copies and pickles come through here too, and would otherwise be writable."""
         vars(self).update({key: _sealed(part) for key, part in state.items()})

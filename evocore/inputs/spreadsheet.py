@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evocore.errors import InputError
-from evocore.inputs.reading import MOST_BELIEFS, check_size
+from evocore.inputs.checks import MOST_BELIEFS, check_size
 
 NUMERIC = ("value", "alignment")
 COLUMNS = (*NUMERIC, "cluster")

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from evocore.engine.memory import output_bytes, workspace_bytes
 from evocore.errors import InputError
 from evocore.experiment.design import Experiment
+from evocore.files import format_bytes
 from evocore.jobs import machine
-from evocore.jobs.machine import format_bytes
 
 BATCH_BYTES = 2**24
 """The most output of one batch, so that memory stays flat beside the final table."""

@@ -25,8 +25,8 @@ def executor(
     if client is None:
         yield partial(local.compute, budget=budget)
         return
-    from evocore.jobs.remote import Dispatcher
-    from evocore.jobs.workers import connect
+    from evocore.jobs.dask.dispatcher import Dispatcher
+    from evocore.jobs.dask.workers import connect
 
     with connect(client, Footprint.of(experiment).on_worker) as workers:
         yield lambda job: Dispatcher(job, workers, budget, threads).compute()

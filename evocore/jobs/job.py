@@ -10,15 +10,15 @@ from time import monotonic, perf_counter
 from evocore.errors import JobError
 from evocore.experiment.design import Batch, Experiment
 from evocore.experiment.tables import State, Tables
+from evocore.files import format_bytes
 from evocore.jobs import machine
 from evocore.jobs.assembly import Assembly
 from evocore.jobs.budget import BATCH_BYTES
-from evocore.jobs.machine import format_bytes
 from evocore.jobs.progress import Progress
 from evocore.jobs.schedule import Schedule
 from evocore.jobs.task import Outcome, Task
 from evocore.jobs.termination import orderly_termination
-from evocore.store.pieces import Pieces
+from evocore.store.pieces import Pieces, Reuse
 
 UNSAVED_SECONDS = 1.0
 """Finished batches may wait this long, so that a quick job writes nothing but its tables."""
@@ -58,7 +58,7 @@ class Job:
         if self.left < total or self.started:
             more = ", and more go on from a checkpoint" if self.started else ""
             self.progress.say(
-                f"Resuming: {total - self.left:,} of {total:,} runs are stored{more}."
+                Reuse(f"Resuming: {total - self.left:,} of {total:,} runs are stored{more}.")
             )
 
     @property

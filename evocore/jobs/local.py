@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from evocore.errors import JobError
 from evocore.experiment.design import Batch
+from evocore.files import format_bytes
 from evocore.jobs.budget import Budget
 from evocore.jobs.job import Job
-from evocore.jobs.machine import format_bytes
 from evocore.jobs.progress import Progress
 from evocore.jobs.task import WORK_PER_PAUSE, Alarm, Task, simulate, state_bytes
 from evocore.kernels.cache import is_compiled

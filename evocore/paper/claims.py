@@ -9,12 +9,12 @@ from itertools import pairwise
 
 from evocore import theory
 from evocore.paper.experiments import WEIGHTS, share
-from evocore.paper.quantities import Quantity, Runs, average, extreme, weakest
+from evocore.paper.quantities import Quantity, Readout, average, extreme, weakest
 from evocore.paper.synergy import DYNAMIC, IMPROVING, INGREDIENTS, MUTATION, combination, words
 from evocore.paper.verdicts import Claim, Expect, coarser
 from evocore.results.result import Result
 
-Data = Mapping[str, Runs]
+Data = Mapping[str, Readout]
 Claims = Iterator[Claim]
 RISE, FALL, FLAT, LITTLE = Expect.RISE, Expect.FALL, Expect.FLAT, Expect.LITTLE
 FITNESS, TESTED, VALUE, DECEPTIVE = "fitness", "tested_value", "true_value", "deceptive_ratio"
@@ -37,14 +37,14 @@ TABLE_S1 = {
 
 
 def claims(results: Mapping[str, Result], levels: tuple[int, ...]) -> Claims:
-    data = {name: Runs(result) for name, result in results.items()}
+    data = {name: Readout(result) for name, result in results.items()}
     parts: list[Callable[[Data], Claims]] = [_level0, _level1, _level2, _level3, _level4]
     for level in levels:
         yield from parts[level](data)
 
 
 def _cell(
-    section: str, where: str, runs: Runs, name: str, mean: float, sd: float, **levels: object
+    section: str, where: str, runs: Readout, name: str, mean: float, sd: float, **levels: object
 ) -> Claims:
     """A published mean ± SD."""
     yield Claim(section, f"Mean {words(name)} {where}", name, mean, runs.mean(name, **levels))
@@ -55,7 +55,7 @@ def _cell(
 def _range(
     section: str,
     where: str,
-    runs: Runs,
+    runs: Readout,
     name: str,
     factor: str,
     low: float,
@@ -69,7 +69,7 @@ def _range(
         yield Claim(section, text, name, paper, extreme(means, sign, scale), decimals)
 
 
-def _ratio(runs: Runs, **levels: object) -> Quantity:
+def _ratio(runs: Readout, **levels: object) -> Quantity:
     return runs.mean(VALUE, **levels) / runs.mean(FITNESS, **levels)
 
 
@@ -230,7 +230,7 @@ def _level4(data: Data) -> Claims:
     yield from _synergy(data["factorial"])
 
 
-def _synergy(runs: Runs) -> Claims:
+def _synergy(runs: Readout) -> Claims:
     """The abstract's "only by combining", on the factorial, where nothing else changes."""
     everything = frozenset(INGREDIENTS)
     for ingredient, name, expect, verb in (

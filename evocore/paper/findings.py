@@ -8,7 +8,7 @@ import pandas as pd
 
 from evocore.paper import synergy
 from evocore.paper.claims import DECEPTIVE, FITNESS, TABLE_S1, TESTED, claims
-from evocore.paper.quantities import Runs
+from evocore.paper.quantities import Readout
 from evocore.paper.verdicts import DIFFERS, FAILS, HOLDS, RULES, claims_table
 from evocore.parameters import Sampling
 from evocore.results.analysis import Tabular
@@ -81,7 +81,7 @@ class Findings(Tabular):
         """What each combination of the three changes, and whether it meets the paper's goal."""
         if 4 not in self.levels:
             return None
-        return synergy.combinations_table(Runs(self.results["factorial"]))
+        return synergy.combinations_table(Readout(self.results["factorial"]))
 
     @cached_property
     def synergy(self) -> list[str]:

@@ -14,7 +14,7 @@ from evocore.figures.canvas import label
 from evocore.figures.pool import pool_scatter
 from evocore.metrics import metric
 from evocore.paper.claims import DECEPTIVE, FITNESS, TESTED, VALUE
-from evocore.paper.quantities import Runs
+from evocore.paper.quantities import Readout
 from evocore.paper.synergy import GOAL, combinations_table, words
 from evocore.results.result import Result
 from evocore.stats.intervals import PointEstimate
@@ -44,7 +44,7 @@ def _trajectories(result: Result, metrics: Sequence[str] = TRIPTYCH) -> Figure:
 def _maps(result: Result, names: Sequence[str]) -> Figure:
     """Means over β and one other factor."""
     (_, betas), (factor, levels) = result.experiment.factors.items()
-    runs, cells = Runs(result), [{"beta": x, factor: y} for y in levels for x in betas]
+    runs, cells = Readout(result), [{"beta": x, factor: y} for y in levels for x in betas]
     means = {name: [runs.mean(name, **cell) for cell in cells] for name in TRIPTYCH}
     means[RATIO] = list(map(truediv, means[TESTED], means[FITNESS]))
     figure, axes = canvas.panels(1, len(names), size=(4.0, 3.1) if len(names) > 1 else (4.8, 3.6))
@@ -89,7 +89,7 @@ def _arcsine(result: Result) -> Figure:
 
 
 def _factorial(result: Result) -> Figure:
-    table = combinations_table(Runs(result))
+    table = combinations_table(Readout(result))
     figure, axes = canvas.panels(1, len(GOAL), size=(3.6, 3.2), sharey=True)
     for ax, name in zip(axes.flat, GOAL, strict=True):
         low, high = table[f"{name}_ci_low"], table[f"{name}_ci_high"]

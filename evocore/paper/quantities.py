@@ -111,7 +111,7 @@ def extreme(means: Sequence[Quantity], sign: int, coarser: float) -> Quantity:
 
 
 @dataclass(frozen=True)
-class Runs:
+class Readout:
     """Quantities of one result. Keywords pick a level, or a tuple of levels, of each factor."""
 
     result: Result

@@ -1,6 +1,7 @@
 """A reproduction's figures, and its folder."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
@@ -8,16 +9,18 @@ from matplotlib.figure import Figure
 
 from evocore.errors import InputError, suggest
 from evocore.figures.canvas import figure_files
-from evocore.figures.export import render
+from evocore.figures.text import render
+from evocore.files import folder_path
 from evocore.paper.experiments import LEVELS, plan_reproduction
 from evocore.paper.findings import Findings
 from evocore.paper.page import page
 from evocore.paper.plates import PLATES
 from evocore.parameters import Sampling
 from evocore.results.result import Result
-from evocore.store.collection import Collection, collection
-from evocore.store.ledger import REPORT, Ledger, amending
-from evocore.store.manifest import NAME, Manifest, read_manifest
+from evocore.store.ledger import Ledger, amending
+from evocore.store.lock import first_mismatch, reserve
+from evocore.store.manifest import Manifest, read_manifest
+from evocore.store.names import DATA, MANIFEST, REPORT, smaller
 
 
 class Reproduction(Findings):
@@ -40,11 +43,11 @@ class Reproduction(Findings):
 
     def save(self, folder: str | PathLike[str], *, pdf: bool = False) -> Path:
         """Write the figures, tables, report.html and data. Returns the folder that holds them."""
-        with paper_folder(folder, self.sampling) as parent:
+        with paper_folder(path := folder_path(folder), self.sampling) as ledger:
             for name, result in self.results.items():
-                result.save(parent.part(name))
-            self.write(parent.ledger, pdf)
-        return parent.ledger.folder
+                result.save(path / DATA / name)
+            self.write(ledger, pdf)
+        return ledger.folder
 
     def _figure_names(self) -> list[str]:
         return [name for name, plate in PLATES.items() if plate.level in self.levels]
@@ -72,10 +75,27 @@ class Reproduction(Findings):
         ledger.put(files | {REPORT: page(self, images).html().encode()})
 
 
-def paper_folder(
-    folder: str | PathLike[str], sampling: Sampling
-) -> AbstractContextManager[Collection]:
-    return collection(folder, "reproduce", {"seed": sampling.seed}, sampling.runs)
+@contextmanager
+def paper_folder(path: Path, sampling: Sampling) -> Iterator[Ledger]:
+    """Hold a folder by the rules for one result. It is complete if the block ends normally."""
+    runs = sampling.runs
+    wanted = Manifest(command="reproduce", runs=runs, experiment={"seed": sampling.seed})
+    with reserve(
+        path, wanted, lambda it: first_mismatch(it.experiment, wanted.experiment)
+    ) as found:
+        if found and found.complete and runs < found.runs:
+            with paper_folder(smaller(path, runs), sampling) as inner:
+                yield inner
+            return
+        ledger = Ledger(path, found or wanted)
+        if found and runs != found.runs:
+            ledger.retire(ledger.files, f"{found.runs}-runs")
+        ledger.start(wanted)
+        try:
+            yield ledger
+            ledger.commit(complete=True)
+        finally:
+            ledger.commit()
 
 
 def redraw(folder: Path, manifest: Manifest, pdf: bool) -> None:
@@ -85,13 +105,13 @@ def redraw(folder: Path, manifest: Manifest, pdf: bool) -> None:
     results: dict[str, Result] = {}
     for level in LEVELS:
         wanted = plan_reproduction(manifest.runs, level, seed)
-        parts = {name: folder / "data" / name for name in wanted}
+        parts = {name: folder / DATA / name for name in wanted}
         if all(_holds(parts[name], each.sampling.runs) for name, each in wanted.items()):
             levels.append(level)
             results |= {name: Result.read(part) for name, part in parts.items()}
     if not levels:
         raise InputError(
-            f"{folder / 'data'} does not hold the runs of this report. "
+            f"{folder / DATA} does not hold the runs of this report. "
             "Run the same reproduce command to draw it again."
         )
     with amending(folder, manifest.runs) as ledger:
@@ -101,5 +121,7 @@ def redraw(folder: Path, manifest: Manifest, pdf: bool) -> None:
 
 def _holds(part: Path, runs: int) -> bool:
     return (
-        (part / NAME).is_file() and (found := read_manifest(part)).complete and found.runs == runs
+        (part / MANIFEST).is_file()
+        and (found := read_manifest(part)).complete
+        and found.runs == runs
     )

@@ -7,7 +7,7 @@ import pandas as pd
 
 from evocore.metrics import HEADLINE, metric
 from evocore.paper.experiments import FACTORIAL
-from evocore.paper.quantities import Quantity, Runs
+from evocore.paper.quantities import Quantity, Readout
 from evocore.paper.verdicts import FAILS, HOLDS, INCONCLUSIVE, Expect, judge_conclusion
 from evocore.results.effects import Effects
 from evocore.stats.intervals import ALPHA
@@ -28,7 +28,7 @@ GOAL_RULE = (
 _ANSWERS = {HOLDS: "yes", FAILS: "no", INCONCLUSIVE: INCONCLUSIVE}
 
 
-def combination(runs: Runs, name: str, present: Collection[str]) -> Quantity:
+def combination(runs: Readout, name: str, present: Collection[str]) -> Quantity:
     """What these ingredients change, against none."""
     chosen, none = (
         runs.mean(name, **{key: levels[key in some] for key, levels in FACTORIAL.items()})
@@ -37,7 +37,7 @@ def combination(runs: Runs, name: str, present: Collection[str]) -> Quantity:
     return chosen - none
 
 
-def combinations_table(runs: Runs) -> pd.DataFrame:
+def combinations_table(runs: Readout) -> pd.DataFrame:
     """For each combination, its changes from the baseline and whether it meets the paper's goal."""
     rows = []
     for present in COMBINATIONS:
@@ -52,7 +52,7 @@ def combinations_table(runs: Runs) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _outcome(runs: Runs, present: Collection[str]) -> str:
+def _outcome(runs: Readout, present: Collection[str]) -> str:
     count = runs.result.experiment.sampling.runs
     verdicts = {
         judge_conclusion(combination(runs, name, present), GOAL[name], count, name, SIGNIFICANT)
@@ -68,11 +68,11 @@ def statement(effects: Effects) -> list[str]:
     table = effects.table.set_index(["term", "metric"])
     clear = table["estimate"][table["p_adjusted"] < ALPHA].to_dict()
     mains = (_main_effect(key, clear) for key in INGREDIENTS)
-    needs, dependence = _needs(Runs(effects.result)), _dependence(table, clear)
+    needs, dependence = _needs(Readout(effects.result)), _dependence(table, clear)
     return [needs, *dependence, *mains, _interactions(clear), *_relabelling(table)]
 
 
-def _needs(runs: Runs) -> str:
+def _needs(runs: Readout) -> str:
     outcomes = {present: _outcome(runs, present) for present in COMBINATIONS}
     goal = "higher true value and less deception at no loss of fitness"
     if HOLDS not in outcomes.values():

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from evocore.figures.export import MISSING, number
+from evocore.figures.text import MISSING, number
 from evocore.metrics import HEADLINE
 from evocore.paper.synergy import GOAL, INGREDIENTS, words
 

@@ -12,19 +12,13 @@ import pandas as pd
 
 from evocore.errors import InputError
 from evocore.experiment.design import Experiment
-from evocore.experiment.rules import chosen_metrics
-from evocore.figures.export import (
-    MISSING,
-    Format,
-    check_target,
-    export,
-    for_notebook,
-    number,
-    render,
-)
+from evocore.export import check_target, export
+from evocore.figures.text import MISSING, Format, for_notebook, number, render
+from evocore.metrics import chosen_metrics
 from evocore.results.result import Result
 from evocore.stats.intervals import Floats
-from evocore.store.ledger import REPORT, amending
+from evocore.store.ledger import amending
+from evocore.store.names import REPORT
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -11,9 +11,8 @@ from matplotlib.figure import Figure
 from evocore.errors import InputError
 from evocore.figures.canvas import png
 from evocore.figures.scaling import scaling_plot
-from evocore.inputs.reading import user_path
+from evocore.files import atomic, user_path
 from evocore.results.analysis import Tabular
-from evocore.store.files import atomic
 
 GENERATIONS = 20
 

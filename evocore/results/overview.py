@@ -9,14 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evocore.experiment.design import Experiment
-from evocore.experiment.tables import Columns, take
-from evocore.figures.export import for_notebook, number
+from evocore.experiment.tables import Columns, evenly, take
+from evocore.figures.text import for_notebook, level_names, number
 from evocore.metrics import HEADLINE
 from evocore.stats.intervals import Floats
-from evocore.stats.scales import sample
 from evocore.stats.summary import summarise
 
-MOST_ROWS = 12
+MOST_SHOWN = 12
 
 
 class Overview(NamedTuple):
@@ -94,22 +93,13 @@ def _of_setting(experiment: Experiment, summary: Columns, metrics: Sequence[str]
 def _sample_cells(experiment: Experiment) -> NDArray[np.int64]:
     """A smaller grid that keeps the ends of each axis, while they fit."""
     shape = [len(experiment.scenarios), *experiment.design.shape]
-    kept = [min(length, MOST_ROWS) for length in shape]
-    while prod(kept) > MOST_ROWS and max(kept) > 2:
+    kept = [min(length, MOST_SHOWN) for length in shape]
+    while prod(kept) > MOST_SHOWN and max(kept) > 2:
         kept[max(range(len(kept)), key=lambda i: (kept[i], -shape[i]))] -= 1
     cells = np.zeros(1, np.int64)
     for length, count in zip(shape, kept, strict=True):
-        cells = (cells[:, None] * length + sample(length, count)).ravel()
-    return cells[sample(len(cells), 16)]
-
-
-def level_names(levels: Sequence[object]) -> list[str]:
-    """Levels for reading, with six digits unless more are needed to tell them apart."""
-    for style in (".6g", ".12g"):
-        names = [format(each, style if isinstance(each, float) else "") for each in levels]
-        if len(set(names)) == len(set(levels)):
-            break
-    return names
+        cells = (cells[:, None] * length + evenly(length, count)).ravel()
+    return cells[evenly(len(cells), 16)]
 
 
 def _plus_minus(

@@ -9,17 +9,18 @@ import evocore.figures.plots  # noqa: F401  (every report needs it, so `prepare`
 from evocore.errors import InputError
 from evocore.experiment.design import Experiment
 from evocore.experiment.resolve import resolve
-from evocore.experiment.toml import experiment_toml
+from evocore.experiment.to_toml import experiment_toml
 from evocore.figures.canvas import NotebookFigure, figure_files, png
 from evocore.figures.page import MOST_ROWS, Page, template
+from evocore.files import announce
 from evocore.metrics import HEADLINE
 from evocore.results.comparison import Comparison
 from evocore.results.effects import Effects
 from evocore.results.result import Result
 from evocore.results.threshold import Threshold
-from evocore.store.files import announce
 from evocore.store.first_release import UNKNOWN
-from evocore.store.ledger import REPORT, amending
+from evocore.store.ledger import amending
+from evocore.store.names import REPORT
 
 ANALYSES = (Comparison, Effects, Threshold)
 """In the order in which a report answers them."""

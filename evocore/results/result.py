@@ -15,14 +15,15 @@ import pandas as pd
 from evocore.errors import InputError, check_choice
 from evocore.experiment.design import Experiment
 from evocore.experiment.frames import labelled
-from evocore.experiment.rules import chosen_metrics
 from evocore.experiment.tables import KEYS, Tables, take
-from evocore.figures.export import Format, as_csv, check_target, export
+from evocore.export import check_target, export
+from evocore.figures.text import Format, as_csv
+from evocore.files import folder_path
+from evocore.metrics import chosen_metrics
 from evocore.results.overview import Overview, overview
 from evocore.stats.summary import summarise
 from evocore.store.folder import HeldFolder, holding, read_folder
 from evocore.store.manifest import Manifest
-from evocore.store.reserve import folder_path
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -133,20 +134,8 @@ class Result:
     def save(self, folder: str | PathLike[str]) -> Path:
         """Store the result for `evocore.load`, and return the folder that holds it."""
         with holding(folder_path(folder), self.experiment, origin=self.manifest) as held:
-            self.store(held)
+            finish_folder(held, self)
         return held.ledger.folder
-
-    def store(self, held: HeldFolder) -> None:
-        """Finish a folder with these rows, and with only the metrics that it was begun with."""
-        others = set(self.experiment.metrics) - set(held.experiment.metrics)
-        tables = {
-            name: {key: column for key, column in columns.items() if key not in others}
-            for name, columns in self.tables.items()
-        }
-        cells = max(1, ROWS_AT_ONCE // self.experiment.sampling.runs)
-        summaries = Result(held.experiment, tables)._summaries("runs", None, cells)
-        held.finish(tables, (as_csv(part, not number) for number, part in enumerate(summaries)))
-        self.folder, self.manifest = held.ledger.folder, held.ledger.manifest
 
     def __repr__(self) -> str:
         return self.overview().text()
@@ -172,3 +161,16 @@ class Result:
             rows = slice(*np.searchsorted(columns["cell"], [first, first + cells]))
             summary = summarise(take(columns, rows), experiment.limits)
             yield labelled(experiment, {key: summary[key] for key in summary if key not in spare})
+
+
+def finish_folder(held: HeldFolder, result: Result) -> None:
+    """Hand a held folder its rows, with only the metrics that it was begun with."""
+    others = set(result.experiment.metrics) - set(held.experiment.metrics)
+    tables = {
+        name: {key: column for key, column in columns.items() if key not in others}
+        for name, columns in result.tables.items()
+    }
+    cells = max(1, ROWS_AT_ONCE // result.experiment.sampling.runs)
+    summaries = Result(held.experiment, tables)._summaries("runs", None, cells)
+    held.finish(tables, (as_csv(part, not number) for number, part in enumerate(summaries)))
+    result.folder, result.manifest = held.ledger.folder, held.ledger.manifest

@@ -10,11 +10,10 @@ import pandas as pd
 
 from evocore.errors import InputError, suggest
 from evocore.experiment.design import Experiment
-from evocore.experiment.rules import chosen_metrics
-from evocore.figures.export import number
+from evocore.figures.text import level_names, number
+from evocore.metrics import chosen_metrics
 from evocore.parameters import off_value
 from evocore.results.analysis import Analysis, grid_values, runs_in_words
-from evocore.results.overview import level_names
 from evocore.results.result import Result
 from evocore.stats.contrasts import CellMeans
 from evocore.stats.crossings import crossings, stretches

@@ -99,8 +99,3 @@ def _log_spaced(values: Floats, whole: bool) -> bool:
 
 def _unevenness(steps: Floats) -> float:
     return float(steps.max()) / float(steps.min()) if steps.min() > 0 else np.inf
-
-
-def sample(count: int, most: int) -> list[int]:
-    """At most `most` of `count` positions, evenly spread, with both ends."""
-    return [round(each) for each in np.linspace(0, count - 1, min(count, most))]

@@ -1,27 +1,14 @@
 """What a format 1 manifest may leave out, as release 0.1.0 did, read from the folder itself."""
 
 import csv
-import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-_OF_THE_PAPER = re.compile(
-    r"report\.html|(claims|table_s1|combinations)\.csv|factorial\.(csv|png|pdf)"
-    r"|fig[Ss]?\d\.(png|pdf)"
-)
-_OF_A_RESULT = re.compile(
-    r"report\.html|summary\.csv|(comparison|effects|threshold)\.(csv|png|pdf)"
-    r"|(histograms|curves|heatmaps|uncertainty|trajectories|lineages|pool|clusters|extensions"
-    r"|diagnostics)\.(png|pdf)"
-)
+from evocore.store.names import is_derived
+
 UNKNOWN = ""
 """The checksum of a file that has none on record, which is moved and never deleted."""
-
-
-def is_derived(name: str, command: str) -> bool:
-    """Whether this command makes a file of this name from its rows."""
-    return bool((_OF_THE_PAPER if command == "reproduce" else _OF_A_RESULT).fullmatch(name))
 
 
 def completed(fields: dict[str, Any], folder: Path) -> dict[str, Any]:

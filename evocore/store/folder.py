@@ -4,7 +4,7 @@ The manifest is written first, and again last. Rows are never removed before ano
 them, so the process can die between any two steps.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,18 +13,15 @@ from evocore.errors import InputError
 from evocore.experiment.design import Batch, Experiment
 from evocore.experiment.frames import labelled
 from evocore.experiment.tables import REGULAR, Tables, take
+from evocore.files import clear_partial
 from evocore.store import parquet
-from evocore.store.copies import copy_data
-from evocore.store.files import clear_partial
 from evocore.store.ledger import Ledger
+from evocore.store.lock import reserve
 from evocore.store.manifest import Manifest, read_manifest
-from evocore.store.pieces import Pieces
-from evocore.store.record import describe, difference, recorded
-from evocore.store.replay import write_config
-from evocore.store.reserve import reserve, smaller
-
-SUMMARY = "summary.csv"
-Say = Callable[[str], None]
+from evocore.store.names import DATA, SUMMARY, smaller
+from evocore.store.pieces import Pieces, Reuse, Say
+from evocore.store.record import describe, mismatch, recorded
+from evocore.store.replay import copy_data, write_config
 
 
 def read_folder(path: Path) -> tuple[Experiment, Tables, Manifest]:
@@ -36,7 +33,7 @@ def read_folder(path: Path) -> tuple[Experiment, Tables, Manifest]:
             f"Run the same {manifest.command} command to finish its {manifest.runs:,} runs."
         )
     if "scenarios" not in manifest.experiment:
-        parts = ", ".join(sorted(str(each) for each in path.glob("data/*")))
+        parts = ", ".join(sorted(str(each) for each in path.glob(f"{DATA}/*")))
         raise InputError(f"{path} holds several results. Open one of them: {parts}.")
     experiment = recorded(manifest, path)
     try:
@@ -89,7 +86,7 @@ class HeldFolder:
             return tables
         self.pieces.put_rows(Batch(range(stored.cell_count), range(found.runs)), tables)
         if aside := ledger.retire(derived, f"{found.runs}-runs"):
-            self._say(f"Moved the summary and figures of {found.runs:,} runs to {aside}.")
+            self._say(Reuse(f"Moved the summary and figures of {found.runs:,} runs to {aside}."))
         return {}
 
     def _begin(self, wanted: Manifest) -> None:
@@ -111,7 +108,7 @@ def holding(
 ) -> Iterator[HeldFolder]:
     """The folder for an experiment's rows, to `finish`. `origin` made rows that are not new."""
     wanted, runs = describe(experiment, origin), experiment.sampling.runs
-    with reserve(path, wanted, lambda it: difference(recorded(it, None), experiment)) as found:
+    with reserve(path, wanted, lambda it: mismatch(recorded(it, None), experiment)) as found:
         if found:
             # A folder goes on with the metrics that it was begun with.
             experiment = replace(experiment, metrics=tuple(found.metrics))
@@ -121,13 +118,11 @@ def holding(
             folder._begin(wanted)
         elif runs == found.runs:
             count = experiment.run_count
-            say(f"{path} already holds {f'all {count:,} runs' if count > 1 else 'the run'}.")
+            say(Reuse(f"{path} already holds {f'all {count:,} runs' if count > 1 else 'the run'}."))
             folder.tables = tables
         else:
-            say(
-                f"{path} holds {found.runs:,} runs and is left as it is. "
-                f"The first {runs:,} go to {smaller(path, runs)}."
-            )
+            left = f"{path} holds {found.runs:,} runs and is left as it is."
+            say(Reuse(f"{left} The first {runs:,} go to {smaller(path, runs)}."))
             with holding(smaller(path, runs), experiment, origin=found) as inner:
                 firsts = {
                     name: take(each, each["replicate"] < runs) if "replicate" in each else each

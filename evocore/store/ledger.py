@@ -10,12 +10,10 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from evocore.errors import InputError
-from evocore.store.files import announce, atomic, checksum, writing
+from evocore.files import announce, atomic, checksum, writing
 from evocore.store.first_release import UNKNOWN
 from evocore.store.lock import locked
 from evocore.store.manifest import Manifest, read_manifest
-
-REPORT = "report.html"
 
 
 class Ledger:

@@ -12,12 +12,12 @@ from pydantic import Field, TypeAdapter
 
 from evocore.engine import NUMBERS
 from evocore.errors import InputError
-from evocore.store.files import atomic
+from evocore.files import atomic
 from evocore.store.first_release import completed
+from evocore.store.names import MANIFEST
 from evocore.version import __version__
 
 FORMAT = 1
-NAME = "manifest.json"
 LIBRARIES = ("numba", "llvmlite", "numpy", "scipy", "pandas", "pyarrow")
 FileName = Annotated[str, Field(pattern=r"^[^./\\:][^/\\:]*$")]
 """Of a file in the folder itself, so that no manifest can have another one moved."""
@@ -52,18 +52,18 @@ class Manifest:
     experiment: dict[str, Any]
 
     def write(self, folder: Path) -> None:
-        with atomic(folder / NAME) as file:
+        with atomic(folder / MANIFEST) as file:
             file.write(json.dumps(vars(self), indent=2, allow_nan=False).encode() + b"\n")
 
 
 def read_manifest(folder: Path) -> Manifest:
-    path = folder / NAME
+    path = folder / MANIFEST
     try:
         fields = json.loads(path.read_bytes())
         if fields["format"] <= FORMAT:
             return TypeAdapter(Manifest).validate_python(completed(fields, folder))
     except (FileNotFoundError, NotADirectoryError):
-        reason = f"it has no {NAME}" if folder.is_dir() else "there is no such folder"
+        reason = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
         reason = "it is a file, not a folder" if folder.is_file() else reason
         raise InputError(f"{folder} is not an evocore result: {reason}.") from None
     except OSError as error:

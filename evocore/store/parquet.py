@@ -14,10 +14,11 @@ from evocore.errors import InputError
 from evocore.experiment.design import Experiment
 from evocore.experiment.frames import labelled
 from evocore.experiment.tables import REGULAR, Columns, Tables, take
-from evocore.store.files import checksum
+from evocore.files import checksum
 from evocore.store.ledger import Ledger
-from evocore.store.manifest import NAME, Manifest
-from evocore.store.record import difference, recorded, settings
+from evocore.store.manifest import Manifest
+from evocore.store.names import MANIFEST
+from evocore.store.record import mismatch, recorded, settings
 
 SUFFIX = ".parquet"
 RUNS = f"runs{SUFFIX}"
@@ -72,7 +73,7 @@ def read_tables(folder: Path, experiment: Experiment, manifest: Manifest) -> Tab
         words = _contradiction(pq.ParquetFile(file), experiment, manifest)
     if words:
         raise InputError(
-            f"{folder / NAME} was changed after it was stored, and contradicts {RUNS}: "
+            f"{folder / MANIFEST} was changed after it was stored, and contradicts {RUNS}: "
             f"{words}. Undo the change, or compute the result again in another folder."
         )
     return {path.stem: _read(path, experiment) for path in paths}
@@ -95,7 +96,7 @@ def _contradiction(runs: pq.ParquetFile, experiment: Experiment, manifest: Manif
             return f"the table was made by {command}"
         record = manifest.experiment | {key: record[key] for key in ("sampling", "scenarios")}
         original = recorded(replace(manifest, experiment=record), None)
-        return difference(original, recorded(manifest, None))
+        return mismatch(original, recorded(manifest, None))
     return None
 
 

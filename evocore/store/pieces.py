@@ -17,8 +17,8 @@ from numpy.lib.npyio import NpzFile
 from evocore.engine import NUMBERS
 from evocore.experiment.design import Batch, Experiment
 from evocore.experiment.tables import State, Tables
+from evocore.files import atomic, writing
 from evocore.kernels.cache import fingerprint
-from evocore.store.files import atomic, writing
 from evocore.version import __version__
 
 MAPPED_BYTES = 2**26
@@ -27,12 +27,17 @@ MAPPED_BYTES = 2**26
 _NAME = re.compile(r"cells-(\d+)-(\d+)\.replicates-(\d+)-(\d+)\.(rows|checkpoint)")
 # What zipfile raises depends on which bytes of an archive were hit.
 _DAMAGE = (BadZipFile, EOFError, LookupError, OSError, RuntimeError, ValueError, zlib.error)
+Say = Callable[[str], None]
+
+
+class Reuse(str):
+    """A message that only says which runs were found stored. A series of jobs can sum these up."""
 
 
 class Pieces:
     """A folder of .npz archives, one for each batch. Their CRCs reveal damage."""
 
-    def __init__(self, path: Path, experiment: Experiment, say: Callable[[str], None]) -> None:
+    def __init__(self, path: Path, experiment: Experiment, say: Say) -> None:
         self.path, self.experiment, self._say = path, experiment, say
 
     def put_rows(self, batch: Batch, tables: Tables) -> None:

@@ -9,13 +9,13 @@ from typing import Any, cast
 from evocore.errors import InputError
 from evocore.experiment.design import Command, Design, Experiment, Scenario, Values
 from evocore.experiment.layers import FILES
-from evocore.experiment.toml import copy_name
 from evocore.inputs.data import Data
 from evocore.metrics import METRICS, SHARE, Metric
 from evocore.parameters import Cluster, Parameters, Sampling
-from evocore.store.copies import read_copy
-from evocore.store.manifest import NAME, Manifest
-from evocore.store.reserve import first_difference
+from evocore.store.lock import first_mismatch
+from evocore.store.manifest import Manifest
+from evocore.store.names import MANIFEST
+from evocore.store.replay import read_copy
 
 
 def describe(experiment: Experiment, origin: Manifest | None) -> Manifest:
@@ -59,7 +59,7 @@ def _plain(parameters: Parameters) -> dict[str, Any]:
     values["clusters"] = {name: dict(cluster) for name, cluster in parameters.clusters.items()}
     for key in FILES:
         if data := values[key]:
-            values[key] = {"name": data.name, "copy": copy_name(data), "digest": data.digest}
+            values[key] = {"name": data.name, "copy": data.copy_name, "digest": data.digest}
     return values
 
 
@@ -94,7 +94,7 @@ def recorded(manifest: Manifest, folder: Path | None) -> Experiment:
     except InputError:
         raise
     except (KeyError, TypeError, AttributeError, ValueError):
-        raise InputError(f"The experiment in {NAME} is damaged.") from None
+        raise InputError(f"The experiment in {MANIFEST} is damaged.") from None
     command = cast(Command, manifest.command)
     return Experiment(command, scenarios, design, sampling, tuple(manifest.metrics), definitions)
 
@@ -118,11 +118,11 @@ def _parameters(values: Mapping[str, Any], folder: Path | None) -> Parameters:
     return Parameters.model_construct(**own)
 
 
-def difference(stored: Experiment, wanted: Experiment) -> str | None:
+def mismatch(stored: Experiment, wanted: Experiment) -> str | None:
     """How two experiments differ apart from their runs, in words."""
     if stored.digest == wanted.digest:
         return None
-    words = first_difference(_by_name(stored), _by_name(wanted))
+    words = first_mismatch(_by_name(stored), _by_name(wanted))
     return words or "the order of its scenarios, clusters or cells differs"
 
 

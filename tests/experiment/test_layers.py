@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evocore
-from evocore.experiment.toml import experiment_toml
+from evocore.experiment.to_toml import experiment_toml
 from evocore.parameters import Parameters
 
 quick = settings(derandomize=True, deadline=None, max_examples=40, database=None)

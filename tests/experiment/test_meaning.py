@@ -11,7 +11,7 @@ import pytest
 import evocore
 from evocore.experiment.design import Design
 from evocore.experiment.ranges import parse
-from evocore.experiment.toml import experiment_toml
+from evocore.experiment.to_toml import experiment_toml
 
 SMALL = {"population": 10, "generations": 4, "beliefs_per_model": 2, "runs": 2}
 TENTHS = tuple(i / 10 for i in range(-10, 11))

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import evocore
 from evocore import InputError
-from evocore.figures.export import export, number, render
+from evocore.export import export
+from evocore.figures.text import number, render
 
 NAMES = ["=1+1", "-x", "@a", " +1", "<b>x", "$a_{", 'a,"b"\nc', "[red]|*", "β"]
 
@@ -56,7 +58,7 @@ def test_latex_escapes_text_and_sets_numbers_as_mathematics(table):
 @pytest.mark.parametrize("format", ["csv", "markdown"])
 def test_a_table_in_parts_is_the_same_table(table, format, monkeypatch):
     whole = render(table, format)
-    monkeypatch.setattr("evocore.figures.export.ROWS_AT_ONCE", 2)
+    monkeypatch.setattr("evocore.figures.text.ROWS_AT_ONCE", 2)
     assert unpadded(render(table, format)) == unpadded(whole)
 
 
@@ -79,3 +81,17 @@ def test_numbers_keep_their_whole_part():
 def test_columns_by_name_are_a_table_too():
     text = render({"a": ["=x"], "b": [-1.5], "c": [2]})
     assert text.split() == ["a,b,c", '"\'=x",-1.5,2']
+
+
+@pytest.mark.parametrize("name", ["pool.csv", "test.npy", "mine.toml"])
+def test_a_file_that_was_read_as_an_input_is_never_replaced(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pool.csv").write_text("value,alignment\n1,2\n3,4\n")
+    np.save("test.npy", np.ones((2, 3)))
+    (tmp_path / "mine.toml").write_text('beliefs_file = "pool.csv"\nbeliefs_per_model = 1')
+    evocore.plan(config="mine.toml", activation_file="test.npy")
+    monkeypatch.chdir(tmp_path.parent)
+    before = (tmp_path / name).read_bytes()
+    with pytest.raises(evocore.InputError, match="an input"):
+        export({"a": [1]}, tmp_path / name, "csv")
+    assert (tmp_path / name).read_bytes() == before

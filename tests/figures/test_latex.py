@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from commandline import command_line  # noqa: F401
-from evocore.figures.export import export
+from evocore.export import export
 from evocore.figures.latex import escape
 
 SMALL = "--population 10 --generations 3 --runs 3"

@@ -14,7 +14,7 @@ from running import SMALL, SWEEP, Recorder, assert_same, hurry, interrupt
 
 distributed = pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
-remote = pytest.importorskip("evocore.jobs.remote")
+remote = pytest.importorskip("evocore.jobs.dask.dispatcher")
 
 LONG = SWEEP | {"runs": 60, "trajectories": True}
 HUGE = {"population": 20_000, "generations": 60, "mutation_rate": 0.01, "runs": 1}

@@ -6,7 +6,7 @@ from scipy import stats
 
 import evocore
 from evocore.paper.experiments import FACTORIAL, chosen_levels, plan_reproduction
-from evocore.paper.quantities import NoiseSource, Quantity, Runs, extreme
+from evocore.paper.quantities import NoiseSource, Quantity, Readout, extreme
 from evocore.paper.synergy import statement
 from evocore.paper.verdicts import Claim, Expect, claims_table, judge_conclusion, judge_number
 from synthetic import assert_rate, synthetic
@@ -72,7 +72,7 @@ def test_a_sound_number_is_reproduced_nineteen_times_in_twenty():
 
 def test_a_sound_sd_of_skewed_runs_is_hardly_ever_rejected():
     ours, theirs = np.random.default_rng(0).gumbel(size=(2, 2000, 50))
-    runs = Runs(synthetic(ours, beta=range(2000), independent=True))
+    runs = Readout(synthetic(ours, beta=range(2000), independent=True))
     verdicts = np.array(
         [
             judge_number(runs.sd("fitness", beta=beta), paper, 9, 50, by_ratio=True)
@@ -86,7 +86,7 @@ def test_a_sound_sd_of_skewed_runs_is_hardly_ever_rejected():
 @pytest.mark.parametrize("independent", [False, True])
 def test_a_change_has_the_interval_of_its_design(independent):
     values = np.random.default_rng(0).normal(size=(2, 12)) * [[1], [3]]
-    runs = Runs(synthetic(values, beta=[1, 2], independent=independent))
+    runs = Readout(synthetic(values, beta=[1, 2], independent=independent))
     test = (
         stats.ttest_ind(*values[::-1], equal_var=False)
         if independent
@@ -98,7 +98,7 @@ def test_a_change_has_the_interval_of_its_design(independent):
 
 def test_ratios_and_deviations_have_their_known_errors():
     values = np.random.default_rng(0).normal([[6], [3]], 0.5, (2, 20_000))
-    runs = Runs(synthetic(values, beta=[1, 2], independent=True))
+    runs = Readout(synthetic(values, beta=[1, 2], independent=True))
     top, bottom = runs.means("fitness", "beta")
     error = 0.5 / np.sqrt(20_000)
     assert (top / bottom).estimate[:2] == pytest.approx(
@@ -169,7 +169,7 @@ def test_bad_input_writes_nothing(keywords, tmp_path):
 
 
 def test_the_reports_intervals_stop_at_the_limits_of_their_quantity():
-    runs = Runs(synthetic([[0, 0, 1], [1, 0, 1]], rho="0,1"))
+    runs = Readout(synthetic([[0, 0, 1], [1, 0, 1]], rho="0,1"))
     mean, sd = runs.mean("deceptive_ratio", rho=0), runs.sd("deceptive_ratio", rho=0)
     change = runs.change("deceptive_ratio", "rho", 0, 1)
     unlimited = runs.mean("fitness", rho=0)

@@ -14,9 +14,10 @@ import pytest
 
 import evocore
 from evocore import InputError
-from evocore.figures.export import render
+from evocore.figures.text import render
 from evocore.metrics import METRICS, Metric
-from evocore.store.collection import collection
+from evocore.paper.reproduction import paper_folder
+from evocore.parameters import Sampling
 from running import SMALL, SWEEP, Recorder, assert_same, contents, hurry, interrupt
 
 FIXTURES = Path(__file__).parents[1] / "stored"
@@ -238,13 +239,13 @@ assert not {{"numba", "matplotlib", "distributed"}} & set(sys.modules)
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-def test_a_collection_follows_the_rules_of_a_result(out):
+def test_the_papers_folder_follows_the_rules_of_a_result(out):
     def reproduce(runs, seed=0, fail=False):
-        with collection(out, "reproduce", {"seed": seed}, runs) as parent:
-            result = evocore.run(**SMALL, runs=runs, out=parent.part("one"))
+        with paper_folder(out, Sampling(seed=seed, runs=runs)) as ledger:
+            result = evocore.run(**SMALL, runs=runs, out=out / "data" / "one")
             if fail:
                 raise KeyboardInterrupt
-            parent.ledger.put({"claims.csv": str(runs).encode()})
+            ledger.put({"claims.csv": str(runs).encode()})
         return result.computed
 
     with pytest.raises(KeyboardInterrupt):

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import evocore
+import evocore.files
 from commandline import command_line  # noqa: F401
 from running import contents
 
@@ -66,6 +67,7 @@ def test_the_input_of_a_stored_result_is_safe_too(cli):
     Path("pool.csv").write_text(POOL)
     cli(f"sweep --beta 1,2 --beliefs-file pool.csv {ON_POOL} --out f")
     Path("pool.csv").write_text(POOL + "3,3\n")
+    evocore.files.INPUTS.clear()  # As in a later process.
     assert cli("effects f --no-plot --export pool.csv").status == 2
     with pytest.raises(evocore.InputError, match="an input"):
         evocore.effects("f").export("pool.csv")

@@ -9,14 +9,8 @@ import tomli_w
 from evocore import catalogue
 from evocore.experiment.design import Experiment, Scenario
 from evocore.experiment.resolve import resolve
-from evocore.inputs.data import BeliefTable, Data
+from evocore.inputs.data import Data
 from evocore.parameters import Cluster, specs
-
-
-def copy_name(data: Data) -> str:
-    """The name under which a result keeps its copy of a user's data."""
-    kind = "beliefs-{}.parquet" if isinstance(data, BeliefTable) else "activation-{}.npz"
-    return kind.format(data.digest[:12])
 
 
 def experiment_toml(experiment: Experiment) -> str:
@@ -40,7 +34,7 @@ def _table(scenario: Scenario, axes: Mapping[str, tuple[Any, ...]]) -> dict[str,
 
 def _present(table: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        key: copy_name(value) if isinstance(value, Data) else value
+        key: value.copy_name if isinstance(value, Data) else value
         for key, value in table.items()
         if value is not None
     }

@@ -4,21 +4,17 @@ import csv
 import html
 import io
 import re
-from collections.abc import Callable, Iterator, Mapping
-from os import PathLike
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from evocore.errors import InputError, check_choice
+from evocore.errors import check_choice
 from evocore.figures.latex import escape
-from evocore.store.files import announce, replacing, writing
-from evocore.store.target import check_target as check_target
 
-Table = pd.DataFrame | Mapping[Any, Any]
+TableLike = pd.DataFrame | Mapping[Any, Any]
 """A DataFrame, or columns by name."""
 Format = Literal["csv", "markdown", "latex"]
 SUFFIXES: dict[str, Format] = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
@@ -27,51 +23,28 @@ ROWS_AT_ONCE = 500
 """Keeps memory flat. It is also the longest LaTeX tabular, as TeX holds each one in its memory."""
 
 
-def render(table: Table, format: Format = "csv") -> str:
+def render(table: TableLike, format: Format = "csv") -> str:
     """The table as text. CSV keeps every digit; Markdown and LaTeX round for reading."""
     return "".join(stream(table, format))
 
 
-def stream(table: Table, format: Format = "csv") -> Iterator[str]:
+def stream(table: TableLike, format: Format = "csv") -> Iterator[str]:
     """`render`, a few rows at a time."""
     writers = {"csv": as_csv, "markdown": _markdown, "latex": _latex}
     write = writers[check_format(format)]
     return (write(part, not number) for number, part in enumerate(parts(table)))
 
 
-def parts(table: Table) -> Iterator[pd.DataFrame]:
+def parts(table: TableLike) -> Iterator[pd.DataFrame]:
     """The table, a few rows at a time. One without rows has one part."""
     frame = pd.DataFrame(table, copy=False)
     for start in range(0, len(frame) or 1, ROWS_AT_ONCE):
         yield frame.iloc[start : start + ROWS_AT_ONCE]
 
 
-def export(table: Table, path: str | PathLike[str], format: Format | None = None) -> Path:
-    """Write the table to a file, by default in the format that its suffix names.
-
-    A result's own file is refused. Replacing any other is announced on stderr.
-    """
-    texts, path = stream(table, format or format_of(path)), check_target(path)
-    existed = path.exists()
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as file:
-        file.writelines(text.encode() for text in texts)
-    if existed:
-        announce(f"Replaced {path}.")
-    return path
-
-
 def check_format(format: str) -> str:
     """The name of a format, if there is such a one."""
     return check_choice("format", format, SUFFIXES.values())
-
-
-def format_of(path: str | PathLike[str]) -> Format:
-    """The format that a file's suffix names."""
-    if (suffix := Path(path).suffix.lower()) not in SUFFIXES:
-        raise InputError(f"Cannot export to {path}: the name must end in {', '.join(SUFFIXES)}.")
-    return SUFFIXES[suffix]
 
 
 def number(value: Any) -> str:
@@ -81,6 +54,15 @@ def number(value: Any) -> str:
     if isinstance(value, bool | int):
         return str(value)
     return f"{value:.0f}" if 1e3 <= abs(value) < 1e15 else f"{value + 0.0:.4g}"
+
+
+def level_names(levels: Sequence[object]) -> list[str]:
+    """Levels for reading, with six digits unless more are needed to tell them apart."""
+    for style in (".6g", ".12g"):
+        names = [format(each, style if isinstance(each, float) else "") for each in levels]
+        if len(set(names)) == len(set(levels)):
+            break
+    return names
 
 
 def readable(

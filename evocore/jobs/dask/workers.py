@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple
 
 from evocore.errors import InputError, JobError
-from evocore.jobs import on_worker
-from evocore.jobs.machine import format_bytes
+from evocore.files import format_bytes
+from evocore.jobs.dask import on_worker
 
 try:
     import dask.config

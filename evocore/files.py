@@ -1,4 +1,4 @@
-"""Writes that leave the whole file or none of it."""
+"""Users' paths, and writes that leave the whole file or none of it."""
 
 import hashlib
 import os
@@ -12,6 +12,19 @@ from typing import BinaryIO
 from evocore.errors import InputError, JobError
 
 PARTIAL = f".{'[0-9a-f]' * 16}.partial"
+INPUTS: set[Path] = set()
+"""The files that this process has read as data or settings, which no export may replace."""
+
+
+def user_path(given: str | os.PathLike[str]) -> Path:
+    """With `~` as the home folder. `Path.expanduser` would fail on a name such as `~old.csv`."""
+    return Path(os.path.expanduser(given))  # noqa: PTH111
+
+
+def folder_path(given: str | os.PathLike[str]) -> Path:
+    if not isinstance(given, str | os.PathLike) or not os.fspath(given):
+        raise InputError(f"{given!r} is not allowed as a folder: it must be a path.")
+    return user_path(given)
 
 
 @contextmanager
@@ -82,3 +95,12 @@ def _sync_names(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def format_bytes(size: float) -> str:
+    """A size for reading, such as "1.5 GB"."""
+    for unit in ("bytes", "kB", "MB", "GB", "TB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:.3g} PB"

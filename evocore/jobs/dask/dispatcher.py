@@ -10,10 +10,10 @@ from uuid import uuid4
 from evocore.errors import InputError, JobError
 from evocore.experiment.design import Batch
 from evocore.jobs.budget import Budget, Footprint
+from evocore.jobs.dask.on_worker import work
+from evocore.jobs.dask.workers import Worker, Workers, distributed, patience
 from evocore.jobs.job import Job
-from evocore.jobs.on_worker import work
 from evocore.jobs.task import Outcome, Task
-from evocore.jobs.workers import Worker, Workers, distributed, patience
 
 ROLL_CALL_SECONDS = 1.0
 TASK_SECONDS = 3.0

@@ -1,18 +1,13 @@
-"""What the readers share: paths, limits, and messages for files that cannot be read."""
+"""What the readers share: limits, and messages for files that cannot be read."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from evocore.errors import InputError
+from evocore.files import INPUTS
 
 MOST_BELIEFS = 20_000_000
-
-
-def user_path(given: str | os.PathLike[str]) -> Path:
-    """With `~` as the home folder. `Path.expanduser` would fail on a name such as `~old.csv`."""
-    return Path(os.path.expanduser(given))  # noqa: PTH111
 
 
 def check_size(subject: str, size: int, limit: int, unit: str) -> None:
@@ -20,10 +15,12 @@ def check_size(subject: str, size: int, limit: int, unit: str) -> None:
         raise InputError(f"{subject} has {size:,} {unit}, past the limit of {limit:,}.")
 
 
-def check_file(subject: str, path: Path, most_bytes: int) -> None:
+def admit_file(subject: str, path: Path, most_bytes: int) -> None:
+    """Check a file that is about to be read, and protect it from exports."""
     if path.exists() and not path.is_file():
         raise InputError(f"{subject} is not a file.")
     check_size(subject, path.stat().st_size, most_bytes, "bytes")
+    INPUTS.add(path.resolve())
 
 
 @contextmanager

@@ -1,0 +1,98 @@
+"""Tables as CSV, Markdown and LaTeX files, which never replace an input or part of a result."""
+
+import os
+from pathlib import Path
+
+from evocore.errors import InputError
+from evocore.experiment.design import Experiment
+from evocore.figures.text import (
+    SUFFIXES,
+    Format,
+    TableLike,
+    check_format,
+    number,
+    parts,
+    readable,
+    render,
+    stream,
+)
+from evocore.files import INPUTS, announce, replacing, user_path, writing
+from evocore.store.manifest import read_manifest
+from evocore.store.names import is_reserved, smaller
+
+__all__ = ["check_format", "export", "number", "parts", "readable", "render", "stream"]
+__all__ += ["check_target", "format_of"]
+
+
+def export(table: TableLike, path: str | os.PathLike[str], format: Format | None = None) -> Path:
+    """Write the table to a file, by default in the format that its suffix names.
+
+    A result's own file is refused, and so is any that this process has read as an input.
+    Replacing another is announced on stderr.
+    """
+    texts, path = stream(table, format or format_of(path)), check_target(path)
+    existed = path.exists()
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as file:
+        file.writelines(text.encode() for text in texts)
+    if existed:
+        announce(f"Replaced {path}.")
+    return path
+
+
+def format_of(path: str | os.PathLike[str]) -> Format:
+    """The format that a file's suffix names."""
+    if (suffix := Path(path).suffix.lower()) not in SUFFIXES:
+        raise InputError(f"Cannot export to {path}: the name must end in {', '.join(SUFFIXES)}.")
+    return SUFFIXES[suffix]
+
+
+def check_target(
+    given: str | os.PathLike[str],
+    experiment: Experiment | None = None,
+    out: str | os.PathLike[str] | None = None,
+) -> Path:
+    """The path, unless it is an input or part of a result.
+
+    A stored `experiment` knows its inputs only by name, so any file of such a name is refused.
+    `out` is a folder that is about to hold the experiment's result, or without one the paper's.
+    """
+    path = user_path(given)
+    real = Path(os.path.realpath(path))
+    names = {data.name for _, data in experiment.data} if experiment else set()
+    coming: dict[Path, str] = {}
+    if out is not None:
+        coming[folder := user_path(out).resolve()] = (
+            experiment.command if experiment else "reproduce"
+        )
+        if experiment:
+            coming[smaller(folder, experiment.sampling.runs)] = experiment.command
+    if any(each.is_relative_to(real) for each in coming):
+        reason = "the result's folder needs that name"
+    elif _of_a_result(path, coming) or _of_a_result(real, coming):
+        reason = "that name belongs to the result in its folder"
+    elif not next(each for each in real.parents if each.exists() or each == each.parent).is_dir():
+        reason = "its folder is a file"
+    elif not real.exists():
+        return path
+    elif not real.is_file():
+        reason = "it is not a file"
+    elif names & {path.name, real.name} or any(
+        it.exists() and real.samefile(it) for it in [*INPUTS]
+    ):
+        reason = "it is an input of an experiment"
+    elif not os.access(real, os.W_OK):
+        reason = "it is read-only"
+    else:
+        return path
+    raise InputError(f"Cannot export to {path}: {reason}. Choose another name.")
+
+
+def _of_a_result(path: Path, coming: dict[Path, str]) -> bool:
+    """`coming` has the command whose result a folder is about to hold."""
+    try:
+        command = coming.get(path.parent.resolve()) or read_manifest(path.parent).command
+    except InputError:
+        return False
+    return is_reserved(path.name, command)

@@ -1,0 +1,1 @@
+"""A job on a Dask cluster. Start reading at dispatcher.py."""
