@@ -30,7 +30,6 @@ def contents(folder):
 
 def hurry(patch, batch_bytes=500):
     """Cut a small job as finely as a night's job is cut: many batches, each saved at once."""
-    patch.setattr(budget, "TRIVIAL_BYTES", 0)
     patch.setattr(budget, "BATCH_BYTES", batch_bytes)
     patch.setattr(job, "UNSAVED_SECONDS", 0)
     patch.setattr(task, "STEP_SECONDS", 0.001)

@@ -1,7 +1,6 @@
 """The commands, their help, and the exit status of each way that they can end."""
 
 import re
-import sys
 from collections.abc import Callable, Sequence
 from itertools import takewhile
 from pathlib import Path
@@ -44,12 +43,6 @@ class TopicCommand(TyperCommand):
         return super().parse_args(ctx, args)
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        for topic, records in self.topics(ctx).items():
-            with formatter.section(topic):
-                formatter.write_dl(records)
-
-    def topics(self, ctx: Any) -> dict[str, list[tuple[str, str]]]:
-        """Each argument and flag with its help, under its heading."""
         topics: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
         for each in self.get_params(ctx):
             if isinstance(each, TyperArgument):
@@ -57,7 +50,9 @@ class TopicCommand(TyperCommand):
             elif record := each.get_help_record(ctx):
                 topic = getattr(each, "rich_help_panel", None) or "Options"
                 topics.setdefault(topic, []).append(record)
-        return {topic: records for topic, records in topics.items() if records}
+        for topic in filter(topics.get, topics):
+            with formatter.section(topic):
+                formatter.write_dl(topics[topic])
 
 
 def _refuse_spaced_lists(arguments: Sequence[str]) -> None:
@@ -91,8 +86,8 @@ def _about(
     """
 
 
-def build(only: str | None = None) -> Any:
-    """The parser. Each command costs time to build, so `only` may name the one that is needed."""
+def build() -> Any:
+    """The parser."""
     app = typer.Typer(
         callback=_about,
         no_args_is_help=True,
@@ -104,7 +99,7 @@ def build(only: str | None = None) -> Any:
             "token_normalize_func": lambda name: name.replace("_", "-"),
         },
     )
-    for command in [each for each in COMMANDS if each.__name__ == only] or COMMANDS:
+    for command in COMMANDS:
         app.command(cls=TopicCommand)(command)
     return typer.main.get_command(app)
 
@@ -114,9 +109,8 @@ def invoke(arguments: Sequence[str] | None = None) -> int:
 
     By default it is that of this process, in which Typer expands wildcards on Windows.
     """
-    words = sys.argv[1:] if arguments is None else arguments
     try:
-        build(words[0] if words else None).main(arguments, "evocore")
+        build().main(arguments, "evocore")
     except SystemExit as end:
         status = int(end.code or 0)
     except KeyboardInterrupt:

@@ -5,8 +5,8 @@ from typing import Any, Unpack
 
 from evocore.api.keywords import Keywords, ScenarioKeywords
 from evocore.api.signatures import documented
-from evocore.experiment.design import Command, Experiment
-from evocore.experiment.resolve import Source, Sources, resolve
+from evocore.experiment.design import Experiment
+from evocore.experiment.resolve import Source, resolve
 from evocore.files import folder_path
 from evocore.jobs.executor import executor
 from evocore.jobs.job import Job
@@ -53,18 +53,15 @@ def pop_options(keywords: dict[str, Any]) -> dict[str, Any]:
     return {name: keywords.pop(name) for name in names if name in keywords}
 
 
-def _perform(command: Command, scenarios: Sources, keywords: dict[str, Any]) -> Result:
-    options = pop_options(keywords)
-    return execute(resolve(command, scenarios, keywords), **options)
-
-
 @documented()
 def sweep(*sources: Source, **keywords: Unpack[ScenarioKeywords]) -> Result:
     """Run every combination of the parameters that are given as lists or ranges."""
-    return _perform("sweep", sources, dict(keywords))
+    options = pop_options(settings := dict(keywords))
+    return execute(resolve("sweep", sources, settings), **options)
 
 
 @documented(trajectories=True)
 def run(**keywords: Unpack[Keywords]) -> Result:
     """Run one setting, and keep its trajectories."""
-    return _perform("run", (), dict(keywords))
+    options = pop_options(settings := dict(keywords))
+    return execute(resolve("run", (), settings), **options)

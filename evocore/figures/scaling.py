@@ -24,12 +24,8 @@ def scaling_plot(table: pd.DataFrame, note: str, ax: Panels | None = None) -> Fi
     memory.yaxis.set_major_formatter("{x:,.0f}")
 
     single = table.sort_values("threads", kind="stable").iloc[0]
-    same = table[
-        (table[["population", "mutation_rate"]] == single[["population", "mutation_rate"]]).all(
-            axis=1
-        )
-    ]
-    same = same.sort_values("threads")
+    setting = ["population", "mutation_rate"]
+    same = table[(table[setting] == single[setting]).all(axis=1)].sort_values("threads")
     threads.plot([1, most], [1, most], color="#999999", linestyle=":")
     gain = same["runs_per_second"] / single["runs_per_second"]
     threads.plot(same["threads"], gain, color="black", marker="o")

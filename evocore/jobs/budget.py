@@ -11,8 +11,6 @@ from evocore.jobs import machine
 
 BATCH_BYTES = 2**24
 """The most output of one batch, so that memory stays flat beside the final table."""
-TRIVIAL_BYTES = 2**26
-"""A job this small is not worth the time that it takes to probe the machine."""
 COPIES = 3
 """Of a batch's output at once: the engine's, its columns, and those waiting to be saved."""
 USABLE = 0.9
@@ -33,8 +31,8 @@ class Budget(NamedTuple):
     """What batches may use."""
 
     threads: int
-    workspaces: int | None
-    """Bytes for runs in flight, if they must be limited."""
+    workspaces: int
+    """Bytes for runs in flight."""
     batch: int
     """The most runs in a batch."""
 
@@ -67,10 +65,6 @@ class Footprint(NamedTuple):
         """A Dask worker's memory for one run, which may arrive as a checkpoint of its own size."""
         return 2 * (self.workspace + self.run)
 
-    def ample(self, threads: int, runs: int) -> int:
-        batch = COPIES * max(self.run, min(BATCH_BYTES, self.run * runs))
-        return self.tables + batch + self.workspace * min(threads, runs)
-
 
 def usable_threads(threads: object) -> int:
     """The threads that were asked for, or all. Any beyond the cores could only slow a job down."""
@@ -86,17 +80,16 @@ def estimate(experiment: Experiment, threads: int | None = None) -> Estimate:
     """The cells, runs and memory of a planned experiment on this machine."""
     threads = usable_threads(threads)
     footprint, available = Footprint.of(experiment), machine.available_memory()
-    usable = int(available * USABLE)
-    memory = max(footprint.least, min(footprint.ample(threads, experiment.run_count), usable))
-    counts = (experiment.cell_count, experiment.run_count, threads)
-    return Estimate(*counts, memory, available, fits=memory <= usable)
+    usable, runs = int(available * USABLE), experiment.run_count
+    batch = COPIES * max(footprint.run, min(BATCH_BYTES, footprint.run * runs))
+    ample = footprint.tables + batch + footprint.workspace * min(threads, runs)
+    memory = max(footprint.least, min(ample, usable))
+    return Estimate(experiment.cell_count, runs, threads, memory, available, memory <= usable)
 
 
 def allot(experiment: Experiment, threads: int, here: bool = True) -> Budget:
     """Share out the memory, or refuse the job. Runs need none of it unless they happen `here`."""
     footprint = Footprint.of(experiment, here)
-    if footprint.ample(threads, experiment.run_count) <= TRIVIAL_BYTES:
-        return Budget(threads, None, experiment.run_count)
     available = machine.available_memory()
     spare = int(available * USABLE) - footprint.least
     if spare < 0:

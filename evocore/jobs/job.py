@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from time import monotonic, perf_counter
@@ -33,8 +32,6 @@ class Job:
         self._fractions: dict[Batch, float] = {}
         self._rates: dict[int, float] = {}
         self._unsaved: list[tuple[Batch, Tables]] = []
-        self._writer = ThreadPoolExecutor(1)
-        self._writing: Future[None] | None = None
         self.left = experiment.run_count
         if pieces:
             self._resume(pieces)
@@ -118,38 +115,25 @@ class Job:
         self.progress.update(total - self.left + sum(self._fractions.values()), total)
 
     def _save(self) -> None:
-        """In the background, so that no core waits for the disk, but one write at a time."""
-        self._wait()
-        if self.pieces and self._unsaved:
-            self._writing = self._writer.submit(_put, self.pieces, self._unsaved)
-            self._unsaved = []
+        while self.pieces and self._unsaved:
+            self.pieces.put_rows(*self._unsaved[0])
+            del self._unsaved[0]
         self._saved = monotonic()
-
-    def _wait(self) -> None:
-        if self._writing:
-            self._writing.result()
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """Time the work. Whatever stops it, first save the batches that are finished."""
         start = perf_counter()
-        with orderly_termination() if self.pieces else nullcontext(), self._writer:
+        with orderly_termination() if self.pieces else nullcontext():
             try:
                 yield
-                self._wait()
             except BaseException as error:
                 with suppress(JobError):
                     self._save()
-                    self._wait()
                 if isinstance(error, MemoryError):
                     raise JobError("The machine ran out of memory during the job.") from error
                 raise
         self.seconds = perf_counter() - start if self.missing else None
-
-
-def _put(pieces: Pieces, finished: list[tuple[Batch, Tables]]) -> None:
-    for batch, tables in finished:
-        pieces.put_rows(batch, tables)
 
 
 def _bytes(tables: Tables) -> int:

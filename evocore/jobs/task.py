@@ -38,7 +38,7 @@ def simulate(
     experiment: Experiment,
     task: Task,
     threads: int,
-    memory: int | None,
+    memory: int,
     carry_on: Callable[["Simulation"], bool],
 ) -> Outcome:
     """Work until the batch is finished, or `carry_on` says to stop."""

@@ -21,7 +21,9 @@ def summarise(columns: Columns, limits: Limits = lambda *_: (-np.inf, np.inf)) -
     """
     # Replicate 0 of a cell has one row for each of the cell's groups, in order.
     first = columns["replicate"] == columns["replicate"][0]
-    groups = _groups(columns, first)
+    generation = columns.get("generation", 0)
+    keys = columns["cell"] * (np.max(generation) + 1) + generation
+    groups = np.searchsorted(keys[first], keys)
     summary: Columns = {
         key: columns[key][first] for key in ("cell", "generation") if key in columns
     }
@@ -39,19 +41,6 @@ def summarise(columns: Columns, limits: Limits = lambda *_: (-np.inf, np.inf)) -
             f"{name}_runs": counts,
         }
     return summary
-
-
-def _groups(columns: Columns, first: NDArray[np.bool_]) -> Integers:
-    """Each row's place in the summary."""
-    latest = np.cumsum(first) - 1
-    if "generation" not in columns:
-        return latest
-    # Cells can differ in their number of generations, so count back from the end of each run.
-    starts = np.flatnonzero(columns["generation"] == columns["generation"][0])
-    lengths = np.diff(starts, append=len(first))
-    ends = starts + lengths - 1
-    groups: Integers = np.arange(len(first)) + np.repeat(latest[ends] - ends, lengths)
-    return groups
 
 
 def _moments(

@@ -98,13 +98,19 @@ def test_compare_and_users_data_need_no_shared_disk(cluster):
     assert cluster.client.status == "running"
 
 
-def test_a_long_task_reports_progress_and_ends_when_abandoned(cluster, sent, monkeypatch):
+def test_a_long_task_ends_when_abandoned(cluster, sent, monkeypatch):
     def running(dask_worker):
         return len(dask_worker.state.executing)
 
+    def abandon():
+        while not any(cluster.client.run(running).values()):
+            time.sleep(0.05)
+        raise KeyboardInterrupt
+
     monkeypatch.setattr(remote, "TASK_SECONDS", 1e9)
     endless = HUGE | {"generations": 10**8, "trajectories": False}
-    interrupt(evocore.run, 1e-12, **endless, client=cluster.client)
+    with pytest.raises(KeyboardInterrupt):
+        evocore.run(**endless, client=cluster.client, progress=Recorder(0, abandon))
     assert len(sent) == 1
     for _ in range(600):
         if not any(cluster.client.run(running).values()):
@@ -147,7 +153,7 @@ def test_a_huge_run_goes_in_short_tasks_and_resumes_anywhere(cluster, sent, monk
 )
 def test_an_unfit_worker_is_refused_by_name(change, words, cluster, tmp_path):
     def on_one(code):
-        code = f"import importlib; from evocore.jobs import on_worker as worker; {code}"
+        code = f"import importlib; from evocore.jobs.dask import on_worker as worker; {code}"
         cluster.client.run(exec, code, {}, workers=[min(cluster.client.nthreads())])
 
     on_one(change)

@@ -120,7 +120,6 @@ def test_batches_shrink_to_the_memory_that_is_left(monkeypatch):
     experiment = evocore.plan("sweep", **RAGGED)
     needs, roomy = budget.Footprint.of(experiment), evocore.execute(experiment)
     available = int((needs.least + 20 * needs.run) / budget.USABLE)
-    monkeypatch.setattr(budget, "TRIVIAL_BYTES", 0)
     monkeypatch.setattr(machine, "available_memory", lambda: available)
     allotted = budget.allot(experiment, threads=2)
     assert allotted.batch <= 5

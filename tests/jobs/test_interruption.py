@@ -85,7 +85,7 @@ def test_ctrl_c_saves_a_checkpoint_that_was_not_yet_due(out, monkeypatch):
     interrupt(evocore.run, 0.6, **HUGE, out=out)
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
     with monkeypatch.context() as patch, pytest.raises(JobError, match="Resume with more memory"):
-        patch.setattr(budget, "TRIVIAL_BYTES", 1e12)
+        patch.setattr(budget, "USABLE", 1e9)
         patch.setattr(machine, "available_memory", lambda: 1000)
         evocore.run(**HUGE, out=out)
     resumed = evocore.run(**HUGE, out=out, progress=(recorder := Recorder()))

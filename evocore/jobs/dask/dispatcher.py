@@ -5,7 +5,6 @@ import warnings
 from collections import Counter
 from time import monotonic, sleep
 from typing import Any
-from uuid import uuid4
 
 from evocore.errors import InputError, JobError
 from evocore.experiment.design import Batch
@@ -36,15 +35,12 @@ class Dispatcher:
             loop=self.client.loop, with_results=True, raise_errors=False
         )
         self.losses: Counter[Batch] = Counter()
-        self.topic, self.reports = uuid4().hex, dict[str, float]()
-        """Where running tasks say how many runs they have done, and the latest by future."""
         self.deserted: float | None = None
         self.experiment: Any = None
 
     def compute(self) -> None:
         if self.job.left and not all(each.compiled for each in self.workers.fit.values()):
             self.job.progress.say("The workers are compiling the kernels, which happens once.")
-        self.client.subscribe_topic(self.topic, lambda event: self.reports.update(event[1]))
         called = monotonic()
         try:
             with self.job.running():
@@ -59,23 +55,19 @@ class Dispatcher:
                         called = monotonic()
         finally:
             if self.client.status == "running":
-                self.client.unsubscribe_topic(self.topic)
-                for future in filter(
-                    None, [self.experiment, *(it for _, it in self.busy.values())]
-                ):
-                    future.release()
+                for address in list(self.busy):
+                    self._free(address)
+                if self.experiment:
+                    self.experiment.release()
 
     def _roll_call(self) -> None:
-        """Notice the workers that have come or gone, and how the others are getting on."""
+        """Notice the workers that have come or gone."""
         try:
             self.workers.refresh()
         except InputError as error:
             raise JobError(str(error)) from None
-        for address, (task, future) in list(self.busy.items()):
-            if address not in self.workers.fit:
-                self._retry(self._free(address))
-            elif done := self.reports.get(future.key):
-                self.job.advanced(task.batch, done)
+        for address in self.busy.keys() - self.workers.fit.keys():
+            self._retry(self._free(address))
         self.job.tick()
         if self.workers.fit:
             self.deserted = None
@@ -95,16 +87,15 @@ class Dispatcher:
             self.job.missing // (TASKS_PER_WORKER * count), min(threads, self.job.missing // count)
         )
         fitting = (memory - footprint.workspace) // 2 // footprint.run
-        if not (
-            task := self.job.take(max(1, min(self.budget.batch, fitting, share)), threads, seconds)
-        ):
+        most = max(1, min(self.budget.batch, fitting, share))
+        if not (task := self.job.take(most, threads, seconds)):
             return
         if self.experiment is None or self.experiment.cancelled():
             # Sent once, as it may hold users' data. Unlike scattered data, it outlives a worker.
             data = pickle.dumps(self.job.experiment)
             self.experiment = self._submit(address, pickle.loads, data, allow_other_workers=True)
         room = max(footprint.workspace, memory - task.batch.size * footprint.run)
-        arguments = (self.experiment, task, threads, room, 2 * seconds, self.topic)
+        arguments = (self.experiment, task, threads, room, 2 * seconds)
         self.busy[address] = task, self._submit(address, work, *arguments)
         self.landed.add(self.busy[address][1])
 
@@ -129,7 +120,6 @@ class Dispatcher:
 
     def _free(self, address: str) -> Task:
         task, future = self.busy.pop(address)
-        self.reports.pop(future.key, None)
         future.release()
         return task
 

@@ -1,7 +1,6 @@
 """What a Dask worker is asked to do."""
 
 from importlib.metadata import version
-from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from evocore.engine import NUMBERS
@@ -15,7 +14,6 @@ from evocore.version import __version__
 if TYPE_CHECKING:
     from evocore.engine.simulation import Simulation
 
-REPORT_SECONDS = 2.0
 NETWORK_SPEED = 100e6
 """Bytes a second for a checkpoint's journey to the client and back."""
 BELOW_SPILLING = 0.7
@@ -44,20 +42,14 @@ def introduce(dask_worker: Any) -> dict[str, Any]:
     }
 
 
-def work(
-    experiment: Experiment, task: Task, threads: int, memory: int, seconds: float, topic: str
-) -> Outcome:
+def work(experiment: Experiment, task: Task, threads: int, memory: int, seconds: float) -> Outcome:
     """Simulate for about `seconds`, so that a lost worker costs little."""
     from distributed import get_worker
 
-    worker, alarm, reported = get_worker(), Alarm(seconds, NETWORK_SPEED), monotonic()
+    worker, alarm = get_worker(), Alarm(seconds, NETWORK_SPEED)
     key = worker.get_current_task()
 
     def carry_on(simulation: "Simulation") -> bool:
-        nonlocal reported
-        if monotonic() - reported >= REPORT_SECONDS:
-            reported = monotonic()
-            worker.log_event(topic, {key: simulation.done})
         # Dask cannot stop a running task, and only marks one that is no longer wanted.
         return worker.state.tasks[key].state != "cancelled" and not alarm.rings(simulation)
 
