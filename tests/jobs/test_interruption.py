@@ -161,6 +161,8 @@ def test_writes_that_really_fail_lose_nothing(out, monkeypatch):
     """The system refuses files past a size: in turn the manifest, a piece and a final table."""
     resource = pytest.importorskip("resource")
     hurry(monkeypatch, 20_000)
+    # On a slow machine a checkpoint, which is larger than any of them, would fail first.
+    monkeypatch.setattr(local, "CHECKPOINT_SECONDS", 1e9)
     expected, usual = evocore.sweep(**LONG), resource.getrlimit(resource.RLIMIT_FSIZE)
     for size, victim in [(100, "manifest.json"), (8000, "pieces"), (40_000, ".parquet")]:
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
