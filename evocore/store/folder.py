@@ -4,26 +4,24 @@ The manifest is written first, and again last. Rows are never removed before ano
 them, so the process can die between any two steps.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from evocore.errors import InputError
 from evocore.experiment.design import Batch, Experiment
-from evocore.experiment.tables import Tables, take
+from evocore.experiment.frames import labelled
+from evocore.experiment.tables import REGULAR, Tables, take
+from evocore.files import clear_partial
 from evocore.store import parquet
-from evocore.store.copies import copy_data
-from evocore.store.files import clear_partial
 from evocore.store.ledger import Ledger
+from evocore.store.lock import reserve
 from evocore.store.manifest import Manifest, read_manifest
-from evocore.store.pieces import Pieces
-from evocore.store.record import describe, difference, recorded
-from evocore.store.replay import write_config
-from evocore.store.reserve import reserve, smaller
-
-SUMMARY = "summary.csv"
-Say = Callable[[str], None]
+from evocore.store.names import DATA, SUMMARY, smaller
+from evocore.store.pieces import Pieces, Reuse, Say
+from evocore.store.record import describe, mismatch, recorded
+from evocore.store.replay import copy_data, write_config
 
 
 def read_folder(path: Path) -> tuple[Experiment, Tables, Manifest]:
@@ -35,7 +33,7 @@ def read_folder(path: Path) -> tuple[Experiment, Tables, Manifest]:
             f"Run the same {manifest.command} command to finish its {manifest.runs:,} runs."
         )
     if "scenarios" not in manifest.experiment:
-        parts = ", ".join(sorted(str(each) for each in path.glob("data/*")))
+        parts = ", ".join(sorted(str(each) for each in path.glob(f"{DATA}/*")))
         raise InputError(f"{path} holds several results. Open one of them: {parts}.")
     experiment = recorded(manifest, path)
     try:
@@ -56,13 +54,20 @@ class HeldFolder:
     def finish(self, tables: Tables, summary: Iterable[str]) -> None:
         """Store the rows and the text of their summary, unless they are there."""
         ledger = self.ledger
+        stored = ledger.manifest.sha256 if ledger.manifest.complete else {}
+        new = {name: it for name, it in tables.items() if name + parquet.SUFFIX not in stored}
+        for name in tables.keys() - {*new, *REGULAR}:
+            ours, theirs = (labelled(self.experiment, it[name]) for it in (tables, self.tables))
+            if not ours.equals(theirs):
+                raise InputError(
+                    f"{ledger.folder} holds a different table {name!r}. Give yours another name, "
+                    "or choose another folder."
+                )
         if not (ledger.manifest.complete and (ledger.folder / SUMMARY).exists()):
             with ledger.file(SUMMARY) as file:
                 file.writelines(text.encode() for text in summary)
-        if not ledger.manifest.complete:
-            checksums = parquet.write_tables(ledger, self.experiment, tables)
-            ledger.commit(complete=True, sha256=checksums)
-        ledger.commit()
+        checksums = parquet.write_tables(ledger, self.experiment, new)
+        ledger.commit(complete=True, sha256=stored | checksums)
         self.pieces.clear()
 
     def _reuse(self, found: Manifest) -> Tables:
@@ -81,7 +86,7 @@ class HeldFolder:
             return tables
         self.pieces.put_rows(Batch(range(stored.cell_count), range(found.runs)), tables)
         if aside := ledger.retire(derived, f"{found.runs}-runs"):
-            self._say(f"Moved the summary and figures of {found.runs:,} runs to {aside}.")
+            self._say(Reuse(f"Moved the summary and figures of {found.runs:,} runs to {aside}."))
         return {}
 
     def _begin(self, wanted: Manifest) -> None:
@@ -103,7 +108,7 @@ def holding(
 ) -> Iterator[HeldFolder]:
     """The folder for an experiment's rows, to `finish`. `origin` made rows that are not new."""
     wanted, runs = describe(experiment, origin), experiment.sampling.runs
-    with reserve(path, wanted, lambda it: difference(recorded(it, None), experiment)) as found:
+    with reserve(path, wanted, lambda it: mismatch(recorded(it, None), experiment)) as found:
         if found:
             # A folder goes on with the metrics that it was begun with.
             experiment = replace(experiment, metrics=tuple(found.metrics))
@@ -113,18 +118,17 @@ def holding(
             folder._begin(wanted)
         elif runs == found.runs:
             count = experiment.run_count
-            say(f"{path} already holds {f'all {count:,} runs' if count > 1 else 'the run'}.")
+            say(Reuse(f"{path} already holds {f'all {count:,} runs' if count > 1 else 'the run'}."))
             folder.tables = tables
         else:
-            say(
-                f"{path} holds {found.runs:,} runs and is left as it is. "
-                f"The first {runs:,} go to {smaller(path, runs)}."
-            )
+            left = f"{path} holds {found.runs:,} runs and is left as it is."
+            say(Reuse(f"{left} The first {runs:,} go to {smaller(path, runs)}."))
             with holding(smaller(path, runs), experiment, origin=found) as inner:
-                inner.tables = {
+                firsts = {
                     name: take(each, each["replicate"] < runs) if "replicate" in each else each
                     for name, each in tables.items()
                 }
+                inner.tables = firsts | inner.tables
                 yield inner
             return
         copy_data(experiment, folder.ledger)

@@ -7,31 +7,27 @@ from pathlib import Path
 from typing import Any, cast
 
 from evocore.errors import InputError
-from evocore.experiment.cell_table import Grid, Points, Values
-from evocore.experiment.design import Command, Experiment, Scenario
+from evocore.experiment.design import Command, Design, Experiment, Scenario, Values
 from evocore.experiment.layers import FILES
-from evocore.experiment.toml import copy_name
 from evocore.inputs.data import Data
 from evocore.metrics import METRICS, SHARE, Metric
 from evocore.parameters import Cluster, Parameters, Sampling
-from evocore.store.copies import read_copy
-from evocore.store.manifest import NAME, Manifest
-from evocore.store.reserve import first_difference
+from evocore.store.lock import first_mismatch
+from evocore.store.manifest import Manifest
+from evocore.store.names import MANIFEST
+from evocore.store.replay import read_copy
 
 
 def describe(experiment: Experiment, origin: Manifest | None) -> Manifest:
     """The manifest of a folder that is to hold this experiment, with rows from `origin` if any."""
     design = experiment.design
-    kind, values = (
-        ("points", design.columns) if isinstance(design, Points) else ("axes", design.axes)
-    )
-    cells = {kind: {key: [*map(_to_json, each)] for key, each in values.items()}}
+    values = {key: [*map(_to_json, each)] for key, each in design.values.items()}
     manifest = Manifest(
         command=experiment.command,
         runs=experiment.sampling.runs,
         metrics=list(experiment.metrics),
         definitions={name: _definition(each) for name, each in experiment.definitions.items()},
-        experiment=settings(experiment) | cells,
+        experiment=settings(experiment) | {"axes" if design.is_grid else "points": values},
     )
     makers = ("numbers", "versions", "earlier_versions") if origin else ()
     return replace(manifest, **{key: getattr(origin, key) for key in makers})
@@ -49,7 +45,12 @@ def settings(experiment: Experiment) -> dict[str, Any]:
 
 
 def _definition(metric: Metric) -> dict[str, Any]:
-    fields = {key: getattr(metric, key) for key in ("label", "help", "signed", "optional")}
+    if metric.ceiling:
+        raise InputError(
+            f"The metric {metric.name} cannot be stored: its ceiling is a function. Use bounds."
+        )
+    keys = ("label", "help", "signed", "whole", "per_run", "diagnostic", "optional")
+    fields = {key: getattr(metric, key) for key in keys}
     return fields | {"bounds": list(map(str, metric.bounds))}
 
 
@@ -58,7 +59,7 @@ def _plain(parameters: Parameters) -> dict[str, Any]:
     values["clusters"] = {name: dict(cluster) for name, cluster in parameters.clusters.items()}
     for key in FILES:
         if data := values[key]:
-            values[key] = {"name": data.name, "copy": copy_name(data), "digest": data.digest}
+            values[key] = {"name": data.name, "copy": data.copy_name, "digest": data.digest}
     return values
 
 
@@ -82,8 +83,8 @@ def recorded(manifest: Manifest, folder: Path | None) -> Experiment:
             Scenario(each["name"], _parameters(each["parameters"], folder), each["preset"])
             for each in record["scenarios"]
         )
-        listed = "points" in record
-        design = Points(_values(record["points"])) if listed else Grid(_values(record["axes"]))
+        is_grid = "points" not in record
+        design = Design(_values(record["axes" if is_grid else "points"]), is_grid)
         sampling = Sampling.model_construct(runs=manifest.runs, **record["sampling"])
         definitions = {
             name: _metric(name, **manifest.definitions.get(name, {}))
@@ -93,7 +94,7 @@ def recorded(manifest: Manifest, folder: Path | None) -> Experiment:
     except InputError:
         raise
     except (KeyError, TypeError, AttributeError, ValueError):
-        raise InputError(f"The experiment in {NAME} is damaged.") from None
+        raise InputError(f"The experiment in {MANIFEST} is damaged.") from None
     command = cast(Command, manifest.command)
     return Experiment(command, scenarios, design, sampling, tuple(manifest.metrics), definitions)
 
@@ -117,11 +118,11 @@ def _parameters(values: Mapping[str, Any], folder: Path | None) -> Parameters:
     return Parameters.model_construct(**own)
 
 
-def difference(stored: Experiment, wanted: Experiment) -> str | None:
+def mismatch(stored: Experiment, wanted: Experiment) -> str | None:
     """How two experiments differ apart from their runs, in words."""
     if stored.digest == wanted.digest:
         return None
-    words = first_difference(_by_name(stored), _by_name(wanted))
+    words = first_mismatch(_by_name(stored), _by_name(wanted))
     return words or "the order of its scenarios, clusters or cells differs"
 
 

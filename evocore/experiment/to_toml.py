@@ -7,24 +7,16 @@ from typing import Any
 import tomli_w
 
 from evocore import catalogue
-from evocore.experiment.cell_table import Points
 from evocore.experiment.design import Experiment, Scenario
 from evocore.experiment.resolve import resolve
-from evocore.inputs.data import BeliefTable, Data
+from evocore.inputs.data import Data
 from evocore.parameters import Cluster, specs
-
-
-def copy_name(data: Data) -> str:
-    """The name under which a result keeps its copy of a user's data."""
-    kind = "beliefs-{}.parquet" if isinstance(data, BeliefTable) else "activation-{}.npz"
-    return kind.format(data.digest[:12])
 
 
 def experiment_toml(experiment: Experiment) -> str:
     """Every value of the experiment, so that it replays whatever the defaults become."""
     design = experiment.design
-    listed = {"design": design.columns} if isinstance(design, Points) else {}
-    axes = {} if listed else design.axes
+    axes, listed = (design.axes, {}) if design.is_grid else ({}, {"design": design.values})
     tables = {each.name: _table(each, axes) for each in experiment.scenarios}
     body = {"scenarios": tables} if len(tables) > 1 else next(iter(tables.values()))
     return tomli_w.dumps(dict(experiment.sampling) | body | listed)
@@ -42,7 +34,7 @@ def _table(scenario: Scenario, axes: Mapping[str, tuple[Any, ...]]) -> dict[str,
 
 def _present(table: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        key: copy_name(value) if isinstance(value, Data) else value
+        key: value.copy_name if isinstance(value, Data) else value
         for key, value in table.items()
         if value is not None
     }
