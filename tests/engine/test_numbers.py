@@ -32,14 +32,14 @@ SETTINGS = {
     "heavy tails": EVERYTHING | {"noise_df": 3, "test_retire": "redundant"},
 }
 PINNED = {
-    1: {
-        "clonal": "b217cdcba082",
-        "independent": "8f6af289d498",
-        "combined": "ea0176e33b76",
-        "lists": "fd4625d949db",
-        "blocks": "51d31fa950bd",
-        "extensions": "b3034cc833cc",
-        "heavy tails": "58b673d99b8a",
+    2: {
+        "clonal": "207077b2dd9b",
+        "independent": "72d9e17a2b03",
+        "combined": "f267fcf87d31",
+        "lists": "36bc8ec665e1",
+        "blocks": "3e030aaab39f",
+        "extensions": "8aab271d34cb",
+        "heavy tails": "492e40b189f0",
     }
 }
 
