@@ -11,6 +11,7 @@ import json
 import subprocess
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -62,10 +63,10 @@ def disagreement(workload: str, theirs: Any) -> float:
     return float(np.max(abs(mine.mean(axis=0) - theirs.mean(axis=0)) / error))
 
 
-def whole_command() -> None:
+def whole_command(*more: str) -> None:
     with TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "evocore_cli", "sweep", "--beta", "1:50", "--rho", "0:1"]
-        subprocess.run(command, cwd=folder, capture_output=True, check=True)
+        subprocess.run([*command, *more], cwd=folder, capture_output=True, check=True)
 
 
 def main() -> None:
@@ -83,12 +84,13 @@ def main() -> None:
         print(
             f"| `{workload}` | {theirs:,.1f} | {mine:,.1f} | {mine / theirs:.1f}× | {gap:.1f} SE |"
         )
-    sweeps: dict[str, Callable[[], object]] = {
-        "in Python": lambda: evocore.sweep(beta="1:50", rho="0:1").runs,
-        "as a command": whole_command,
+    sweeps: dict[str, tuple[str, Callable[[], object]]] = {
+        "in Python": ("clonal", lambda: evocore.sweep(beta="1:50", rho="0:1").runs),
+        "as a command": ("clonal", whole_command),
+        "with mutation, as a command": ("mutation", partial(whole_command, "--mutation-rate=0.01")),
     }
-    for name, job in sweeps.items():
-        seconds, theirs = best_of(3 * rounds, job), rates["clonal"]
+    for name, (workload, job) in sweeps.items():
+        seconds, theirs = best_of(2 * rounds, job), rates[workload]
         mine = MAIN_SWEEP_RUNS / seconds
         label = f"Main sweep, {name} ({seconds:.2f} s)"
         print(f"| {label} | {theirs:,.1f} | {mine:,.0f} | {mine / theirs:.1f}× | |")

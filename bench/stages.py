@@ -7,71 +7,65 @@ from typing import Any, NamedTuple
 import evocore
 from evocore.engine.simulation import Simulation
 from evocore.experiment.design import Batch
-from evocore.kernels import activation, genome, mutation, pool, scoring, selection, survey, updates
-from evocore.kernels.jit import invoke
-from evocore.kernels.layout import Memory
+from evocore.kernels.activation import score_activations
+from evocore.kernels.fitness import score_population
+from evocore.kernels.founders import found_population
+from evocore.kernels.mutation import mutate
+from evocore.kernels.pool import draw_pool
+from evocore.kernels.roulette import select
+from evocore.kernels.state import Run
+from evocore.kernels.survey import survey_population
+
+Kernel = Callable[[Run], object]
 
 
 class Stage(NamedTuple):
-    call: Callable[[], None]
-    run: Memory
+    call: Callable[[], object]
+    run: Run
     between: Callable[[], None] = lambda: None
-    """What has to happen, untimed, between two calls."""
+    """What has to happen, untimed, before each call."""
 
 
-def _started(generations: int, **parameters: Any) -> tuple[Simulation, Memory]:
+def _started(generations: int, **parameters: Any) -> Run:
     experiment = evocore.plan("run", runs=1, **parameters)
     simulation = Simulation(experiment, Batch(range(1), range(1)), 1)
-    for _ in range(generations + 1):
+    for _ in range(generations):
         simulation.advance(0)
-    return simulation, simulation.lanes[0]
+    return simulation.lanes[0]
 
 
-def _of_world(step: Any, **parameters: Any) -> Stage:
-    simulation, run = _started(0, **parameters)
-    return Stage(lambda: invoke(step, simulation.job.address, run.address), run)
-
-
-def _of_run(step: Any, generations: int, **parameters: Any) -> Stage:
-    simulation, run = _started(generations, **parameters)
-    return Stage(lambda: invoke(step, simulation.lanes[0].address), run)
-
-
-def _founders() -> Stage:
-    simulation, run = _started(0, population=2048)
-    scratch = int(run["crew"][0])
-    return Stage(lambda: invoke(genome.draw_founders, simulation.lanes[0].address, scratch, 0), run)
+def _of_world(kernel: Kernel, **parameters: Any) -> Stage:
+    run = _started(1, **parameters)
+    run.founders_intact, run.generation = False, 0
+    return Stage(partial(kernel, run), run)
 
 
 def _of_generation(position: int, population: int) -> Stage:
-    simulation, run = _started(20, population=population, mutation_rate=0.01)
-    steps = [selection.select, mutation.breed, survey.survey_population] * 2
-    for step in steps[: position + 1]:
-        simulation.perform(step)
+    run = _started(20, population=population, mutation_rate=0.01)
+    kernels: list[Kernel] = [select, mutate, survey_population] * 2
+    for kernel in kernels[: position + 1]:
+        kernel(run)
 
     def between() -> None:
-        run["generation"] += 1
-        for step in steps[position + 1 : position + 3]:
-            simulation.perform(step)
+        run.generation += 1
+        for kernel in kernels[position + 1 : position + 3]:
+            kernel(run)
 
-    return Stage(lambda: invoke(steps[position], run.address), run, between)
+    return Stage(partial(kernels[position], run), run, between)
 
 
 def _stages() -> dict[str, Callable[[], Stage]]:
-    stages: dict[str, Callable[[], Stage]] = {"pool": partial(_of_world, pool.draw_pool)}
+    stages: dict[str, Callable[[], Stage]] = {"pool": partial(_of_world, draw_pool)}
     for kind in ("sparse", "similarity", "correlated", "scattered"):
-        stages[f"activation, {kind}"] = partial(_of_world, activation.draw_test, activation=kind)
-    stages["founders"] = _founders
-    for form, kind in (("masks", "sparse"), ("lists", "similarity")):
-        stages[f"scoring, {form}"] = partial(
-            _of_run, scoring.score_population, 0, population=2048, activation=kind
+        stages[f"activation, {kind}"] = partial(_of_world, score_activations, activation=kind)
+    stages["founders"] = partial(_of_world, found_population, population=2048)
+    for sums, kind in (("whole", "sparse"), ("float", "similarity")):
+        stages[f"fitness, {sums} sums"] = partial(
+            _of_world, score_population, population=2048, activation=kind
         )
     for population in (1000, 100_000):
-        for position, name in enumerate(("selection", "mutants", "survey")):
+        for position, name in enumerate(("roulette", "mutation", "survey")):
             stages[f"{name}, N = {population:,}"] = partial(_of_generation, position, population)
-    for rule in ("redundant", "uninformative"):
-        changes = {"mutation_rate": 0.01, "test_update_every": 15, "test_retire": rule}
-        stages[f"update, {rule}"] = partial(_of_run, updates.update_test, 20, **changes)
     return stages
 
 

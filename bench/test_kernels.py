@@ -8,5 +8,5 @@ from stages import STAGES
 def test_kernel(benchmark, name):
     call, run, between = STAGES[name]()
     benchmark.pedantic(call, setup=between, rounds=40)
-    living = run["population.count"][run["population.side"], : run["population.size"]]
-    assert living.sum() == run["setting.population"]
+    living = run.population.count[run.population.side, : run.population.size]
+    assert living.sum() == run.setting.population

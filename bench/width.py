@@ -26,6 +26,8 @@ OPTIONS: list[dict[str, Any]] = [
     {"trajectories": True},
     {"trajectories": True, "diagnostics": True},
     *({"beliefs_per_model": size} for size in (5, 500)),
+    {"beliefs_per_model": 2900, "generations": 10},
+    {"beliefs_per_model": 2999, "generations": 10},
     *({"questions": count} for count in (10, 1000, 5000)),
     *({"density": density} for density in (0.01, 0.5, 1)),
     *({"mutation_rate": rate} for rate in (1e-4, 1e-3, 0.1, 1)),

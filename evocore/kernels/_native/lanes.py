@@ -5,6 +5,7 @@ In Python they are NumPy arrays of 8 doubles or 16 singles. Kernels can use `+`,
 """
 
 import operator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -83,7 +84,7 @@ def _emit_total(builder: Any, sums: Any) -> Any:
     return builder.fpext(builder.extract_element(sums, LANE(0)), ir.DoubleType())
 
 
-@compiled(Lanes(types.float64), (ARRAY, NUMBER), lambda *args: vector_at(*args, 8))
+@compiled(Lanes(types.float64), (ARRAY, NUMBER), partial(vector_at, lanes=8))
 def lanes(floats: Array, start: int) -> Any:
     return floats[start : start + 8]
 
