@@ -7,7 +7,7 @@ from numba import uint32, uint64
 from evocore.kernels.binomial import binomial
 from evocore.kernels.constants import DRAWS, LOOKAHEAD
 from evocore.kernels.jit import inline, njit
-from evocore.kernels.rng import fill_uniform
+from evocore.kernels.rng import derive, fraction, reserve
 from evocore.kernels.state import Floats, Indices, Scratch, Stream
 
 _SPINS_PER_BINOMIAL = 12
@@ -78,10 +78,10 @@ def share_out(scratch: Scratch, wheel: Floats, children: int, out: Indices, guid
         guide_wheel(wheel, len(out), guide)
     mass = wheel[len(out) - 1]
     for done in range(0, children, DRAWS):
-        spots = scratch.draws[: children - done]
-        fill_uniform(scratch.stream, spots)
-        for child in range(len(spots)):
-            picks[child] = segment_at(wheel, guide, spots[child] * mass)
-        for pick in picks[: len(spots)]:
+        spins = picks[: min(children - done, DRAWS)]
+        key = reserve(scratch.stream, len(spins))
+        for child in range(len(spins)):
+            spins[child] = segment_at(wheel, guide, fraction(derive(key, child)) * mass)
+        for pick in spins:
             out[pick] += 1
     return True

@@ -23,8 +23,8 @@ from evocore.kernels.state import Brood, Floats, Indices, Ints, Run, Scratch
 
 _COUNT_BITS, _SUM_BITS = 6, 29
 _ZERO = 1 << _SUM_BITS - 1
-"""Sums that share a word start from this, so that neither borrows from the other."""
-_EMPTY_PAIR = ((-_ZERO << _SUM_BITS) + _ZERO) << _COUNT_BITS
+"""The first of two sums starts from this, so that it never borrows from the second."""
+_EMPTY_PAIR = _ZERO << _COUNT_BITS
 _STEP = 2.0**-20
 """Rounding to this moves a score by less than 5e-7."""
 _SHORT = 16
@@ -147,7 +147,7 @@ def _answers(words: Ints, paired: bool) -> tuple[float, float, float]:
             counted = counted + count * weight
             if paired:
                 first = first + bit_fields(words, at, _COUNT_BITS, _SUM_BITS, _ZERO) * weight
-                second = second + bit_fields(words, at, 64 - _SUM_BITS, _SUM_BITS, _ZERO) * weight
+                second = second + bit_fields(words, at, 64 - _SUM_BITS, _SUM_BITS, 0) * weight
             else:
                 first = first + bit_fields(words, at, 32, 32, 0) * weight
         activated += np.rint(total(counted))

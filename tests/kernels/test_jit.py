@@ -60,6 +60,7 @@ def test_a_structs_arrays_are_ordinary_arrays(function):
 def use_instructions(one, other, words, floats, start, count):
     different = instructions.places_differing(one, other, start, count)
     fields = lanes.bit_fields(words, 0, 6, 29, 2**28) + lanes.bit_fields(words, 0, 0, 6, 0)
+    fields = fields + lanes.bit_fields(words, 0, 35, 29, 0)
     eight = lanes.lanes(floats, 1)
     return (
         int(different),

@@ -73,7 +73,11 @@ def _emit_field(builder: Any, words: Any, start: Any, low: Any, bits: Any, zero:
     raised = half(builder.shl(every, spread(builder, above, 16)), 1)
     lowest = builder.shl(half(every, 0), spread(builder, builder.trunc(below, LANE), 16))
     field = builder.select(builder.icmp_signed("==", low, low.type(0)), lowest, raised)
-    field = builder.lshr(field, spread(builder, builder.trunc(below, LANE), 16))
+    down, top = (
+        spread(builder, builder.trunc(below, LANE), 16),
+        builder.icmp_signed("==", end, end.type(64)),
+    )
+    field = builder.select(top, builder.ashr(field, down), builder.lshr(field, down))
     field = builder.sub(field, spread(builder, builder.trunc(zero, LANE), 16))
     return builder.sitofp(field, ir.VectorType(ir.FloatType(), 16))
 
@@ -91,9 +95,9 @@ def lanes(floats: Array, start: int) -> Any:
 
 @compiled(Lanes(types.float32), (ARRAY, *[NUMBER] * 4), _emit_field)
 def bit_fields(words: Array, start: int, low: int, bits: int, zero: int) -> Any:
-    """From each of 16 words, up to 32 bits from bit `low` on, less `zero`, as a 32-bit int."""
-    fields = words[start : start + 16][_ORDER] >> low & (1 << bits) - 1
-    return (fields - zero).astype(np.int32).astype(np.float32)
+    """From each of 16 words, up to 32 bits from bit `low` on, less `zero`. The top has the sign."""
+    fields = words[start : start + 16][_ORDER] >> low & ((1 << bits) - 1 if low + bits < 64 else -1)
+    return (fields - zero).astype(np.float32)
 
 
 @compiled(Lanes(types.float32), (), lambda _: ir.VectorType(ir.FloatType(), 16)(None))
