@@ -1,9 +1,10 @@
 """Loading the kernels. The first time, a second process compiles some of them meanwhile."""
 
 import os
-import subprocess
 import sys
+from contextlib import ExitStack, suppress
 from importlib import import_module
+from subprocess import DEVNULL, Popen
 
 from evocore.kernels import cache
 
@@ -16,20 +17,23 @@ def _import(names: tuple[str, ...]) -> None:
         import_module(f"evocore.kernels.{name}")
 
 
+def _compile_with_help() -> None:
+    """Whatever the other process does not compile is left to this one, with any error."""
+    command = [sys.executable, "-P", "-m", __name__, str(cache.folder())]
+    variables, other = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}, None
+    with ExitStack() as stack:
+        with suppress(OSError):
+            other = Popen(command, env=variables, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
+            stack.enter_context(other)
+            stack.callback(other.kill)
+        _import(_HERE)
+        if other:
+            other.wait()
+
+
 def load_kernels() -> None:
     if not cache.is_compiled() and not os.environ.get("NUMBA_DISABLE_JIT"):
-        command = [sys.executable, "-P", "-m", __name__, str(cache.folder())]
-        variables, quiet = (
-            os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            subprocess.DEVNULL,
-        )
-        # Whatever it fails to compile is compiled here, and any error is raised here.
-        with subprocess.Popen(command, env=variables, stdout=quiet, stderr=quiet) as other:
-            try:
-                _import(_HERE)
-                other.wait()
-            finally:
-                other.kill()
+        _compile_with_help()
     _import(("evolution",))
     cache.keep()
 
