@@ -31,7 +31,7 @@ def _compile_with_help() -> None:
             other.wait()
 
 
-def load_kernels() -> None:
+def compile_kernels() -> None:
     if not cache.is_compiled() and not os.environ.get("NUMBA_DISABLE_JIT"):
         _compile_with_help()
     _import(("evolution",))

@@ -12,6 +12,7 @@ from evocore.engine.lanes import open_lane
 from evocore.engine.memory import lane_bytes
 from evocore.engine.threads import perform, within_a_run
 from evocore.engine.workload import PackedBatch
+from evocore.errors import JobError
 from evocore.experiment.design import Batch, Experiment
 from evocore.experiment.tables import Tables
 from evocore.kernels.constants import BLOCK, STEP
@@ -78,6 +79,8 @@ class Simulation:
 
     def state(self) -> dict[str, NDArray[Any]]:
         """All that `restore` needs, as views that hold until the next `advance`."""
+        if any(lane.halted for lane in self.lanes):
+            raise JobError("A run was interrupted again before it had come to a halt.")
         state = {
             f"workload.{name}": np.asarray(getattr(self.workload, name)) for name in _WORKLOAD_STATE
         }

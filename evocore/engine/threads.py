@@ -12,10 +12,10 @@ from pathlib import Path
 import numba
 import numpy as np
 
-from evocore.engine.compiling import load_kernels
+from evocore.engine.compiling import compile_kernels
 from evocore.kernels.state import Run
 
-load_kernels()
+compile_kernels()
 
 _FORKED_WITHOUT_EXEC = 0x40
 _LISTENING_SECONDS = 0.1

@@ -67,7 +67,15 @@ def is_compiled() -> bool:
 
 @cache
 def _workshop() -> TemporaryDirectory[str] | None:
-    return None if is_compiled() else TemporaryDirectory(prefix="evocore-")
+    if is_compiled() and os.access(home(), os.W_OK):
+        return None
+    workshop = TemporaryDirectory(prefix="evocore-")
+    if is_compiled():
+        # Numba will not even read from a folder that it cannot write to.
+        for path in home().glob("*/*.nb[ic]"):
+            Path(workshop.name, path.parent.name).mkdir(exist_ok=True)
+            shutil.copyfile(path, Path(workshop.name, path.parent.name, path.name))
+    return workshop
 
 
 def share(place: str) -> None:

@@ -139,9 +139,9 @@ def _answers(words: Ints, paired: bool) -> tuple[float, float, float]:
     activated = first_total = second_total = 0.0
     one = single_zeros() + 1
     # Single precision adds up only a few terms well.
-    for start in range(0, len(words), 256):
+    for start in range(0, len(words), 128):
         counted = first = second = single_zeros()
-        for at in range(start, min(start + 256, len(words)), 16):
+        for at in range(start, min(start + 128, len(words)), 16):
             count = bit_fields(words, at, 0, _COUNT_BITS if paired else 32, 0)
             weight = one / np.maximum(count, 1)
             counted = counted + count * weight

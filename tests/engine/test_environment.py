@@ -219,3 +219,23 @@ def test_an_endless_run_can_be_paused_however_small_it_is():
     simulation = Simulation(endless, Batch(range(1), range(1)), 1)
     assert not any(simulation.advance(0.01) for _ in range(3))
     assert 0 < simulation.done < 1
+
+
+def test_a_cache_that_is_read_only_is_still_used(answer):
+    code = "import os; os.access = lambda *_: False; " + ANSWER
+    hits = "; from evocore.kernels.evolution import work; print(len(work.stats.cache_hits))"
+    assert python(code + hits) == (f"{answer}\n1", "")
+
+
+def test_a_second_interruption_leaves_no_torn_checkpoint(monkeypatch):
+    endless = evocore.plan("sweep", generations=10**9, mutation_rate=0.5, runs=1)
+    simulation = Simulation(endless, Batch(range(1), range(1)), 1)
+
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("evocore.engine.threads.wait", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        simulation.advance(60)
+    with pytest.raises(evocore.JobError, match="interrupted again"):
+        simulation.state()

@@ -83,9 +83,10 @@ def _emit_field(builder: Any, words: Any, start: Any, low: Any, bits: Any, zero:
 
 
 def _emit_total(builder: Any, sums: Any) -> Any:
+    sums = builder.fpext(sums, ir.VectorType(ir.DoubleType(), sums.type.count))
     while half := sums.type.count // 2:
         sums = builder.fadd(*(pick(builder, sums, range(at, at + half)) for at in (0, half)))
-    return builder.fpext(builder.extract_element(sums, LANE(0)), ir.DoubleType())
+    return builder.extract_element(sums, LANE(0))
 
 
 @compiled(Lanes(types.float64), (ARRAY, NUMBER), partial(vector_at, lanes=8))
@@ -112,6 +113,8 @@ def zeros() -> Any:
 
 @compiled(types.float64, (Lanes,), _emit_total)
 def total(sums: Any) -> float:
+    """In double precision."""
+    sums = sums.astype(np.float64)
     while half := len(sums) // 2:
         sums = sums[:half] + sums[half:]
     return float(sums[0])
