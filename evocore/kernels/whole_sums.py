@@ -12,7 +12,7 @@ import numpy as np
 from numba import int64, uint64
 from numpy.typing import NDArray
 
-from evocore.kernels._native.instructions import copy
+from evocore.kernels._native.instructions import copy, prefetch
 from evocore.kernels._native.lanes import bit_fields, single_zeros, total
 from evocore.kernels.channels import channel_of, channels_in, sums_of
 from evocore.kernels.elementary import ROUNDER, bits_of, from_bits
@@ -28,6 +28,9 @@ _EMPTY_PAIR = _ZERO << _COUNT_BITS
 _STEP = 2.0**-20
 """Rounding to this moves a score by less than 5e-7."""
 _SHORT = 16
+"""The widest row whose loop is unrolled."""
+_AHEAD = np.uint64(6)
+"""Beliefs before it is needed that a row is fetched. The lists of changes have room for that."""
 _EXPONENT = np.uint64(0x7FF << 52)
 
 
@@ -176,6 +179,7 @@ def _sum_pass(run: Run, scratch: Scratch, number: int) -> None:
                 _add_changes(run, brood, loads, words, i)
             elif relative < 0:
                 for change in range(first_change[i], first_change[i + 1]):
+                    prefetch(rows.column, added[change + _AHEAD] * rows.width)
                     _add(rows, words, added[change], loads[added[change]], True)
             else:
                 for change in range(first_change[i], first_change[i + 1]):
