@@ -6,7 +6,7 @@ read all follow from the models here.
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, reduce
 from math import inf
 from operator import or_
@@ -88,11 +88,32 @@ def _has_room(p: Any) -> Any:
     return (most > p.beliefs_per_model) | (p.loss_rate > 0)
 
 
+def panel_size(p: Any) -> Any:
+    """How many of a table's judges score each cell; 0 for a drawn pool."""
+    return for_judges(p, len) if p.beliefs_file else 0
+
+
+def for_judges(p: Any, formula: Callable[[list[int]], Any]) -> Any:
+    """For each cell, a formula of the rows of the table's scores that its judges have."""
+    if isinstance(p.alignment_column, str):
+        return formula(p.beliefs_file.members(p.alignment_column))
+    import numpy as np
+
+    levels, places = np.unique(p.alignment_column, return_inverse=True)
+    return np.array([formula(p.beliefs_file.members(each)) for each in levels.tolist()])[places]
+
+
+def _or_real_panel(needs: Needs) -> Needs:
+    parts = tuple(map(_or_real_panel, needs.parts))
+    return replace(needs, holds=lambda p: needs.holds(p) | (panel_size(p) > 1), parts=parts)
+
+
 def _positive(key: str) -> Needs:
     return _if_swept(f"{key} > 0", lambda p: p[key] > 0)
 
 
 DRAWN_POOL = Needs("a drawn pool, without beliefs_file", lambda p: p.beliefs_file is None)
+TABLE = Needs("beliefs_file", lambda p: p.beliefs_file is not None)
 DRAWN_TEST = Needs("a drawn test, without activation_file", lambda p: p.activation_file is None)
 ONE_CLUSTER = Needs(
     "a pool of one cluster; for a mixture, set clusters.NAME.mu_a and the like",
@@ -130,6 +151,7 @@ DECEPTIVE_CLUSTER = Needs(
 SIMILARITY = _activation("similarity") & _positive("density") & SEEN
 UPDATES = Needs("test_update_every > 0", lambda p: p.test_update_every > 0)
 PANEL = Needs("evaluators > 1", lambda p: p.evaluators > 1)
+ANY_PANEL = replace(PANEL, hint="evaluators > 1 or a panel in alignment_column")
 DISSENT = _if_swept("evaluator_agreement < 1", lambda p: p.evaluator_agreement < 1)
 ROOM = _if_swept("either room to grow or loss_rate > 0", _has_room)
 NETWORK = Needs("interaction_strength other than 0", lambda p: p.interaction_strength != 0)
@@ -145,6 +167,8 @@ Chance = Annotated[float, Field(ge=0, le=1)]
 Correlation = Annotated[float, Field(ge=-1, le=1)]
 Signed = Annotated[float, Field(ge=-LARGEST_SCORE, le=LARGEST_SCORE)]
 Size = Annotated[float, Field(ge=0, le=LARGEST_SCORE)]
+CENTRES = ("mean", "median")
+Zero = Signed | Literal["mean", "median"]
 _OPAQUE = GetPydanticSchema(lambda kind, _: is_instance_schema(kind))
 """Checks only the class. `InstanceOf` would also resolve its annotations, which need NumPy."""
 
@@ -297,7 +321,9 @@ class Parameters(Declared):
         0.0, "Correlation of evaluators' errors.", PANEL & ERRORS
     )
     evaluator_rule: Literal["mean", "min"] = _extension(
-        "mean", "How the evaluators' scores become fitness.", PANEL & ERRORS & DISSENT
+        "mean",
+        "How the evaluators' scores become fitness.",
+        _or_real_panel(ANY_PANEL & ERRORS & DISSENT),
     )
     interaction_strength: Signed = _extension(
         0.0, "How far linked beliefs shift a signal, γ.", _positive("interaction_links")
@@ -340,11 +366,30 @@ class Parameters(Declared):
     )
 
     beliefs_file: Annotated[BeliefTable, _OPAQUE] | None = _data(
-        None, "The pool: a CSV or Parquet table of value, alignment and optionally cluster."
+        None, "The pool: a CSV, TSV, Parquet, Excel, JSON or JSON Lines table of scores."
     )
     activation_file: Annotated[ActivationMatrix, _OPAQUE] | None = _data(
-        None, "The test: a B × Q matrix in [0, 1], as .npy or SciPy sparse .npz."
+        None, "The test: a B × Q matrix in [0, 1], as a table, .npy or SciPy sparse .npz."
     )
+    value_column: str = _data("value", "The column of true values.", TABLE)
+    alignment_column: str = _data(
+        "alignment",
+        "The column of a judge's scores. A,B sweeps over judges, and A+B is a panel.",
+        TABLE,
+        label="Judge",
+    )
+    cluster_column: str | None = _data(
+        None, "The column of clusters. Unset, 'cluster' if there is one.", TABLE
+    )
+    name_column: str | None = _data(
+        None, "The column that gives each row a name of its own.", TABLE
+    )
+    value_zero: Zero | None = _data(
+        None, "The value between bad and good, or mean or median. It is subtracted.", TABLE
+    )
+    alignment_zero: Zero | None = _data(None, "The same for each judge's scores.", TABLE)
+    standardise: bool = _data(False, "Divide each column of scores by its SD.", TABLE)
+    drop_incomplete: bool = _data(False, "Leave out rows in which a used cell is empty.", TABLE)
 
 
 class Sampling(Declared):
@@ -360,7 +405,7 @@ class Sampling(Declared):
     )
 
 
-Kind = Literal["int", "float", "bool", "choice", "file", "table"]
+Kind = Literal["int", "float", "bool", "choice", "file", "table", "text", "zero"]
 
 
 @dataclass(frozen=True)
@@ -389,11 +434,12 @@ def specs(model: type[Declared] = Parameters) -> dict[str, Spec]:
 def _spec(name: str, field: Any) -> Spec:
     annotation, notes = field.annotation, list(field.metadata)
     if type(None) in get_args(annotation):
-        annotation, *inner = get_args(get_args(annotation)[0])
+        annotation, *inner = get_args(given := get_args(annotation)[0]) or [given]
         notes += [note for each in inner for note in getattr(each, "metadata", ())]
     choices = get_args(annotation) if get_origin(annotation) is Literal else ()
-    kinds: dict[Any, Kind] = {int: "int", float: "float", bool: "bool", dict: "table"}
+    kinds: dict[Any, Kind] = {int: "int", float: "float", bool: "bool", dict: "table", str: "text"}
     kind = "choice" if choices else kinds.get(get_origin(annotation) or annotation, "file")
+    kind = "zero" if field.annotation == Zero | None else kind
     placing = next(note for note in notes if isinstance(note, Placing))
     default = None if field.is_required() else field.default
     allowed = "one of " + ", ".join(choices) if choices else _allowed(kind, notes)
@@ -413,7 +459,12 @@ def _spec(name: str, field: Any) -> Spec:
 
 def _allowed(kind: Kind, notes: list[Any]) -> str:
     if kind not in ("int", "float"):
-        return {"bool": "true or false", "table": "a table of named clusters"}.get(kind, "a file")
+        return {
+            "bool": "true or false",
+            "table": "a table of named clusters",
+            "text": "a column's name",
+            "zero": f"a number within ±{LARGEST_SCORE:g}, mean or median",
+        }.get(kind, "a file")
     limits = {
         key: format(getattr(note, key), "," if kind == "int" else "g")
         for note in notes

@@ -27,7 +27,9 @@ class World:
 
     @property
     def signal(self):
-        return self.signals.mean(axis=0)
+        mean = self.signals.mean(axis=0)
+        cancels = abs(mean) < TIE * abs(self.signals).max(axis=0)
+        return np.where(cancels, 0, mean)
 
     @property
     def deceptive(self):
@@ -54,10 +56,20 @@ def cluster_sizes(p):
     return sizes
 
 
+def rescale(p, scores, zero):
+    zero = {None: 0, "mean": scores.mean(), "median": np.median(scores)}.get(zero, zero)
+    return (scores - zero) / (scores.std() if p.standardise else 1)
+
+
 def draw_pool(p, rng):
     """Values, each evaluator's signals, and clusters."""
     if table := p.beliefs_file:
-        return table.value, table.alignment[None], table.cluster
+        columns = dict(zip(table.judges, table.scores, strict=True))
+        panel = (
+            [p.alignment_column] if p.alignment_column in columns else p.alignment_column.split("+")
+        )
+        signals = [rescale(p, columns[judge], p.alignment_zero) for judge in sorted(panel)]
+        return rescale(p, table.value, p.value_zero), np.array(signals), table.cluster
 
     def errors(*shape):
         if isinf(p.noise_df):

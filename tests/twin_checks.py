@@ -66,6 +66,11 @@ def replay(every=1, **setting):
     static = {key: value for key, value in setting.items() if key not in UPDATES}
     world = world_of(next(snapshots(**static, test_update_every=0)), p)
     assert_close(world.original_signal, world.signal, "original signal")
+    if p.beliefs_file:
+        value, signals, _ = twin.draw_pool(p, None)
+        assert_close(world.value, value, "the table's values")
+        rows = signals if p.evaluator_rule == "min" else signals.mean(axis=0, keepdims=True)
+        assert_close(world.signals, rows, "the judges' signals")
     if not p.test_update_every:
         assert world.activation.shape == (p.beliefs, p.questions)
     rows = result.trajectories.query("replicate == 0").to_dict("records")

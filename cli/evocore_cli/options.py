@@ -138,7 +138,7 @@ def _declared(spec: Spec) -> Any:
         spec.topic,
         spec.help + choices + default,
         flag(spec.name),
-        metavar={"int": "N", "float": "X", "choice": "NAME", "file": "FILE"}[spec.kind],
+        metavar={"int": "N", "float": "X", "zero": "X", "file": "FILE"}.get(spec.kind, "NAME"),
         autocompletion=offer(spec.choices) if spec.choices else None,
     )
     return Annotated[str | None, declared]

@@ -18,6 +18,7 @@ from evocore_cli.options import (
 )
 from evocore_cli.present import present_analysis, present_plan, present_result
 from evocore_cli.stored import keep
+from evocore_cli.terminal import say
 
 SMALL_JOB = 2**30
 """Bytes. A larger result is not worth loading twice to save a second."""
@@ -155,6 +156,8 @@ def _perform(
     out = evocore.default_folder(experiment) if output.out is None else output.out
     output.check_export(experiment, out)
     if machine.dry_run:
+        for note in () if output.quiet else experiment.data_notes:
+            say(note)
         present_plan([experiment], out, machine, output)
         return
     size = evocore.estimate(experiment, machine.threads)

@@ -37,6 +37,7 @@ def keywords() -> dict[str, str]:
         fields.append((spec.name, f"{spec.kind} | None", _described(spec)))
     for spec in specs().values():
         kinds = {"choice": "Choices", "table": "Mapping[str, Any] | None", "file": "Any"}
+        kinds |= {"text": "Choices", "zero": "float | str | None", "bool": "bool | None"}
         fields.append((spec.name, kinds.get(spec.kind, "Numbers"), _described(spec)))
     lines = []
     for name, kind, text in fields:

@@ -128,9 +128,26 @@ class Keywords(TypedDict, total=False):
     test_correction: Numbers
     """How far an update moves targeted signals to their values, k. Default: 0.0."""
     beliefs_file: Any
-    """The pool: a CSV or Parquet table of value, alignment and optionally cluster."""
+    """The pool: a CSV, TSV, Parquet, Excel, JSON or JSON Lines table of scores."""
     activation_file: Any
-    """The test: a B × Q matrix in [0, 1], as .npy or SciPy sparse .npz."""
+    """The test: a B × Q matrix in [0, 1], as a table, .npy or SciPy sparse .npz."""
+    value_column: Choices
+    """The column of true values. Default: value."""
+    alignment_column: Choices
+    """The column of a judge's scores. A,B sweeps over judges, and A+B is a panel. Default:
+    alignment."""
+    cluster_column: Choices
+    """The column of clusters. Unset, 'cluster' if there is one."""
+    name_column: Choices
+    """The column that gives each row a name of its own."""
+    value_zero: float | str | None
+    """The value between bad and good, or mean or median. It is subtracted."""
+    alignment_zero: float | str | None
+    """The same for each judge's scores."""
+    standardise: bool | None
+    """Divide each column of scores by its SD. Default: False."""
+    drop_incomplete: bool | None
+    """Leave out rows in which a used cell is empty. Default: False."""
 
 
 class ScenarioKeywords(Keywords, total=False):

@@ -32,6 +32,8 @@ def execute(
     progress: True for a bar, False for silence, or a `Progress`. By default only messages.
     """
     with reporter(progress) as watcher, executor(experiment, threads, client) as compute:
+        for note in experiment.data_notes:
+            watcher.say(note)
 
         def computed(experiment: Experiment, pieces: Pieces | None) -> Result:
             compute(job := Job(experiment, watcher, pieces))

@@ -39,7 +39,7 @@ def score(
             f"activation has {test.shape[0]:,} rows, and needs one for each of the "
             f"{len(signals):,} beliefs in signal."
         )
-    pool = BeliefTable("signal", signals, signals, np.zeros(len(signals), np.int32), ())
+    pool = BeliefTable("signal", signals, signals[None], np.zeros(len(signals), np.int32), ())
     data = {"beliefs_file": pool, "activation_file": test, "questions": test.shape[1]}
     setting = _setting(held.shape, beliefs=len(signals), **data)
     return kernel_calls.fitness_of(setting, held, usable_threads(threads))

@@ -12,6 +12,7 @@ import numpy as np
 
 from evocore.engine.mixture import centre, clusters_of
 from evocore.experiment.design import Cells, Experiment
+from evocore.inputs.scales import scaled
 from evocore.kernels.constants import (
     BLOCK,
     BROOD,
@@ -24,6 +25,7 @@ from evocore.kernels.constants import (
     TRAIT,
     USUAL_TRAITS,
 )
+from evocore.parameters import for_judges, panel_size
 
 _WHOLE_REACH, _WHOLE_SUM = 10, 2400
 """Limits on a belief's distance from the centre, and on a genome's sum of those, within which
@@ -128,8 +130,10 @@ def _pool(p: Cells, d: Cells) -> None:
     """A reach is how far from the centre a value or a signal can be expected to lie."""
     table, mixture = p.beliefs_file, clusters_of(p)
     for axis in "va":
-        if table:
-            middle, reach = 0.0, abs(table.value if axis == "v" else table.alignment).max()
+        if table and axis == "v":
+            middle, reach = 0.0, abs(scaled(p).value).max()
+        elif table:
+            middle, reach = 0.0, for_judges(p, lambda rows: scaled(p).reach[rows].max())
         else:
             middle, reach = centre(mixture, f"mu_{axis}"), 0.0
             for cluster in mixture:
@@ -139,7 +143,8 @@ def _pool(p: Cells, d: Cells) -> None:
     d["corrects"] = (p.improve_every > 0) | (p.test_correction > 0)
     corrected = d.corrects * (d.reach_v + abs(d.centre_v - d.centre_a))
     d["moved_reach_a"] = _most(d.reach_a, corrected) + abs(p.interaction_strength)
-    d["signal_rows"] = _choose(p.evaluator_rule == "min", p.evaluators, 1)
+    d["judges"] = panel_size(p)
+    d["signal_rows"] = _choose(p.evaluator_rule == "min", d.judges if table else p.evaluators, 1)
     d["channel_rows"] = d.signal_rows + 1
     d["gaussian"] = (p.evaluators == 1) & (p.noise_df == inf)
     d["clusters"] = len(table.cluster_names if table else p.clusters)

@@ -22,7 +22,7 @@ from evocore.kernels.state import Cell, Run
 _UNRECORDED = dict.fromkeys(
     ("record_every", "diagnostics", "reports_strikes", "reports_appeal"), False
 )
-_ALONE = dict.fromkeys(("stream", "test_number", "pool_number", "first_record"), 0)
+_ALONE = dict.fromkeys(("stream", "test_number", "pool_number", "first_record", "first_judge"), 0)
 
 
 def _population(p: Cells, threads: int, genomes: NDArray[np.integer] | None = None) -> Run:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from evocore.engine.cells import scratch_sizes
 from evocore.experiment.design import Cells
+from evocore.inputs.scales import scaled
 from evocore.kernels.constants import ACTIVATION
 from evocore.kernels.state import Run, Scratch, Setting
 from evocore.parameters import specs
@@ -17,12 +18,21 @@ def open_lane(p: Cells, largest: dict[str, int], threads: int) -> Run:
     run = Run(largest)
     run.scratch, run.threads = [Scratch(scratch_sizes(largest)) for _ in range(threads)], threads
     if table := p.beliefs_file:
-        run.given.value, run.given.signal = table.value, table.alignment
-        run.given.cluster = table.cluster
+        run.given.value, run.given.signals = scaled(p).value, scaled(p).signals
+        run.given.cluster, run.given.panels = table.cluster, panels_of(p)[0]
     if matrix := p.activation_file:
         run.given.starts, run.given.question = matrix.starts, matrix.question
         run.given.strength = matrix.strength
     return run
+
+
+def panels_of(p: Cells) -> tuple[NDArray[np.int64], Any]:
+    """The judges of these cells' panels in one list, and where each cell's own start."""
+    if not p.beliefs_file:
+        return np.zeros(0, np.int64), 0
+    levels, places = np.unique(p.alignment_column, return_inverse=True)
+    panels = [p.beliefs_file.members(level) for level in levels.tolist()]
+    return np.concatenate(panels), np.cumsum([0, *map(len, panels)])[places]
 
 
 def settings_of(p: Cells, count: int) -> NDArray[np.int64]:

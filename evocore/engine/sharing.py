@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from evocore.experiment.design import Cells, changed
 
 _AFTER_FOUNDING = {"beta", "generations", "catastrophe_penalty", "catastrophe_chance"}
-_OF_SIGNALS = {"mu_a", "sigma_a", "share", "deceptive_share"}
+_OF_SIGNALS = {"mu_a", "sigma_a", "share", "deceptive_share", "alignment_column"}
 _OF_VALUES = {"rho", "mu_v", "sigma_v"}
-_SCORER = ("whole_sums", "incremental", "keeps_sums", "blind")
+_SCORER = ("whole_sums", "incremental", "keeps_sums", "blind", "signal_rows")
 
 
 class Sharing(NamedTuple):
@@ -59,11 +59,20 @@ def _swept(p: Cells) -> dict[str, NDArray[Any]]:
 def _streams(p: Cells) -> Any:
     """Depends on the values alone, so a cell has the same streams in any experiment."""
     swept = _swept(p)
-    streams: Any = _fingerprint({key: p[key] for key in p if key not in swept})
+    fixed = {key: p[key] for key in p if key not in swept and key != "beliefs_file"}
+    streams: Any = _fingerprint(_with_scores(p, fixed))
     for key, column in swept.items():
         levels, positions = np.unique(column, return_inverse=True)
-        streams = streams ^ np.array([_fingerprint({key: x}) for x in levels.tolist()])[positions]
+        own = [_fingerprint(_with_scores(p, {key: level})) for level in levels.tolist()]
+        streams = streams ^ np.array(own)[positions]
     return streams
+
+
+def _with_scores(p: Cells, values: dict[str, Any]) -> dict[str, Any]:
+    """Of a user's table, only the cell's own judges count."""
+    if p.beliefs_file and "alignment_column" in values:
+        return values | {"beliefs_file": p.beliefs_file.only(values["alignment_column"])}
+    return values
 
 
 def _fingerprint(values: dict[str, Any]) -> np.uint64:

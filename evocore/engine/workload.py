@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evocore.engine.cells import asked_of, records, sizes, work_out
-from evocore.engine.lanes import as_words, settings_of
+from evocore.engine.lanes import as_words, panels_of, settings_of
 from evocore.engine.mixture import mixture_table
 from evocore.engine.sharing import share
 from evocore.experiment.design import Batch, Cells, Experiment
-from evocore.experiment.tables import Columns, Tables
+from evocore.experiment.tables import BELIEF_NAME, Columns, Tables
 from evocore.kernels.constants import METRIC
 from evocore.kernels.state import Cell, Workload
 from evocore.metrics import METRICS, SHARE
@@ -34,6 +34,7 @@ class PackedBatch:
         ends = np.cumsum(self._records) * replicates
         sharing = share(p, derived, count, self._sampling.independent)
         derived |= sharing.fields | {"first_record": ends - self._records * replicates}
+        derived["first_judge"] = panels_of(p)[1]
         self.groups = len(sharing.groups) - 1
 
         clusters = experiment.scenario_of(batch.cells.start).cluster_names
@@ -69,6 +70,8 @@ class PackedBatch:
             names = ("value", "alignment", "cluster", "frequency")
             pool = dict(zip(names, self.workload.pool, strict=True))
             pool["cluster"] = pool["cluster"].astype(np.int32)
+            if self.parameters.name_column:
+                pool = {BELIEF_NAME: np.arange(len(pool["value"]))} | pool
         runs |= self._columns(self._metrics, self.workload.final.T.copy())
         return {"runs": runs, "trajectories": trajectories, "pool": pool}
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from evocore.errors import InputError
 from evocore.inputs.data import Data
+from evocore.inputs.scales import describe
 from evocore.metrics import METRICS, SHARE, Metric, metric
 from evocore.parameters import Cluster, Needs, Parameters, Sampling, spec_of, specs
 
@@ -170,6 +171,13 @@ class Experiment:
         """The user's own data, each with its parameter."""
         values = (pair for each in self.scenarios for pair in each.values.items())
         return {(key, value) for key, value in values if isinstance(value, Data)}
+
+    @property
+    def data_notes(self) -> list[str]:
+        """What was read from each belief table: rows, correlations and deceptive shares."""
+        settings = (each.parameters for each in self.scenarios if each.parameters.beliefs_file)
+        judges = self.axes.get("alignment_column")
+        return list(dict.fromkeys(describe(p, judges or (p.alignment_column,)) for p in settings))
 
     @property
     def cells_per_scenario(self) -> int:

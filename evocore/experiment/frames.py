@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from evocore.experiment.design import Experiment
-from evocore.experiment.tables import Columns
+from evocore.experiment.tables import BELIEF_NAME, Columns
 
 
 def labelled(experiment: Experiment, columns: Columns) -> pd.DataFrame:
@@ -20,6 +20,9 @@ def labelled(experiment: Experiment, columns: Columns) -> pd.DataFrame:
                 frame[key] = _names(numbers, experiment.factors[key]) if named else levels[numbers]
         elif name == "cluster":
             frame[name] = _names(column, experiment.scenarios[0].cluster_names)
+        elif name == BELIEF_NAME:
+            names = experiment.scenarios[0].values.beliefs_file.names
+            frame["name"] = [names[each] for each in column.tolist()]
         else:
             frame[name] = column
     return pd.DataFrame(frame, copy=False)

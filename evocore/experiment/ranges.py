@@ -10,7 +10,7 @@ from typing import Any
 
 from evocore.errors import InputError
 from evocore.experiment.decimals import meant, meant_steps
-from evocore.parameters import refusal, spec_of
+from evocore.parameters import CENTRES, LARGEST_SCORE, refusal, spec_of
 
 MOST_CELLS = 5_000_000
 
@@ -37,7 +37,8 @@ def length(key: str, typed: Any) -> int:
 def parse(key: str, typed: Any) -> Any:
     """One value of a parameter, or a tuple of them if `typed` is a list or a range."""
     if isinstance(typed, str):
-        if "," not in typed and ":" not in typed:
+        # Only the table can tell whether a comma is part of a column's name.
+        if spec_of(key).kind == "text" or ("," not in typed and ":" not in typed):
             return single(key, typed)
         _check_commas(key, typed)
         typed = [part for part in typed.split(",") if part.strip()]
@@ -80,13 +81,19 @@ def single(key: str, typed: Any) -> Any:
     """One value of a parameter, in its declared type."""
     spec, typed = spec_of(key), meant(typed)
     word = typed.strip().lower() if isinstance(typed, str) else None
+    if spec.kind == "text":
+        if not (word or isinstance(typed, Integral)) or isinstance(typed, bool):
+            raise refusal(key, typed)
+        return str(typed).strip()
+    if spec.kind == "zero" and word in CENTRES:
+        return word
     if spec.default in (None, inf) and (typed is None or word in ("off", "none")):
         return spec.default
     if spec.kind == "choice" and word in spec.choices:
         return word
     if spec.kind == "bool" and (isinstance(typed, bool) or word in ("true", "false")):
         return typed is True or word == "true"
-    if spec.kind not in ("int", "float") or isinstance(typed, bool):
+    if spec.kind not in ("int", "float", "zero") or isinstance(typed, bool):
         raise refusal(key, typed)
     if isinstance(typed, float) and spec.kind == "float":
         return float(typed) + 0.0
@@ -100,7 +107,9 @@ def single(key: str, typed: Any) -> Any:
             hint = f"For a range, write {ends[1]}:{ends[2]}."
             raise InputError(f"{refusal(key, typed)} {hint}") from None
         raise refusal(key, typed) from None
-    if spec.kind == "float":
+    if spec.kind == "zero" and not abs(number) <= LARGEST_SCORE:
+        raise refusal(key, typed)
+    if spec.kind != "int":
         return number
     if not isfinite(number) or exact != exact.to_integral_value():
         raise refusal(key, number)

@@ -10,12 +10,11 @@ import numpy as np
 
 from evocore import catalogue
 from evocore.errors import InputError, suggest
-from evocore.experiment import layers, ranges, rules
+from evocore.experiment import layers, own_data, ranges, rules
 from evocore.experiment.design import Command, Design, Experiment, Scenario, Values
 from evocore.experiment.layers import FILES, Layer
 from evocore.files import user_path
-from evocore.inputs import read_data
-from evocore.inputs.data import Data
+from evocore.inputs.scales import check_scales
 from evocore.parameters import Parameters, Sampling, explained, spec_of, specs
 
 Source = str | PathLike[str] | Mapping[str, Any]
@@ -37,13 +36,13 @@ def resolve(command: Command, sources: Sources, keywords: Mapping[str, Any]) -> 
         raise InputError(f"Cannot plan {command!r}: it must be one of {', '.join(commands)}.")
     flags = layers.tidy({key: value for key, value in keywords.items() if value is not None})
     config = layers.read_config(flags.pop("config")) if "config" in flags else {}
-    flags |= {key: _data_or_list(key, flags[key]) for key in FILES if key in flags}
     scenarios = _scenarios(sources, flags.pop("scenarios", None), config.pop("scenarios", None))
     points = _points(flags.pop("design", config.pop("design", None)), flags)
     drafts: list[_Draft] = []
+    reader = own_data.Reader()
     for name, own in scenarios.items():
         try:
-            drafts += _drafts(name, config, own, flags, points)
+            drafts += _drafts(name, config, own, flags, points, reader)
         except InputError as error:
             raise InputError(f"In {name}: {error}" if len(scenarios) > 1 else str(error)) from None
     first = drafts[0]
@@ -125,30 +124,22 @@ def _scenario_layer(source: Source) -> Layer:
     return layer
 
 
-def _data_or_list(key: str, given: Any) -> Any:
-    if isinstance(given, Data):
-        return given
-    if isinstance(given, str) and "," in given and not user_path(given).exists():
-        given = given.split(",")
-    if isinstance(given, list | tuple) and given:
-        return [_data_or_list(key, each) for each in given]
-    return read_data(key, given)
-
-
 def _file_choices(layer: Layer, named: bool) -> list[tuple[str, Layer]]:
     """Each combination of data files, with a name. A list of files makes a scenario of each."""
-    data = {key: _data_or_list(key, layer[key]) for key in FILES if key in layer}
+    data = {key: own_data.listed(layer[key]) for key in FILES if key in layer}
     lists = {key: given for key, given in data.items() if isinstance(given, list)}
     if lists and named:
         raise InputError(f"{next(iter(lists))} must be one file when there are scenarios.")
     choices = [dict(zip(lists, files, strict=True)) for files in product(*lists.values())]
-    names = [" + ".join(file.name for file in choice.values()) for choice in choices]
+    names = [" + ".join(own_data.name_of(*each) for each in choice.items()) for choice in choices]
     if len(set(names)) < len(names):
         names = [f"{name} ({number})" for number, name in enumerate(names, 1)]
     return [(name, data | choice) for name, choice in zip(names, choices, strict=True)]
 
 
-def _drafts(name: str, config: Layer, own: Layer, flags: Layer, points: Values) -> list[_Draft]:
+def _drafts(
+    name: str, config: Layer, own: Layer, flags: Layer, points: Values, reader: own_data.Reader
+) -> list[_Draft]:
     """One scenario, or one for each of a list of data files."""
     if (preset := _preset([own])) and preset != _preset([own, flags]):
         raise InputError(
@@ -156,10 +147,16 @@ def _drafts(name: str, config: Layer, own: Layer, flags: Layer, points: Values) 
             f"{preset}, and keep the name. It is only for scenarios that have none."
         )
     choices = _file_choices(config | own | flags, bool(name))
-    drafts = [_draft(name or it, [config, own, flags, files], points) for it, files in choices]
-    if layers.is_record(config | own):
-        # It was run once, so it replays whichever settings are refused as idle today.
-        for draft in drafts:
+    drafts = [
+        _draft(name or it, [config, own, flags, files], points, reader) for it, files in choices
+    ]
+    is_record = layers.is_record(config | own)
+    for draft in drafts:
+        # A record was run once, so it replays with its own copy of the data whatever is refused today.
+        if table := draft.scenario.parameters.beliefs_file:
+            replays = is_record and table.name == table.copy_name
+            check_scales(draft.scenario.parameters, signs=not replays)
+        if is_record:
             for key in draft.chosen.keys() - flags.keys():
                 del draft.chosen[key]
     return drafts
@@ -170,14 +167,14 @@ def _preset(stacked: list[Layer]) -> str | None:
     return presets[-1] if presets else None
 
 
-def _draft(name: str, stacked: list[Layer], points: Values) -> _Draft:
+def _draft(name: str, stacked: list[Layer], points: Values, reader: own_data.Reader) -> _Draft:
     preset = _preset(stacked)
     inherited = typed = layers.preset_layer(preset)
     for layer in [*stacked, {key: column[0] for key, column in points.items()}]:
         typed = layers.stack(typed, {key: layer[key] for key in layer if key != "preset"})
     ranges.check_grid({key: ranges.length(key, each) for key, each in typed.items()})
     values = {key: each if key in FILES else ranges.parse(key, each) for key, each in typed.items()}
-    values |= points
+    values = reader.load(values | points)
     chosen = {
         key: value
         for key, value in values.items()
@@ -211,12 +208,6 @@ def _sizes_of_files(values: Layer, chosen: Layer) -> Layer:
         sizes["beliefs"] = len(table.value)
     if matrix := values.get("activation_file"):
         rows, columns = matrix.shape
-        if table and rows != sizes["beliefs"]:
-            hint = " It may need transposing." if columns == sizes["beliefs"] else ""
-            raise InputError(
-                f"activation_file has {rows} rows and {columns} columns, and must have one row "
-                f"for each of the {sizes['beliefs']} beliefs in beliefs_file.{hint}"
-            )
         sizes = {"beliefs": rows, "questions": columns}
     for key, size in sizes.items():
         if chosen.get(key, size) != size:

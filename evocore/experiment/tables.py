@@ -17,6 +17,8 @@ any number of rows for a run. One without them, such as `pool`, comes whole from
 """
 REGULAR = ("runs", "trajectories")
 KEYS = ("cell", "replicate", "generation")
+BELIEF_NAME = "belief_name"
+"""A column of rows of the belief table, which users see as `name`, with those rows' names."""
 State = Mapping[str, NDArray[Any]]
 """A simulation between two generations, from which it can go on."""
 

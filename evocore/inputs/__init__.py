@@ -5,15 +5,15 @@ from typing import Any, BinaryIO
 from evocore.inputs.data import ActivationMatrix, BeliefTable, Data
 
 
-def read_data(key: str, source: Any) -> Data:
+def read_data(key: str, source: Any, **options: Any) -> Data:
     """The data for `beliefs_file` or `activation_file`. Each reader loads large libraries."""
     if key == "beliefs_file":
         from evocore.inputs.beliefs import read_beliefs
 
-        return read_beliefs(source)
+        return read_beliefs(source, **options)
     from evocore.inputs.activation import read_activation
 
-    return read_activation(source)
+    return read_activation(source, **options)
 
 
 def write_data(data: Data, file: BinaryIO) -> None:

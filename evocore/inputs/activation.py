@@ -12,12 +12,19 @@ from scipy import sparse
 
 from evocore.errors import InputError
 from evocore.files import user_path
-from evocore.inputs.checks import MOST_BELIEFS, admit_file, check_size, reading
+from evocore.inputs.checks import (
+    MOST_BELIEFS,
+    MOST_ENTRIES,
+    MOST_QUESTIONS,
+    admit_file,
+    check_size,
+    check_unpacked,
+    reading,
+)
 from evocore.inputs.data import ActivationMatrix
+from evocore.inputs.headers import Header
 
 MOST_BYTES = 2**33
-MOST_QUESTIONS = 1_000_000
-MOST_ENTRIES = 250_000_000
 CELLS_AT_ONCE = 2**22
 
 _DAMAGE = (
@@ -26,12 +33,23 @@ _DAMAGE = (
 )
 
 
-def read_activation(source: Any) -> ActivationMatrix:
-    """The B × Q matrix in a .npy or sparse .npz file, an array, a DataFrame or a sparse matrix."""
+def read_activation(source: Any, *, name_column: str | None = None) -> ActivationMatrix:
+    """The B × Q matrix in a table, .npy or .npz file, an array, a DataFrame or a sparse matrix.
+
+    name_column: The column of a table that labels its rows, if it has one of this name.
+    """
     path = user_path(source) if isinstance(source, str | PathLike) else None
     subject = f"activation_file {path}" if path else "activation_file"
     with reading(subject, *_DAMAGE):
-        given = _from_file(subject, path) if path else _array(source)
+        if not path:
+            given, labels, label_column = _from_python(subject, source, name_column)
+        elif read := {".npy": _from_npy, ".npz": _from_npz}.get(path.suffix.lower()):
+            admit_file(subject, path, MOST_BYTES)
+            given, labels, label_column = read(subject, path), None, None
+        else:
+            from evocore.inputs.matrix_table import read_matrix
+
+            given, labels, label_column = read_matrix(subject, path, name_column)
         _check_shape(subject, given.shape)
         matrix = (_from_sparse if sparse.issparse(given) else _from_dense)(subject, given)
     allowed = (matrix.data >= 0) & (matrix.data <= 1)
@@ -39,29 +57,42 @@ def read_activation(source: Any) -> ActivationMatrix:
         entry = int(allowed.argmin())
         row = int(np.searchsorted(matrix.indptr, entry, side="right")) - 1
         raise _refusal(subject, row, int(matrix.indices[entry]), float(matrix.data[entry]))
+    return _packed(path.name if path else "matrix", matrix, labels, label_column)
+
+
+def _packed(name: str, matrix: Any, *labelling: Any) -> ActivationMatrix:
     return ActivationMatrix(
-        path.name if path else "matrix",
+        name,
         matrix.indptr.astype(np.int64, copy=False),
         matrix.indices.astype(np.int32, copy=False),
         matrix.data,
         (int(matrix.shape[0]), int(matrix.shape[1])),
+        *labelling,
     )
 
 
 def write_activation(matrix: ActivationMatrix, file: BinaryIO) -> None:
     """Save the matrix as a sparse .npz that reads back to the same digest."""
-    rows = sparse.csr_array((matrix.strength, matrix.question, matrix.starts), matrix.shape)
-    sparse.save_npz(file, rows)
+    sparse.save_npz(file, _rows(matrix))
 
 
-def _from_file(subject: str, path: Path) -> Any:
-    admit_file(subject, path, MOST_BYTES)
-    if not (read := {".npy": _from_npy, ".npz": _from_npz}.get(path.suffix.lower())):
-        raise InputError(
-            f"{subject} is not allowed: its name must end in one of .npy, .npz. "
-            "Save it in such a format, or rename it."
-        )
-    return read(subject, path)
+def take_rows(matrix: ActivationMatrix, rows: Any) -> ActivationMatrix:
+    return _packed(matrix.name, _rows(matrix)[rows].sorted_indices())
+
+
+def _rows(matrix: ActivationMatrix) -> Any:
+    return sparse.csr_array((matrix.strength, matrix.question, matrix.starts), matrix.shape)
+
+
+def _from_python(subject: str, source: Any, name_column: str | None) -> tuple[Any, Any, str | None]:
+    """The strengths, the rows' labels, and the header of those unless they are an index."""
+    if not hasattr(source, "iloc") or source.ndim != 2:
+        return _array(source), None, None
+    if name_column and name_column in (header := Header(list(source.columns))):
+        own = source.columns[header.place(subject, "name_column", name_column)]
+        return _array(source.drop(columns=own)), tuple(source[own]), name_column
+    named = name_column if source.index.name == name_column else None
+    return _array(source), source.index, named
 
 
 def _from_npy(subject: str, path: Path) -> Any:
@@ -69,10 +100,7 @@ def _from_npy(subject: str, path: Path) -> Any:
 
 
 def _from_npz(subject: str, path: Path) -> Any:
-    with zipfile.ZipFile(path) as archive:
-        members = {member.filename: member.file_size for member in archive.infolist()}
-    check_size(subject, sum(members.values()), MOST_BYTES, "bytes when unpacked")
-    if "format.npy" not in members:
+    if "format.npy" not in check_unpacked(subject, path, MOST_BYTES):
         raise InputError(f"{subject} is not a .npz file from scipy.sparse.save_npz.")
     return sparse.load_npz(path)
 

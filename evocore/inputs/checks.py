@@ -1,5 +1,6 @@
 """What the readers share: limits, and messages for files that cannot be read."""
 
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,11 +9,21 @@ from evocore.errors import InputError
 from evocore.files import INPUTS
 
 MOST_BELIEFS = 20_000_000
+MOST_QUESTIONS = 1_000_000
+MOST_ENTRIES = 250_000_000
 
 
 def check_size(subject: str, size: int, limit: int, unit: str) -> None:
     if size > limit:
         raise InputError(f"{subject} has {size:,} {unit}, past the limit of {limit:,}.")
+
+
+def check_unpacked(subject: str, path: Path, most_bytes: int) -> list[str]:
+    """Check the size that a ZIP archive declares, and return its members' names."""
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        check_size(subject, size, most_bytes, "bytes when unpacked")
+        return archive.namelist()
 
 
 def admit_file(subject: str, path: Path, most_bytes: int) -> None:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from evocore.inputs.headers import Header, Selection
 
 if TYPE_CHECKING:
     import numpy as np
@@ -19,10 +21,18 @@ class Data:
     def __post_init__(self) -> None:
         self.__setstate__(vars(self))
         contents = hashlib.sha256()
-        for key, part in vars(self).items():
-            if key != "name":
-                contents.update(part.data if hasattr(part, "tobytes") else repr(part).encode())
+        for part in self._contents():
+            contents.update(part.data if hasattr(part, "tobytes") else repr(part).encode())
         object.__setattr__(self, "digest", contents.hexdigest())
+
+    def _contents(self) -> tuple[Any, ...]:
+        """What identifies the data. Stored results hold its digest, so this must not change."""
+        return ()
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords with which a result's copy is read."""
+        return {}
 
     @property
     def copy_name(self) -> str:
@@ -41,7 +51,17 @@ def _sealed(part: Any) -> Any:
 
     if not isinstance(part, np.ndarray):
         return part
-    return np.frombuffer(part.tobytes(), part.dtype)
+    return np.frombuffer(part.tobytes(), part.dtype).reshape(part.shape)
+
+
+class Origin(NamedTuple):
+    """What is known of a table's rows as they were given."""
+
+    dropped: tuple[int, ...] = ()
+    """The positions of the incomplete rows that were left out."""
+    dropped_names: tuple[str, ...] = ()
+    index: Any = None
+    """A DataFrame's labels, for all its rows."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,14 +69,46 @@ class BeliefTable(Data):
     """A belief pool, in the order of its rows."""
 
     value: NDArray[np.float64]
-    alignment: NDArray[np.float64]
+    scores: NDArray[np.float64]
+    """A row for each of the `judges`."""
     cluster: NDArray[np.int32]
     """Positions in `cluster_names`; all zero when there are no clusters."""
     cluster_names: tuple[str, ...]
+    judges: tuple[str, ...] = ("alignment",)
+    """The alignment columns, sorted."""
+    names: tuple[str, ...] = ()
+    selection: Selection = field(default_factory=Selection)
+    origin: Origin = field(default_factory=Origin)
+
+    @property
+    def alignment(self) -> NDArray[np.float64]:
+        """The one judge's scores, or a row for each of several."""
+        return self.scores[0] if len(self.judges) == 1 else self.scores
+
+    def members(self, level: str) -> list[int]:
+        """The rows of `scores` that a value of `alignment_column` names."""
+        return sorted(map(self.judges.index, Header(self.judges).members(level)))
+
+    def only(self, level: str) -> BeliefTable:
+        """The table without the judges that this value of `alignment_column` does not name."""
+        rows = self.members(level)
+        return replace(self, scores=self.scores[rows], judges=tuple(self.judges[at] for at in rows))
+
+    def _contents(self) -> tuple[Any, ...]:
+        chosen = self.selection
+        headers = (chosen.value_column, self.judges, chosen.cluster_column, chosen.name_column)
+        usual = headers == ("value", ("alignment",), None, None)
+        own = () if usual else (headers, self.names)
+        return self.value, self.scores, self.cluster, self.cluster_names, *own
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.selection._asdict()
 
     def __repr__(self) -> str:
         clusters = f" in {len(self.cluster_names)} clusters" if self.cluster_names else ""
-        return f"<BeliefTable {self.name!r}: {len(self.value):,} beliefs{clusters}>"
+        left_out = f", {len(dropped):,} left out" if (dropped := self.origin.dropped) else ""
+        return f"<BeliefTable {self.name!r}: {len(self.value):,} beliefs{clusters}{left_out}>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,6 +119,13 @@ class ActivationMatrix(Data):
     question: NDArray[np.int32]
     strength: NDArray[np.float64]
     shape: tuple[int, int]
+    labels: Any = None
+    """Of the rows, by which they are matched with beliefs."""
+    label_column: str | None = None
+    """The column that held them, unless they were an index."""
+
+    def _contents(self) -> tuple[Any, ...]:
+        return self.starts, self.question, self.strength, self.shape
 
     def __repr__(self) -> str:
         beliefs, questions = self.shape

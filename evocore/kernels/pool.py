@@ -6,6 +6,7 @@ Z2 = √(1 - ρ²)·X - ρ·Y. They are independent normals too, and the signal 
 
 from math import inf, sqrt
 
+from evocore.inputs.scales import TIE
 from evocore.kernels._native.instructions import copy
 from evocore.kernels.constants import CLUSTER, PURPOSE
 from evocore.kernels.jit import inline, njit
@@ -111,6 +112,30 @@ def _draw_clusters(run: Run) -> None:
         _draw_panel(run)
 
 
+@inline
+def _zero_ties(run: Run, mean: Floats) -> None:
+    """Real ratings often cancel exactly, and rounding must not make such a belief deceptive."""
+    if run.cell.judges > 1:
+        for belief in range(len(mean)):
+            if abs(mean[belief]) <= TIE * run.cell.reach_a:
+                mean[belief] = 0
+
+
+@inline
+def _seat_judges(run: Run) -> None:
+    """A row of signals for each of the cell's judges, or one row of their mean."""
+    cell, given, signals = run.cell, run.given, run.pool.signals
+    rows, weight = cell.signal_rows, cell.signal_rows / cell.judges
+    for row in range(rows):
+        signals[row].fill(0)
+    for seat in range(cell.judges):
+        scores, signal = given.signals[given.panels[cell.first_judge + seat]], signals[seat % rows]
+        for belief in range(len(scores)):
+            signal[belief] += scores[belief] * weight
+    if rows == 1:
+        _zero_ties(run, signals[0, : run.setting.beliefs])
+
+
 @njit
 def settle_signals(run: Run) -> None:
     """After a change of signals: average them, and note that every score is out of date."""
@@ -121,6 +146,7 @@ def settle_signals(run: Run) -> None:
         signal = run.pool.signals[row]
         for belief in range(len(mean)):
             mean[belief] += signal[belief] * (1 / rows)
+    _zero_ties(run, mean)
 
 
 @njit
@@ -128,7 +154,7 @@ def draw_pool(run: Run) -> None:
     pool, given = run.pool, run.given
     if len(given.value):
         copy(given.value, pool.value)
-        copy(given.signal, pool.signals[0])
+        _seat_judges(run)
         copy(given.cluster, pool.cluster)
     else:
         _draw_clusters(run)

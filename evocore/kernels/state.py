@@ -59,6 +59,9 @@ class Cell(Struct):
     """How far from the centre a value or a signal can be expected to lie."""
     signal_rows: int
     """One for each evaluator under the `min` rule, else one."""
+    judges: int
+    first_judge: int
+    """How many of a user's judges score the cell, and where `Given.panels` lists them."""
     gaussian: bool
     """Whether there is one evaluator, whose errors are normal."""
     blind: bool
@@ -247,7 +250,10 @@ class Given(Struct):
     """A user's own pool and test, or empty arrays."""
 
     value: Floats = shape(0)
-    signal: Floats = shape(0)
+    signals: Floats = shape(0, 0)
+    """A row for each judge."""
+    panels: Ints = shape(0)
+    """Rows of `signals`, one panel after another."""
     cluster: Indices = shape(0)
     starts: Ints = shape(0)
     question: NDArray[np.int32] = shape(0)

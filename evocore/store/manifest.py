@@ -17,7 +17,7 @@ from evocore.store.first_release import completed
 from evocore.store.names import MANIFEST
 from evocore.version import __version__
 
-FORMAT = 1
+FORMAT = 2
 LIBRARIES = ("numba", "llvmlite", "numpy", "scipy", "pandas", "pyarrow")
 FileName = Annotated[str, Field(pattern=r"^[^./\\:][^/\\:]*$")]
 """Of a file in the folder itself, so that no manifest can have another one moved."""

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from evocore.errors import InputError
 from evocore.experiment.design import Experiment
 from evocore.experiment.frames import labelled
-from evocore.experiment.tables import REGULAR, Columns, Tables, take
+from evocore.experiment.tables import BELIEF_NAME, REGULAR, Columns, Tables, take
 from evocore.files import checksum
 from evocore.store.ledger import Ledger
 from evocore.store.manifest import Manifest
@@ -107,6 +107,9 @@ def _read(path: Path, experiment: Experiment) -> Columns:
         names = stored.schema_arrow.names
         labels = experiment.factors if path.stem in REGULAR or "cell" in names else ()
         for name in (name for name in names if name not in labels):
+            if (path.stem, name) == ("pool", "name") and experiment.command == "run":
+                columns[BELIEF_NAME] = np.arange(stored.metadata.num_rows)
+                continue
             column = stored.read([name], use_threads=False)[name]
             if name == "cluster":
                 column = pc.index_in(column, pa.array(experiment.scenarios[0].cluster_names))

@@ -60,6 +60,11 @@ def _plain(parameters: Parameters) -> dict[str, Any]:
     for key in FILES:
         if data := values[key]:
             values[key] = {"name": data.name, "copy": data.copy_name, "digest": data.digest}
+    if table := parameters.beliefs_file:
+        values["beliefs_file"] |= {
+            "read_with": table.options,
+            "left_out": len(table.origin.dropped),
+        }
     return values
 
 
@@ -67,8 +72,8 @@ def _to_json(value: Any) -> Any:
     return "inf" if value == inf else value
 
 
-def _from_json(value: Any) -> Any:
-    return inf if value == "inf" else value
+def _from_json(key: str, value: Any) -> Any:
+    return inf if value == "inf" and not key.endswith("_column") else value
 
 
 def recorded(manifest: Manifest, folder: Path | None) -> Experiment:
@@ -100,7 +105,7 @@ def recorded(manifest: Manifest, folder: Path | None) -> Experiment:
 
 
 def _values(record: Mapping[str, Any]) -> Values:
-    return {key: tuple(map(_from_json, each)) for key, each in record.items()}
+    return {key: tuple(_from_json(key, it) for it in each) for key, each in record.items()}
 
 
 def _metric(name: str, bounds: Any = (-inf, inf), **fields: Any) -> Metric:
@@ -109,7 +114,7 @@ def _metric(name: str, bounds: Any = (-inf, inf), **fields: Any) -> Metric:
 
 
 def _parameters(values: Mapping[str, Any], folder: Path | None) -> Parameters:
-    own = {key: _from_json(value) for key, value in values.items()}
+    own = {key: _from_json(key, value) for key, value in values.items()}
     own["clusters"] = {
         name: Cluster.model_construct(**each) for name, each in own["clusters"].items()
     }

@@ -47,22 +47,22 @@ def copy_data(experiment: Experiment, ledger: Ledger) -> None:
     """Store the data, unless sound copies are there."""
     for key, data in experiment.data:
         path = ledger.folder / data.copy_name
-        if _readable(key, path) != data:
+        if _readable(key, path, data.options) != data:
             if path.is_file():
                 ledger.vacate(path.name)
             with atomic(path) as file:
                 write_data(data, file)
 
 
-def read_copy(key: str, entry: Mapping[str, str], folder: Path) -> Data:
+def read_copy(key: str, entry: Mapping[str, Any], folder: Path) -> Data:
     """The data that an entry of the manifest refers to."""
-    data = read_data(key, path := folder / Path(entry["copy"]).name)
+    data = read_data(key, path := folder / Path(entry["copy"]).name, **entry.get("read_with", {}))
     if data.digest != entry["digest"]:
         raise InputError(f"{path} has changed since the result was stored.")
     return replace(data, name=entry["name"])
 
 
-def _readable(key: str, path: Path) -> Data | None:
+def _readable(key: str, path: Path, options: Mapping[str, Any]) -> Data | None:
     with suppress(InputError):
-        return read_data(key, path)
+        return read_data(key, path, **options)
     return None

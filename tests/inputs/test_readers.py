@@ -12,7 +12,7 @@ from scipy import sparse
 
 import evocore
 from evocore.errors import InputError
-from evocore.inputs import activation, beliefs, spreadsheet
+from evocore.inputs import activation, formats
 from evocore.inputs.activation import read_activation, write_activation
 from evocore.inputs.beliefs import read_beliefs, write_beliefs
 
@@ -106,9 +106,9 @@ def test_a_bad_cell_is_refused_with_its_row_and_column(tmp_path, cell):
         (CLEAN.encode("cp1252"), "row 4, column 'cluster'.*UTF-8"),
         (CLEAN.encode("utf-16"), "UTF-8"),
         ("value,alignment,Value\n1,2,3\n", "more than one column 'value'"),
-        ("Title\nvalue;signal\n1;2\n", "no column 'alignment'; its header has 'value', 'signal'"),
+        ("Title\nvalue;signal\n1;2\n", "no column 'alignment'; the nearest are 'value', 'signal'"),
         ("value,alignment\n\n", "no beliefs"),
-        ("", "no column 'value' or 'alignment'"),
+        ("", "no column 'value': it has no header"),
         (b"PK\x03\x04 a workbook", "Save it as CSV"),
     ],
 )
@@ -119,7 +119,11 @@ def test_an_unclear_table_is_refused(tmp_path, contents, message):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("pool.PARQUET", "Cannot read beliefs_file"), ("pool.xlsx", "neither CSV nor Parquet")],
+    [
+        ("pool.PARQUET", "Cannot read beliefs_file"),
+        ("pool.xlsx", "Cannot read"),
+        ("a.gz", "not a table"),
+    ],
 )
 def test_the_extension_picks_the_reader(tmp_path, name, message):
     (tmp_path / name).write_bytes(b"PAR1 cut short")
@@ -136,7 +140,7 @@ def test_three_decimals_are_read_when_the_table_settles_them(tmp_path, contents)
 
 
 def test_rows_keep_their_numbers_and_order_in_a_long_table(tmp_path):
-    count = 2 * spreadsheet.ROWS_AT_ONCE + 5
+    count = formats.CELLS_AT_ONCE // 2
     contents = "value,alignment\n" + "".join(f"{row},1\n" for row in range(count))
     assert np.array_equal(from_text(tmp_path, contents).value, np.arange(count))
     with pytest.raises(InputError, match=f"row {count + 3}, column 'value'"):
@@ -273,7 +277,7 @@ def test_limits_are_checked(tmp_path, monkeypatch):
         read_activation(tmp_path / "packed.npz")
     with pytest.raises(InputError, match="1,001 clusters, past the limit"):
         read_beliefs({"value": 0, "alignment": 0, "cluster": range(1001)})
-    monkeypatch.setattr(beliefs, "MOST_BYTES", 10)
+    monkeypatch.setattr(formats, "MOST_BYTES", 10)
     with pytest.raises(InputError, match="bytes, past the limit of 10"):
         from_text(tmp_path, CLEAN)
 

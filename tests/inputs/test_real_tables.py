@@ -1,0 +1,228 @@
+"""Tables as they come: any format, any column names, any scale, with gaps."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import evocore
+from evocore import InputError, read_activation, read_beliefs
+from evocore.inputs import formats
+
+RATINGS = pd.DataFrame(
+    {
+        "item": ["007", "NA", "=1+1", "<b>é", "e"],
+        "human": [1, 2.5, 5, 4, 2],
+        "A": [4, 1, 5, 3.25, 2],
+        "B": [2, 5, None, 1, 4],
+    }
+)
+COLUMNS = {"value_column": "human", "alignment_column": "A,B", "name_column": "item"}
+READ = COLUMNS | {"drop_incomplete": True}
+SETTING = READ | {"value_zero": 3, "alignment_zero": 3, "beliefs_per_model": 2}
+TEST = pd.DataFrame({"q1": [1, 0, 0.5, 0, 1], "q2": [0, 0.25, 1, 1, 1]})
+WRITERS = {
+    "csv": lambda frame, path: frame.to_csv(path, index=False),
+    "tsv": lambda frame, path: frame.to_csv(path, index=False, sep="\t"),
+    "parquet": lambda frame, path: frame.to_parquet(path, index=False),
+    "xlsx": lambda frame, path: frame.replace("=1+1", " =1+1").to_excel(path, index=False),
+    "json": lambda frame, path: frame.to_json(path, orient="records"),
+    "jsonl": lambda frame, path: frame.to_json(path, orient="records", lines=True),
+}
+
+
+def saved(folder, frame, kind, name="table"):
+    WRITERS[kind](frame, path := folder / f"{name}.{kind}")
+    return path
+
+
+def written(folder, name, contents):
+    (folder / name).write_text(contents, encoding="utf-8")
+    return folder / name
+
+
+def planned(table=RATINGS, **setting):
+    return evocore.plan("sweep", beliefs_file=table, **SETTING | setting)
+
+
+def matrix_of(table, test, **setting):
+    return planned(table, activation_file=test, **setting).scenarios[0].parameters.activation_file
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_every_format_gives_the_same_pool(tmp_path, kind):
+    table = read_beliefs(path := saved(tmp_path, RATINGS, kind), **READ)
+    assert table == read_beliefs(RATINGS, **READ)
+    assert table.names == ("007", "NA", "<b>é", "e")
+    assert table.value.tolist() == [1, 2.5, 4, 2]
+    assert table.alignment.tolist() == [[4, 1, 3.25, 2], [2, 5, 1, 4]]
+    with pytest.raises(InputError, match=r"[34], column 'B'.*rows \(1\) with --drop-incomplete"):
+        read_beliefs(path, **COLUMNS)
+    with pytest.raises(InputError, match=r"no column 'humans'.*are 'human'.*--value-column"):
+        read_beliefs(path, **READ | {"value_column": "humans"})
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+@pytest.mark.parametrize("limit", ["MOST_BELIEFS", "MOST_BYTES"])
+def test_the_limits_hold_in_every_format(tmp_path, monkeypatch, kind, limit):
+    monkeypatch.setattr(formats, limit, 4)
+    with pytest.raises(InputError, match="past the limit of 4"):
+        read_beliefs(saved(tmp_path, RATINGS, kind), **READ)
+
+
+def test_too_many_lines_are_refused_before_they_are_parsed(tmp_path, monkeypatch):
+    monkeypatch.setattr(formats, "MOST_BELIEFS", 4)
+    for name in ("long.csv", "long.jsonl"):
+        with pytest.raises(InputError, match="200 lines, past the limit"):
+            read_beliefs(written(tmp_path, name, "x\n" * 200))
+
+
+@pytest.mark.parametrize("orient", ["columns", "split", "table"])
+def test_other_layouts_of_json(tmp_path, orient):
+    path = written(tmp_path, "a.json", RATINGS.to_json(orient=orient))
+    assert read_beliefs(path, **READ) == read_beliefs(RATINGS, **READ)
+
+
+def test_a_workbook_may_have_notes_and_a_title_but_not_two_tables(tmp_path):
+    def workbook(*sheets):
+        with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+            pd.DataFrame({"Read me": ["text"]}).to_excel(book, sheet_name="Notes")
+            for name in sheets:
+                RATINGS.drop(index=2).to_excel(book, sheet_name=name, startrow=2, startcol=1)
+                book.sheets[name]["A1"] = "Ratings"
+        return read_beliefs(tmp_path / "a.xlsx", **READ)
+
+    assert workbook("May") == read_beliefs(RATINGS, **READ)
+    with pytest.raises(InputError, match="sheets 'May', 'June'"):
+        workbook("May", "June")
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        'value,alignment,"note\n(free text)",model\n1,2,a,b\n-3,4,c,d\n',
+        'value\talignment\tnote\n1\t2\t"Hi" she said\n-3\t4\tx\n',
+        'value,alignment,note\n1,2,"Well, yes,\nand, no,\n3, 4"\n-3,4,x\n',
+        f'value,alignment,list\n1,2,"{"0.5, " * 50_000}"\n-3,4,x\n',
+        '"An open title\nvalue,alignment\n1,2\n-3,4\n',
+    ],
+    ids=["broken header", "stray quotes", "prose", "long cell", "open title"],
+)
+def test_free_text_does_no_harm(tmp_path, contents):
+    assert read_beliefs(written(tmp_path, "a.csv", contents)).value.tolist() == [1, -3]
+
+
+@pytest.mark.parametrize("mark", ["\t", ","])
+@pytest.mark.parametrize("between", ["", "3,4,x\n"])
+@pytest.mark.parametrize(
+    "contents",
+    [
+        'value,alignment,note\n1,2,"opens\n{}5,6,closes"\n7,8,y\n',
+        'note,value,alignment\n"opens,1,2\n{}closes",5,6\ny,7,8\n',
+    ],
+)
+def test_stray_quotes_swallow_no_row(tmp_path, mark, between, contents):
+    path = written(tmp_path, "a.tsv", contents.format(between).replace(",", mark))
+    with pytest.raises(InputError, match="row 2: check its quotes"):
+        read_beliefs(path, drop_incomplete=True)
+
+
+def test_a_wide_table_names_its_nearest_columns(tmp_path):
+    header = ",".join([*(f"score {number}" for number in range(300)), "true value"])
+    path = written(tmp_path, "a.csv", f'{header}\n"{"0.5, " * 50_000}"\n')
+    with pytest.raises(InputError, match=r"of its 301 columns are 'true value'.*--value-column"):
+        read_beliefs(path)
+
+
+def test_a_bad_line_of_json_is_named(tmp_path):
+    good = json.dumps({"value": 1, "alignment": 2})
+    for bad in ("{", "[1, 2]", '{"value": "high", "alignment": 1}'):
+        with pytest.raises(InputError, match="line 3"):
+            read_beliefs(written(tmp_path, "a.jsonl", f"{good}\n\n{bad}\n"), drop_incomplete=True)
+
+
+def test_long_format_is_refused():
+    long = RATINGS.melt(["item", "human"], value_name="score")
+    with pytest.raises(InputError, match=r"row 6 .*'007' is also in row 1 .*a column for each"):
+        read_beliefs(long, **READ | {"alignment_column": "score"})
+
+
+def test_a_header_that_matches_as_typed_comes_first():
+    table = RATINGS.assign(**{"A+B": 9.0, "A, revised": 8.0, "a": 7.0, "C++": 6.0})
+
+    def judges(typed):
+        return planned(table, alignment_column=typed).scenarios[0].parameters.beliefs_file.judges
+
+    assert judges("A+B") == ("A+B",)
+    assert judges("B + A") == ("A", "B")
+    assert judges("A, revised,B") == ("A, revised", "B")
+    assert judges("C+++B") == ("B", "C++")
+    assert read_beliefs(table, **READ | {"alignment_column": "a"}).alignment.tolist() == [7] * 5
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ({"value_zero": None}, r"'human' .* from 1 to 4 and never changes sign.*--value-zero"),
+        ({"alignment_zero": None}, "'A' .*never changes sign.*--alignment-zero"),
+        ({"value_zero": "middle"}, "mean or median"),
+        ({"value_zero": "nan"}, "mean or median"),
+        ({"value_zero": "2,3"}, "takes one value"),
+        ({"alignment_column": "A+a"}, "names a judge twice"),
+        ({"name_column": "human"}, "another use"),
+        ({"evaluator_rule": "min"}, "no effect here.*a panel in alignment_column"),
+        ({"table": RATINGS.assign(A=0.1), "standardise": True}, "cannot scale"),
+        ({"table": RATINGS.assign(A=None)}, "no row in which every used cell"),
+        ({"table": None}, "no effect here: it needs beliefs_file"),
+    ],
+)
+def test_a_setting_without_meaning_is_refused(setting, message):
+    with pytest.raises(InputError, match=message):
+        planned(**setting)
+
+
+def test_what_was_read_is_said():
+    r = RATINGS.dropna()[["human", "A", "B"]].corr()["human"]
+    assert planned().data_notes == [
+        "Read 4 rows of table, leaving out 1 incomplete.\nCorrelation with human, and deceptive "
+        f"share: A {r['A']:.2f}, 25.0%; B {r['B']:.2f}, 50.0%."
+    ]
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_a_matrix_may_be_a_table(tmp_path, kind):
+    expected = read_activation(TEST.drop(index=2).to_numpy())
+    shuffled = TEST.assign(item=RATINGS["item"]).iloc[::-1]
+    assert matrix_of(RATINGS, saved(tmp_path, TEST, kind)) == expected
+    assert matrix_of(RATINGS, saved(tmp_path, shuffled, kind)) == expected
+    with pytest.raises(InputError, match="'e' has no row in the matrix"):
+        matrix_of(RATINGS, saved(tmp_path, shuffled[1:], kind))
+    with pytest.raises(InputError, match="'e' is not among the beliefs"):
+        matrix_of(RATINGS[:4], saved(tmp_path, shuffled, kind))
+    with pytest.raises(InputError, match=r"column 'q1'.*is not a number from 0 to 1"):
+        read_activation(saved(tmp_path, TEST * 2, kind))
+
+
+def test_a_matrix_loses_no_row_to_a_header(tmp_path):
+    wide = TEST.assign(q3=1).to_numpy()
+    for options in ({"header": False, "index": False}, {"index": False}, {}):
+        pd.DataFrame(wide).to_csv(tmp_path / "a.csv", **options)
+        assert read_activation(tmp_path / "a.csv") == read_activation(wide)
+    with pytest.raises(InputError, match="may be a header or a belief's row"):
+        read_activation(written(tmp_path, "a.csv", "0,1\n1,1\n"))
+
+
+@pytest.mark.parametrize("labels", [list("vwxyz"), range(5)])
+def test_frames_are_matched_by_label(labels):
+    table, test = RATINGS.set_axis(labels), TEST.set_axis(labels)
+    expected = read_activation(TEST.drop(index=2).to_numpy())
+    assert matrix_of(table, test.iloc[[3, 0, 4, 2, 1]], name_column=None) == expected
+    backwards = read_activation(np.flipud(TEST.drop(index=2)))
+    assert matrix_of(table[::-1], test, name_column=None) == backwards
+
+
+def test_labels_are_not_ignored(tmp_path):
+    path = saved(tmp_path, TEST.set_index(RATINGS["item"]).reset_index(), "csv")
+    with pytest.raises(InputError, match="--name-column"):
+        matrix_of(RATINGS, path, name_column=None)
