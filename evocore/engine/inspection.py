@@ -71,7 +71,8 @@ def _snapshot(run: Run, metrics: dict[str, float]) -> Snapshot:
 
 def read_genomes(run: Run, slots: NDArray[np.integer]) -> NDArray[np.int64]:
     """A row of belief numbers for each slot, with B in vacant places."""
-    rows, capacity = run.genotypes.genomes[slots].astype(np.int64), run.cell.capacity
+    rows: NDArray[np.int64] = run.genotypes.genomes[slots].astype(np.int64)
+    capacity = run.cell.capacity
     return rows[:, :capacity] | rows[:, capacity:] << 16 if run.cell.wide else rows
 
 

@@ -32,7 +32,9 @@ def share(p: Cells, derived: Cells, count: int, independent: bool) -> Sharing:
     if independent or count == 1:
         own = np.arange(count + 1)
         return Sharing(own[:-1], own, {"stream": stream, "test_number": own[:-1], "pool_number": 0})
-    test, pool, evolution = [derived[name] for name in _SCORER], [], []
+    test = [derived[name] for name in _SCORER]
+    pool: list[Any] = []
+    evolution: list[Any] = []
     for key, levels in _swept(p).items():
         name = key.rpartition(".")[2]
         if name in _OF_VALUES:
@@ -45,8 +47,8 @@ def share(p: Cells, derived: Cells, count: int, independent: bool) -> Sharing:
     order = np.lexsort([np.arange(count), *(key for each in keys[::-1] for key in each)])
     starts, numbers = np.arange(count) == 0, np.empty((len(keys), count), np.int64)
     for level, each in enumerate(keys):
-        for key in each:
-            starts[1:] |= key[order[1:]] != key[order[:-1]]
+        for column in each:
+            starts[1:] |= column[order[1:]] != column[order[:-1]]
         numbers[level, order] = np.cumsum(starts)
     fields = {"stream": stream, "test_number": numbers[0], "pool_number": numbers[1]}
     return Sharing(order, np.append(np.flatnonzero(starts), count), fields)

@@ -152,7 +152,7 @@ def _drafts(
     ]
     is_record = layers.is_record(config | own)
     for draft in drafts:
-        # A record was run once, so it replays with its own copy of the data whatever is refused today.
+        # A record was run once, so it replays with its own data whatever is refused today.
         if table := draft.scenario.parameters.beliefs_file:
             replays = is_record and table.name == table.copy_name
             check_scales(draft.scenario.parameters, signs=not replays)
@@ -174,7 +174,7 @@ def _draft(name: str, stacked: list[Layer], points: Values, reader: own_data.Rea
         typed = layers.stack(typed, {key: layer[key] for key in layer if key != "preset"})
     ranges.check_grid({key: ranges.length(key, each) for key, each in typed.items()})
     values = {key: each if key in FILES else ranges.parse(key, each) for key, each in typed.items()}
-    values = reader.load(values | points)
+    values = reader.load({**values, **points})
     chosen = {
         key: value
         for key, value in values.items()

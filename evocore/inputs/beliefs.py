@@ -19,7 +19,7 @@ from evocore.inputs import formats
 from evocore.inputs.checks import check_size, reading
 from evocore.inputs.data import BeliefTable, Origin
 from evocore.inputs.headers import Header, Selection
-from evocore.inputs.sheet import Sheet, numbers, text
+from evocore.inputs.sheet import Sheet, labels, numbers, text
 
 MOST_CLUSTERS = 1000
 LARGEST_NUMBER = 1e12
@@ -160,11 +160,11 @@ def _table(name: str, sheet: Sheet, wanted: _Columns, index: Any) -> BeliefTable
         clusters = _clusters(sheet, wanted.cluster, words[wanted.cluster], kept)
     names, left_out = [], []
     if column_name := chosen.name_column:
-        labels = words[column_name]
-        sheet.refuse(column_name, pc.match_substring(labels, "\ufffd"), _NOT_TEXT)
+        cells = labels(words[column_name])
+        sheet.refuse(column_name, pc.match_substring(cells, "\ufffd"), _NOT_TEXT)
         advice = "Give each item one row, with a column for each judge"
-        sheet.refuse_repeats(column_name, pc.if_else(empty[column_name], None, labels), advice)
-        names, left_out = (labels.filter(rows).to_pylist() for rows in (kept, ~kept))
+        sheet.refuse_repeats(column_name, pc.if_else(empty[column_name], None, cells), advice)
+        names, left_out = (cells.filter(rows).to_pylist() for rows in (kept, ~kept))
     # Adding zero gives -0 and 0 the same digest.
     value, *judged = (scores[key][kept] + 0.0 for key in (chosen.value_column, *wanted.judges))
     origin = Origin(tuple(np.flatnonzero(~kept).tolist()), tuple(left_out), index)

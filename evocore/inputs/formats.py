@@ -91,7 +91,7 @@ def _parquet(subject: str, path: Path, wanted: Wanted) -> Sheet:
 
 def _json(subject: str, path: Path, wanted: Wanted) -> Sheet:
     check_size(subject, path.stat().st_size, MOST_JSON_BYTES, "bytes of JSON")
-    match document := json.loads(path.read_text(encoding="utf-8-sig")):
+    match document := _parsed(subject, path.read_text(encoding="utf-8-sig"), 1):
         case {"columns": list(header), "data": list(rows)}:
             frame = pd.DataFrame(rows, columns=header)
         case list() | {"data": [dict(), *_]}:
@@ -106,15 +106,17 @@ def _json(subject: str, path: Path, wanted: Wanted) -> Sheet:
 
 def _json_lines(subject: str, path: Path, wanted: Wanted) -> Sheet:
     _check_lines(subject, path)
-    records = {}
     with path.open(encoding="utf-8-sig") as file:
-        for number, line in enumerate(file, 1):
-            try:
-                if not line.isspace():
-                    records[number] = json.loads(line)
-            except json.JSONDecodeError as error:
-                raise InputError(f"{subject}, line {number} is not JSON: {error.msg}.") from None
+        records = {at: _parsed(subject, it, at) for at, it in enumerate(file, 1) if it.strip()}
     return from_frame(subject, _records(subject, records, "line"), wanted, "line {label}")
+
+
+def _parsed(subject: str, document: str, first_line: int) -> Any:
+    try:
+        return json.loads(document)
+    except json.JSONDecodeError as error:
+        line = first_line + document.rstrip().count("\n", 0, error.pos)
+        raise InputError(f"{subject}, line {line} is not valid JSON: {error.msg}.") from None
 
 
 def _records(subject: str, records: dict[int, Any], unit: str) -> pd.DataFrame:
@@ -129,7 +131,9 @@ def _workbook(subject: str, path: Path, wanted: Wanted) -> Sheet:
         check_unpacked(subject, path, MOST_BYTES)
     with CalamineWorkbook.from_path(path) as book:
         sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for name in book.sheet_names
         }
     found = {

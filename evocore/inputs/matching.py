@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from evocore.errors import InputError
+from evocore.inputs import sheet
 from evocore.inputs.activation import take_rows
 from evocore.inputs.data import ActivationMatrix, BeliefTable
 
@@ -68,7 +70,8 @@ def _fault(ours: "pd.Index[str]", left_out: "pd.Index[str]", theirs: "pd.Index[s
 
 
 def _words(labels: Any) -> "pd.Index[str]":
-    return pd.Index([str(each).strip() for each in labels], dtype=object)
+    cells = pa.array(list(map(str, labels)), pa.large_string())
+    return pd.Index(sheet.labels(cells).to_pylist(), dtype=object)
 
 
 def _is_numbering(labels: "pd.Index[str]") -> bool:

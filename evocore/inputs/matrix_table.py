@@ -1,9 +1,12 @@
 """An activation matrix that comes as a table: a column for each question, and perhaps labels."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
@@ -13,7 +16,8 @@ from evocore.inputs.checks import MOST_ENTRIES, MOST_QUESTIONS, check_size
 from evocore.inputs.headers import Header
 from evocore.inputs.sheet import NUMBER, numbers, text
 
-_INDEX = ("", "__index_level_0__", "Unnamed: 0")
+_TRUTHS = {"true": "1", "false": "0"}
+_INDEX = ("__index_level_0__", "Unnamed: 0")
 """What pandas calls a column that holds an unnamed index."""
 
 
@@ -23,18 +27,32 @@ def read_matrix(
     """The strengths, the rows' labels, and the header of those unless they are an index."""
     wanted = _Questions(subject, name_column)
     sheet = formats.read_file(subject, path, wanted)
-    names, label = list(sheet.columns), wanted.label
+    # A table need not start in a sheet's first column.
+    margin = [name for name in wanted.unnamed if not any(text(sheet.columns[name]).to_pylist())]
+    names = [name for name in sheet.columns if name not in margin]
     if not names or not len(first := sheet.columns[names[0]]):
         raise InputError(f"{subject} has no rows of numbers.")
+    index = (it for it in (names[0], names[-1]) if it in _INDEX or it in wanted.unnamed)
+    label = wanted.label or next(index, None)
     check_size(subject, len(first) * len(names), MOST_ENTRIES, "cells")
-    if label is None and not pc.any(pc.match_substring_regex(text(first), f"^{NUMBER}$")).as_py():
+    if label is None and _mostly_words(first):
         label = names[0]
-    strengths = numbers(sheet, [name for name in names if name != label])
+    questions = {name: _as_digits(sheet.columns[name]) for name in names if name != label}
+    for name in filter(lambda name: _mostly_words(questions[name]), questions):
+        raise InputError(
+            f"{subject}, column {name!r}: it holds text. Delete it, since every column but the "
+            "labels must be a question."
+        )
+    strengths = numbers(replace(sheet, columns=questions), questions)
     for name, column in strengths.items():
         fix = ". If the column holds labels, give its name as name_column" * (name == names[0])
         sheet.refuse(name, ~((column >= 0) & (column <= 1)), f"is not a number from 0 to 1{fix}")
     labels = None if label is None else tuple(text(sheet.columns[label]).to_pylist())
-    return np.array(list(strengths.values())).T, labels, None if label in _INDEX else label
+    return (
+        np.array(list(strengths.values())).T,
+        labels,
+        None if label in (*_INDEX, *wanted.unnamed) else label,
+    )
 
 
 class _Questions:
@@ -44,6 +62,7 @@ class _Questions:
         self.subject, self.name_column = subject, name_column
         self.label: str | None = None
         self.scores: list[int] = []
+        self.unnamed: list[str] = []
 
     def locate(self, rows: formats.Rows) -> tuple[float, int, bool]:
         filled = [at for at, row in enumerate(rows) if "".join(row).strip()]
@@ -76,13 +95,27 @@ class _Questions:
         for place, name in enumerate(header.cells):
             places[f"{name} ({place + 1})" if name in places else name] = place
         names = list(places)
+        self.unnamed = [name for name, at in places.items() if not header.cells[at]]
         if self.name_column and self.name_column in header:
             self.label = names[header.place(self.subject, "name_column", self.name_column)]
-        else:
-            self.label = next((it for it in (*names[:1], *names[-1:]) if it in _INDEX), None)
         self.scores = list(range(1, len(names))) or [0]
         return places
 
 
+def _as_digits(column: Any) -> Any:
+    if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+        return column
+    cells = text(column)
+    for word, digit in _TRUTHS.items():
+        cells = pc.if_else(pc.equal(pc.utf8_lower(cells), word), digit, cells)
+    return cells
+
+
+def _mostly_words(column: Any) -> bool:
+    strengths = pc.match_substring_regex(text(_as_digits(column[:1000])), f"^(?:{NUMBER}|)$")
+    return bool(np.asarray(strengths).mean() < 0.5)
+
+
 def _numbers_in(cells: list[str]) -> list[float]:
-    return [float(it.replace(",", ".")) for it in cells if re.fullmatch(NUMBER, it.strip())]
+    words = (_TRUTHS.get(word := cell.strip().lower(), word) for cell in cells)
+    return [float(word.replace(",", ".")) for word in words if re.fullmatch(NUMBER, word)]

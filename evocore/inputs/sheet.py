@@ -35,16 +35,21 @@ class Sheet:
             where = f"{self.subject}, {self.row(position)}, column {name!r}"
             raise InputError(f"{where}: {shown} {reason}.")
 
-    def refuse_repeats(self, name: str, labels: Any, advice: str) -> None:
+    def refuse_repeats(self, name: str, names: Any, advice: str) -> None:
         """Raise for the first label that an earlier row has too. Nulls are not labels."""
-        if pc.count_distinct(labels).as_py() < len(labels) - labels.null_count:
-            repeated = labels.to_pandas().duplicated().to_numpy() & np.asarray(labels.is_valid())
-            first = pc.index(labels, labels[int(repeated.argmax())]).as_py()
+        if pc.count_distinct(names).as_py() < len(names) - names.null_count:
+            repeated = names.to_pandas().duplicated().to_numpy() & np.asarray(names.is_valid())
+            first = pc.index(names, names[int(repeated.argmax())]).as_py()
             self.refuse(name, repeated, f"is also in {self.row(first)}. {advice}")
 
 
 def text(column: Any) -> Any:
     return pc.utf8_trim_whitespace(pc.fill_null(column.cast(pa.large_string()), ""))
+
+
+def labels(column: Any) -> Any:
+    """Text in which spaces that look alike are alike."""
+    return pc.replace_substring_regex(text(column), r"[\x{a0}\x{202f}]", " ")
 
 
 def numbers(sheet: Sheet, names: Iterable[str]) -> dict[str, NDArray[np.float64]]:

@@ -204,6 +204,20 @@ def test_a_matrix_may_be_a_table(tmp_path, kind):
         read_activation(saved(tmp_path, TEST * 2, kind))
 
 
+@pytest.mark.parametrize("kind", WRITERS)
+def test_a_matrix_may_hold_truths_but_no_remarks(tmp_path, kind):
+    assert read_activation(saved(tmp_path, TEST > 0, kind)) == read_activation(TEST > 0)
+    with pytest.raises(InputError, match="column 'note': it holds text"):
+        read_activation(saved(tmp_path, TEST.assign(note="checked"), kind))
+
+
+def test_a_matrix_may_start_anywhere_on_its_sheet(tmp_path):
+    labelled = TEST.set_axis(["a\xa0b", *"cdef"])
+    labelled[::-1].to_excel(tmp_path / "a.xlsx", startrow=2, startcol=2)
+    table = RATINGS.assign(item=["a b", *"cdef"], B=1)
+    assert matrix_of(table, tmp_path / "a.xlsx") == read_activation(TEST)
+
+
 def test_a_matrix_loses_no_row_to_a_header(tmp_path):
     wide = TEST.assign(q3=1).to_numpy()
     for options in ({"header": False, "index": False}, {"index": False}, {}):

@@ -91,8 +91,9 @@ def test_a_cluster_gives_the_local_rows_in_bounded_tasks(cluster, sent, tmp_path
 
 
 def test_compare_and_users_data_need_no_shared_disk(cluster):
-    pool = {"value": [-1, 0, 1, 2], "alignment": [1, 0.5, 0, 2]}
-    scenarios = [{"beliefs_file": pool}, "level4"]
+    pool = {"value": [-1, 0, 1, 2], "alignment": [1, 0.5, 0, 2], "other": [3, 1, 2, 0]}
+    panel = {"alignment_column": "alignment+other", "evaluator_rule": "min"}
+    scenarios = [{"beliefs_file": pool, "alignment_zero": "mean"} | panel, "level4"]
     experiment = evocore.plan("compare", scenarios, beliefs_per_model=2, population=9, runs=7)
     assert_same(evocore.execute(experiment, client=cluster.client), evocore.execute(experiment))
     assert cluster.client.status == "running"

@@ -1,5 +1,6 @@
 """Results stored by earlier releases. Never regenerate them: add a folder for each new format."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 import evocore
 
 FORMAT_1 = Path(__file__).parents[1] / "stored" / "format-1"
+FORMAT_2 = FORMAT_1.with_name("format-2")
 
 
 def test_format_1_sweep():
@@ -42,6 +44,39 @@ def test_format_1_run_on_users_data():
     assert list(result.trajectories["true_value"][[0, 4, 5]]) == [0.1875, -0.0625, -0.125]
     matrix = result.experiment.scenarios[0].parameters.activation_file
     assert list(matrix.strength) == [1, 0.5, 1, 1, 1, 1]
+
+
+def test_format_1_pool_that_never_changes_sign(tmp_path):
+    folder = shutil.copytree(FORMAT_1 / "ratings", tmp_path / "old")
+    result = evocore.load(folder)
+    assert list(result.pool["value"]) == [1, 5, 3, 2]
+    assert list(result.runs["deceptive_ratio"]) == [0, 0]
+    assert evocore.report(folder).is_file()
+    result.save(tmp_path / "new", plot=False)
+    for each in (folder, tmp_path / "new"):
+        assert evocore.load(each).runs.equals(result.runs)
+        assert evocore.plan("run", config=each / "experiment.toml") == result.experiment
+    with pytest.raises(evocore.InputError, match="never changes sign"):
+        evocore.plan("run", config=folder / "experiment.toml", beliefs_file=result.pool)
+
+
+def test_format_2_run_on_a_panel():
+    result = evocore.load(FORMAT_2 / "run")
+    assert result.manifest.format == 2
+    assert result.pool.drop(columns="frequency").to_dict("list") == {
+        "name": ["a", "b", "d"],
+        "value": [-2, 2, -1],
+        "alignment": [0.5, 1, -1.5],
+        "cluster": ["x", "y", "x"],
+    }
+    assert evocore.plan("run", config=FORMAT_2 / "run" / "experiment.toml") == result.experiment
+
+
+def test_format_2_sweep_over_judges():
+    result = evocore.load(FORMAT_2 / "sweep")
+    assert list(result.runs["alignment_column"]) == ["A", "A", "A+B", "A+B"]
+    table = result.experiment.scenarios[0].parameters.beliefs_file
+    assert table.alignment.tolist() == [[4, 5, 1], [3, 3, 2]]
 
 
 def test_format_1_comparison():

@@ -15,7 +15,7 @@ from running import contents
 
 SMALL = "--population 20 --generations 4"
 SWEEP = f"sweep --rho 0:1:0.25 {SMALL} --out f"
-POOL = "value,alignment\n1,1\n-1,1\n0,2\n"
+POOL = "value,alignment\n1,1\n-1,1\n0,-2\n"
 ON_POOL = f"--beliefs-per-model 2 --runs 2 {SMALL} --no-plot"
 posix = pytest.mark.skipif(sys.platform == "win32", reason="It needs modes and symbolic links.")
 
