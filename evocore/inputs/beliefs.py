@@ -41,8 +41,12 @@ def read_beliefs(
     """
     path = user_path(source) if isinstance(source, str | PathLike) else None
     subject = f"beliefs_file {path}" if path else "beliefs_file"
-    judged = alignment_column if isinstance(alignment_column, str) else tuple(alignment_column)
-    asked = Selection(value_column, judged, cluster_column, name_column, drop_incomplete)
+    judged = (
+        str(alignment_column)
+        if np.isscalar(alignment_column)
+        else tuple(map(str, alignment_column))
+    )
+    asked = Selection(str(value_column), judged, cluster_column, name_column, drop_incomplete)
     wanted, index = _Columns(subject, asked), None
     with reading(subject, pa.ArrowException):
         if path:
@@ -160,7 +164,7 @@ def _table(name: str, sheet: Sheet, wanted: _Columns, index: Any) -> BeliefTable
         clusters = _clusters(sheet, wanted.cluster, words[wanted.cluster], kept)
     names, left_out = [], []
     if column_name := chosen.name_column:
-        cells = labels(words[column_name])
+        cells = labels(sheet.columns[column_name])
         sheet.refuse(column_name, pc.match_substring(cells, "\ufffd"), _NOT_TEXT)
         advice = "Give each item one row, with a column for each judge"
         sheet.refuse_repeats(column_name, pc.if_else(empty[column_name], None, cells), advice)

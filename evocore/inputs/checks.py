@@ -37,7 +37,7 @@ def admit_file(subject: str, path: Path, most_bytes: int) -> None:
 @contextmanager
 def reading(subject: str, *faults: type[Exception]) -> Iterator[None]:
     """Report a missing file, or a library's complaint about damaged data, as bad input."""
-    expected: tuple[type[Exception], ...] = (OSError, ValueError, *faults)
+    expected: tuple[type[Exception], ...] = (OSError, ValueError, OverflowError, *faults)
     try:
         yield
     except InputError:

@@ -122,7 +122,7 @@ class ActivationMatrix(Data):
     labels: Any = None
     """Of the rows, by which they are matched with beliefs."""
     label_column: str | None = None
-    """The column that held them, unless they were an index."""
+    """The column that held them: empty for a file's index, and None for a DataFrame's."""
 
     def _contents(self) -> tuple[Any, ...]:
         return self.starts, self.question, self.strength, self.shape

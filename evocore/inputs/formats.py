@@ -27,6 +27,8 @@ MOST_JSON_BYTES = 2**28
 """A JSON document must be parsed whole before its rows can be counted."""
 HEADER_WITHIN = 100
 CELLS_AT_ONCE = 2**20
+INDEX = "__index_level_0__"
+"""What pandas calls an unnamed index in Parquet. The keys of JSON rows get this name too."""
 SEPARATORS = ",\t;|"
 
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average):?", re.IGNORECASE)
@@ -93,12 +95,12 @@ def _json(subject: str, path: Path, wanted: Wanted) -> Sheet:
     check_size(subject, path.stat().st_size, MOST_JSON_BYTES, "bytes of JSON")
     match document := _parsed(subject, path.read_text(encoding="utf-8-sig"), 1):
         case {"columns": list(header), "data": list(rows)}:
-            frame = pd.DataFrame(rows, columns=header)
+            frame = pd.DataFrame(rows, document.get("index"), header).rename_axis(INDEX)
         case list() | {"data": [dict(), *_]}:
             records = document if isinstance(document, list) else document["data"]
             frame = _records(subject, dict(enumerate(records, 1)), "record")
         case dict() if any(isinstance(each, list | dict) for each in document.values()):
-            frame = pd.DataFrame(document)
+            frame = pd.DataFrame(document).rename_axis(INDEX)
         case _:
             raise InputError(f"{subject} must hold a list of records, or a list for each column.")
     return from_frame(subject, frame, wanted, "record {number}")
@@ -171,8 +173,9 @@ def _delimited(subject: str, path: Path, wanted: Wanted) -> Sheet:
         file.seek(0)
         for _ in range(start):
             file.readline()
-        # The spare column shows rows that are longer than the header.
-        width = len(heads[mark][start]) + 1
+        # Rows may end in empty cells. One column more shows those that are longer than the header.
+        named = len(header.cells)
+        width = 1 + max(len(row) for row in heads[mark][start:] if not "".join(row[named:]).strip())
 
         def parts() -> Iterator[list[Any]]:
             first = start + 1
@@ -187,7 +190,7 @@ def _delimited(subject: str, path: Path, wanted: Wanted) -> Sheet:
                 chunksize=max(2, CELLS_AT_ONCE // width),
             ):
                 part = [pa.array(column, pa.large_string()) for _, column in chunk.items()]
-                _check_swallowed(subject, part, first, mark, wanted.scores)
+                _check_swallowed(subject, part[:named], first, mark, wanted.scores)
                 yield [column[int(headed and first == start + 1) :] for column in part]
                 first += len(chunk)
 
@@ -239,8 +242,8 @@ def _check_swallowed(
         return
     gap, other = re.escape(mark), f"[^{re.escape(mark)}\n]*"
     cells = (f" *(?:{NUMBER})? *" if at in scores else other for at in range(max(scores) + 1))
-    line = re.compile(rf"(?=.*\d)(?=(?:{other}{gap}){{{len(part) - 2}}}){gap.join(cells)}({gap}|$)")
-    for row, *own in zip(rows, *(it.take(rows).to_pylist() for it in part[:-1]), strict=True):
+    line = re.compile(rf"(?=.*\d)(?=(?:{other}{gap}){{{len(part) - 1}}}){gap.join(cells)}({gap}|$)")
+    for row, *own in zip(rows, *(it.take(rows).to_pylist() for it in part), strict=True):
         if sum(bool(line.match(each)) for each in mark.join(own).split("\n")) > 1:
             raise InputError(
                 f"{subject}, row {first + row}: check its quotes. One opens here and takes in "

@@ -43,9 +43,9 @@ def _by_label(table: BeliefTable, matrix: ActivationMatrix) -> NDArray[np.intp] 
             return None
         if set(index) == set(theirs) or not (numbered or _is_numbering(index)):
             ways.append((index.delete(list(origin.dropped)), index[list(origin.dropped)]))
-    if not ways and matrix.label_column:
+    if not ways and not numbered and matrix.label_column is not None:
         raise InputError(
-            f"activation_file labels its rows in the column {matrix.label_column!r}. Say which "
+            f"activation_file labels its rows, as in {theirs[0]!r:.60}. Say which "
             "column of beliefs_file has those labels, with --name-column (name_column)."
         )
     faults = [_fault(ours, left_out, theirs) for ours, left_out in ways]
@@ -71,7 +71,8 @@ def _fault(ours: "pd.Index[str]", left_out: "pd.Index[str]", theirs: "pd.Index[s
 
 def _words(labels: Any) -> "pd.Index[str]":
     cells = pa.array(list(map(str, labels)), pa.large_string())
-    return pd.Index(sheet.labels(cells).to_pylist(), dtype=object)
+    words: list[str] = sheet.labels(cells).to_pylist()
+    return pd.Index(words)
 
 
 def _is_numbering(labels: "pd.Index[str]") -> bool:

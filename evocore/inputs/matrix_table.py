@@ -14,17 +14,17 @@ from evocore.errors import InputError
 from evocore.inputs import formats
 from evocore.inputs.checks import MOST_ENTRIES, MOST_QUESTIONS, check_size
 from evocore.inputs.headers import Header
-from evocore.inputs.sheet import NUMBER, numbers, text
+from evocore.inputs.sheet import NUMBER, labels, numbers, text
 
 _TRUTHS = {"true": "1", "false": "0"}
-_INDEX = ("__index_level_0__", "Unnamed: 0")
+_INDEX = (formats.INDEX, "Unnamed: 0")
 """What pandas calls a column that holds an unnamed index."""
 
 
 def read_matrix(
     subject: str, path: Path, name_column: str | None
 ) -> tuple[NDArray[np.float64], tuple[str, ...] | None, str | None]:
-    """The strengths, the rows' labels, and the header of those unless they are an index."""
+    """The strengths, the rows' labels, and the header of those, which is empty for an index."""
     wanted = _Questions(subject, name_column)
     sheet = formats.read_file(subject, path, wanted)
     # A table need not start in a sheet's first column.
@@ -47,11 +47,11 @@ def read_matrix(
     for name, column in strengths.items():
         fix = ". If the column holds labels, give its name as name_column" * (name == names[0])
         sheet.refuse(name, ~((column >= 0) & (column <= 1)), f"is not a number from 0 to 1{fix}")
-    labels = None if label is None else tuple(text(sheet.columns[label]).to_pylist())
+    own = None if label is None else tuple(labels(sheet.columns[label]).to_pylist())
     return (
         np.array(list(strengths.values())).T,
-        labels,
-        None if label in (*_INDEX, *wanted.unnamed) else label,
+        own,
+        "" if label in (*_INDEX, *wanted.unnamed) else label,
     )
 
 

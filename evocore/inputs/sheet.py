@@ -48,7 +48,10 @@ def text(column: Any) -> Any:
 
 
 def labels(column: Any) -> Any:
-    """Text in which spaces that look alike are alike."""
+    """Text in which spaces that look alike are alike, and whole numbers have all their digits."""
+    if pa.types.is_floating(column.type):
+        with suppress(pa.ArrowInvalid):
+            column = column.cast(pa.int64())
     return pc.replace_substring_regex(text(column), r"[\x{a0}\x{202f}]", " ")
 
 

@@ -59,6 +59,7 @@ SPREADSHEETS = {
     "header case and spaces": CLEAN.replace("value,alignment,", " Value , ALIGNMENT\xa0,"),
     "spaces": CLEAN.replace(",", " , "),
     "extra columns": each_line('x,{},"a, b",,'),
+    "trailing separators": CLEAN.replace("NA\n", "NA,,,\n"),
     "unnamed index": each_line(",{}"),
     "short rows": CLEAN.replace("cluster", "cluster,note"),
     "empty rows": each_line("\n{}\n,,\n  "),

@@ -236,6 +236,27 @@ def test_frames_are_matched_by_label(labels):
     assert matrix_of(table[::-1], test, name_column=None) == backwards
 
 
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("a.csv", pd.DataFrame.to_csv),
+        ("a.parquet", pd.DataFrame.to_parquet),
+        ("a.json", pd.DataFrame.to_json),
+        ("a.json", lambda frame, path: frame.to_json(path, orient="split")),
+    ],
+)
+def test_an_index_that_was_saved_labels_the_rows(tmp_path, name, write):
+    write(TEST.set_axis(list(RATINGS["item"]))[::-1], tmp_path / name)
+    assert matrix_of(RATINGS, tmp_path / name) == read_activation(TEST.drop(index=2))
+    with pytest.raises(InputError, match="--name-column"):
+        matrix_of(RATINGS, tmp_path / name, name_column=None)
+
+
+def test_a_workbook_keeps_all_digits_of_a_name(tmp_path):
+    path = saved(tmp_path, RATINGS.assign(item=np.arange(5) + 10**12), "xlsx")
+    assert read_beliefs(path, **READ).names[1] == "1000000000001"
+
+
 def test_labels_are_not_ignored(tmp_path):
     path = saved(tmp_path, TEST.set_index(RATINGS["item"]).reset_index(), "csv")
     with pytest.raises(InputError, match="--name-column"):

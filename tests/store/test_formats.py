@@ -52,7 +52,7 @@ def test_format_1_pool_that_never_changes_sign(tmp_path):
     assert list(result.pool["value"]) == [1, 5, 3, 2]
     assert list(result.runs["deceptive_ratio"]) == [0, 0]
     assert evocore.report(folder).is_file()
-    result.save(tmp_path / "new", plot=False)
+    result.save(tmp_path / "new")
     for each in (folder, tmp_path / "new"):
         assert evocore.load(each).runs.equals(result.runs)
         assert evocore.plan("run", config=each / "experiment.toml") == result.experiment
