@@ -172,7 +172,7 @@ def _draft(name: str, stacked: list[Layer], points: Values, reader: own_data.Rea
     inherited = typed = layers.preset_layer(preset)
     for layer in [*stacked, {key: column[0] for key, column in points.items()}]:
         typed = layers.stack(typed, {key: layer[key] for key in layer if key != "preset"})
-    ranges.check_grid({key: ranges.length(key, each) for key, each in typed.items()})
+    ranges.check_grid({key: ranges.length(key, typed[key]) for key in typed if key not in FILES})
     values = {key: each if key in FILES else ranges.parse(key, each) for key, each in typed.items()}
     values = reader.load({**values, **points})
     chosen = {

@@ -147,9 +147,9 @@ def test_a_tilde_is_the_home_folder_or_else_part_of_a_name(tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path))
-    Path("pool.csv").write_text("value,alignment\n1,2")
+    Path("pool.csv").write_text("value,alignment\n1,2\n-1,-2")
     Path("mine.toml").write_text('beliefs_file = "~/pool.csv"\nbeliefs_per_model = 1')
-    assert parameters(evocore.plan(config="~/mine.toml")).beliefs == 1
+    assert parameters(evocore.plan(config="~/mine.toml")).beliefs == 2
     for key in ("config", "beliefs_file", "activation_file"):
         with pytest.raises(evocore.InputError, match="Cannot read"):
             evocore.plan(**{key: "~missing.csv"})

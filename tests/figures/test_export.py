@@ -86,7 +86,7 @@ def test_columns_by_name_are_a_table_too():
 @pytest.mark.parametrize("name", ["pool.csv", "test.npy", "mine.toml"])
 def test_a_file_that_was_read_as_an_input_is_never_replaced(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "pool.csv").write_text("value,alignment\n1,2\n3,4\n")
+    (tmp_path / "pool.csv").write_text("value,alignment\n1,2\n-3,-4\n")
     np.save("test.npy", np.ones((2, 3)))
     (tmp_path / "mine.toml").write_text('beliefs_file = "pool.csv"\nbeliefs_per_model = 1')
     evocore.plan(config="mine.toml", activation_file="test.npy")

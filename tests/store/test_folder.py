@@ -208,8 +208,8 @@ def test_load_explains_what_it_cannot_open(out):
     edit_manifest(out, runs=5)
     with pytest.raises(InputError, match="rows that the manifest describes"):
         evocore.load(out)
-    edit_manifest(out, format=2)
-    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
+    edit_manifest(out, format=3)
+    with pytest.raises(InputError, match=r"format 3.*Upgrade"):
         evocore.load(out)
 
 
