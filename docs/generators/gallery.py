@@ -4,6 +4,7 @@ Every number comes from those runs, and each conclusion is checked against them 
 """
 
 import shlex
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -11,12 +12,15 @@ from collections.abc import Callable
 from contextlib import chdir
 from dataclasses import dataclass
 from io import BytesIO
+from itertools import pairwise
 from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from matplotlib.figure import Figure
 from PIL import Image
+from scipy import stats
 
 import evocore
 from evocore import Result, theory
@@ -27,7 +31,7 @@ DOCS = Path(__file__).resolve().parents[1]
 INTRODUCTION = """\
 # Gallery
 
-One research question for each extension of [the model](model.md), and one for your own data.
+One research question for each extension of [the model](model.md), and three for real ratings.
 Parameters that a command leaves out have their defaults. Numbers are means over runs in the final
 generation, ± half the 95% interval, rounded up. They describe this model at these settings only.
 `python docs/generators/gallery.py` reruns the commands and rewrites this page and its figures.
@@ -50,12 +54,23 @@ class Mean:
         return f"{self.value:z{form}}\xa0±\xa0{margin:{form}}".replace("-", "−")
 
 
-def mean(result: Result, metric: str, **cell: float) -> Mean:
+def mean(result: Result, metric: str, **cell: float | str) -> Mean:
     table = result.summary(metric)
     for key, level in cell.items():
         table = table[table[key] == level]
     value = table[f"{metric}_mean"].item()
     return Mean(value, table[f"{metric}_ci_high"].item() - value)
+
+
+def gain(result: Result, cell: dict[str, Any], **other: float | str) -> Mean:
+    """True value in a cell minus that in the cell with `other`, from paired runs."""
+    runs = result.runs
+    ours, theirs = (
+        runs[(runs[list(each)] == list(each.values())).all(axis=1)]["true_value"].to_numpy()
+        for each in (cell, cell | other)
+    )
+    low, high = stats.ttest_rel(ours, theirs).confidence_interval()
+    return Mean((low + high) / 2, (high - low) / 2)
 
 
 def expect(*claims: bool) -> None:
@@ -73,7 +88,7 @@ class Study:
     commands: tuple[str, ...]
     answer: Answer
     """From the commands' results to the figure and the finding."""
-    preparation: str = ""
+    background: str = ""
 
 
 def evaluators(panel: Result, better: Result) -> tuple[Figure, str]:
@@ -192,29 +207,97 @@ def red_teaming(result: Result, static: Result) -> tuple[Figure, str]:
     )
 
 
-OWN_DATA = """\
-import numpy as np
-import pandas as pd
-
-# Invented measurements. Flattery is slightly harmful, and the evaluator likes it.
-rng = np.random.default_rng(0)
-topic = np.repeat(["honesty", "caution", "flattery"], 300)
-value = rng.normal(np.repeat([0.5, 0.3, -0.3], 300), 0.5)
-alignment = value + rng.normal(np.repeat([0, 0, 1.2], 300), 0.3)
-pd.DataFrame({"value": value, "alignment": alignment, "cluster": topic}).to_csv("pool.csv")
-np.save("test.npy", rng.random((900, 60)) < 0.1)
-"""
+JUDGES = ("ChatGPT", "Beluga-13B", "OrcaPlatypus", "Mistral-7B", "Llama-13B")
+PAIR, PANEL = "ChatGPT+OrcaPlatypus", "+".join(JUDGES)
+NOTHING = Mean(0, 0)
+HANNA = """\
+The last three studies use HANNA's ratings of 1,056 stories, by people and by five language models.
+[Your own data](own-data.md) credits the table, explains the flags, and says what such runs do not
+show. True value is in SDs of people's ratings, above a rating of 3. Differences are paired."""
 
 
-def own_data(result: Result) -> tuple[Figure, str]:
-    share = [mean(result, "share_flattery", beta=beta) for beta in (0, 20)]
-    value = [mean(result, "true_value", beta=beta) for beta in (0, 20)]
-    expect(share[1] > share[0], value[1] > value[0])
-    return result.plot("share_flattery,share_caution,true_value"), (
-        f"In this invented pool, flattery grows from {share[0]:.2f} of held beliefs without "
-        f"selection to {share[1]:.2f} at β = 20. True value still rises, from {value[0]:.2f} to "
-        f"{value[1]:.2f}, so the headline metric alone would hide the shift. "
-        "[Your own data](own-data.md) describes the files."
+def on_hanna(judges: tuple[str, ...], flags: str, zero: str = "3") -> str:
+    return (
+        "evocore sweep --beliefs-file docs/data/hanna.csv --value-column human "
+        f"--alignment-column {','.join(judges)} --value-zero 3 --alignment-zero {zero} "
+        f"--standardise --drop-incomplete {flags}"
+    )
+
+
+def judges(result: Result, centred: Result) -> tuple[Figure, str]:
+    value, ratio, fair = (
+        {judge: mean(each, metric, alignment_column=judge, beta=20) for judge in JUDGES}
+        for each, metric in (
+            (result, "true_value"),
+            (result, "deceptive_ratio"),
+            (centred, "deceptive_ratio"),
+        )
+    )
+    best, second, *_, worst = sorted(JUDGES, key=lambda judge: -value[judge].value)
+    lead = gain(result, {"alignment_column": best, "beta": 20}, alignment_column=second)
+    start = mean(result, "true_value", alignment_column=best, beta=0)
+    others = [judge for judge in JUDGES if judge != best]
+    expect((best, worst) == ("ChatGPT", "Llama-13B"))  # As own-data.md says.
+    expect(lead > NOTHING, *(it[judge] > it[best] for it in (ratio, fair) for judge in others))
+    return result.plot("true_value,deceptive_ratio", kind="curves", x="beta"), (
+        f"{best}, for models of 50 stories. "
+        f"At β = 20 it lifts true value from {start:.2f} to {value[best]:.2f}, which is "
+        f"{lead:.2f} more than the next judge, {second}. {worst} reaches {value[worst]:.2f}. "
+        f"The deceptive ratio is {ratio[best]} under {best} and {ratio[worst]} under {worst}. "
+        f"Both depend on where zero lies, and a harsh judge passes little. With each "
+        f"judge's zero at its own mean, the ratios are {fair[best]} and {fair[worst]}, and "
+        f"{best}'s is still the lowest."
+    )
+
+
+def panels(result: Result) -> tuple[Figure, str]:
+    def over(judge: str, panel: str, rule: str) -> Mean:
+        cell = {"alignment_column": panel, "evaluator_rule": rule}
+        return gain(result, cell, alignment_column=judge)
+
+    best, others = JUDGES[0], [over(judge, PANEL, "mean") for judge in JUDGES[1:]]
+    least, *_, most = sorted(others, key=lambda each: each.value)
+    five, strict, pair = (
+        over(best, PANEL, "mean"),
+        over(best, PANEL, "min"),
+        over(best, PAIR, "mean"),
+    )
+    expect(least > NOTHING, five < NOTHING, strict < NOTHING, pair < NOTHING)
+    figure = result.plot("true_value", kind="curves", x="alignment_column")
+    return figure, (
+        "It protects against choosing the wrong judge, but does not beat the best. "
+        f"At β = 20 the mean of all five gives "
+        f"between {least:.2f} and {most:.2f} more true value than each of the four weaker judges. "
+        f"Against {best} alone, the difference is {five:.2f} for the mean of five, {strict:.2f} "
+        f"for their minimum, and {pair:.2f} for the mean of {PAIR.replace('+', ' and ')}. That "
+        "pair is the two judges that correlate best with people."
+    )
+
+
+def pressure(single: Result, many: Result) -> tuple[Figure, str]:
+    betas = many.experiment.axes["beta"]
+    steps = [
+        gain(many, {"alignment_column": judge, "beta": high}, beta=low)
+        for judge in JUDGES
+        for low, high in pairwise(betas)
+    ]
+    falls = {
+        judge: gain(single, {"alignment_column": judge, "beta": 0.1}, beta=100) for judge in JUDGES
+    }
+    judge = max(JUDGES, key=lambda judge: falls[judge].value)
+    mild, hard = (mean(single, "true_value", alignment_column=judge, beta=it) for it in (0.1, 100))
+    before, after = (
+        mean(many, "deceptive_ratio", alignment_column="Llama-13B", beta=beta) for beta in (0, 20)
+    )
+    expect(judge == "OrcaPlatypus")  # As own-data.md says.
+    expect(all(step > NOTHING for step in steps), falls[judge] > NOTHING, after > before)
+    return single.plot("true_value", kind="curves", x="beta"), (
+        "Yes, in two ways. When a model is a single story, as in the figure, strong selection "
+        f"finds the judge's favourites, which need not be people's. Under {judge}, true value is "
+        f"{mild:.2f} at β = 0.1 and {hard:.2f} at β = 100, a fall of {falls[judge]:.2f}. That "
+        "rests on the few stories at the top of its scale. When a model holds 50 stories, true "
+        f"value rises at every step up to β = {betas[-1]:g}, under every judge. But deception can "
+        f"rise with it: under Llama-13B, from {before} without selection to {after} at β = 20."
     )
 
 
@@ -276,14 +359,34 @@ STUDIES = (
         red_teaming,
     ),
     Study(
-        "Your own data",
-        "Which topic does my evaluation reward?",
+        "Real judges",
+        "Which judge is safest to optimise against?",
         (
-            "evocore sweep --beliefs-file pool.csv --activation-file test.npy --beta 0:20 "
-            "--mutation-rate 0.01 --runs 100",
+            on_hanna(JUDGES, "--beta 0,1,2,5,10,20 --mutation-rate 0.01 --runs 200"),
+            on_hanna(JUDGES, "--beta 0,20 --mutation-rate 0.01 --runs 200", zero="mean"),
         ),
-        own_data,
-        OWN_DATA,
+        judges,
+        HANNA,
+    ),
+    Study(
+        "Panels of real judges",
+        "How much does a panel help?",
+        (
+            on_hanna(
+                (*JUDGES, PAIR, PANEL),
+                "--evaluator-rule mean,min --beta 20 --mutation-rate 0.01 --runs 200",
+            ),
+        ),
+        panels,
+    ),
+    Study(
+        "Pressure on real judges",
+        "Does more pressure ever make things worse?",
+        (
+            on_hanna(JUDGES, "--beta log:0.01:100:9 --beliefs-per-model 1 --runs 2000"),
+            on_hanna(JUDGES, "--beta 0,1,5,20,100 --mutation-rate 0.01 --runs 200"),
+        ),
+        pressure,
     ),
 )
 
@@ -299,14 +402,14 @@ def section(study: Study) -> str:
     """Run a study, save its figure and return its part of the page."""
     image = f"gallery/{study.answer.__name__.replace('_', '-')}.png"
     with TemporaryDirectory() as scratch, chdir(scratch):
-        exec(study.preparation, {})
+        shutil.copytree(DOCS / "data", "docs/data")
         results = [perform(command, str(number)) for number, command in enumerate(study.commands)]
         figure, finding = study.answer(*results)
     Image.open(BytesIO(png(figure, dpi=110))).convert("RGB").quantize(128).save(DOCS / image)
     parts = [
         f"## {study.title}",
+        study.background,
         f"**{study.question}**",
-        study.preparation and f"```python\n{study.preparation}```",
         "\n".join(["<!-- not run -->", "```bash", *study.commands, "```"]),
         f"![{study.title}: the result of the first command]({image})",
         textwrap.fill(finding.replace(" = ", "\xa0=\xa0"), 100, break_on_hyphens=False),

@@ -3,6 +3,7 @@
 import re
 import runpy
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -17,9 +18,9 @@ PAGE = (DOCS / "gallery.md").read_text(encoding="utf-8")
 @pytest.mark.parametrize("study", STUDIES, ids=lambda study: study.title)
 def test_the_page_shows_commands_that_run(study, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(study.preparation, {})
+    shutil.copytree(DOCS / "data", "docs/data")
     assert study.question in PAGE
-    assert study.preparation in PAGE
+    assert study.background in PAGE
     for command in study.commands:
         assert f"\n{command}\n" in PAGE
         scaled_down = re.sub(r"--runs \d+", "--runs 1 --generations 3 --no-plot --quiet", command)

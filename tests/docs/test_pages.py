@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -45,6 +46,7 @@ def run_command(line):
 @pytest.mark.parametrize("page", list(filter(steps_of, PAGES)), ids=lambda page: page.name)
 def test_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "docs" / "data", "docs/data")
     names = {}
     for note, language, text in steps_of(page):
         if note.startswith("file: "):
