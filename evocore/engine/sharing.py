@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from evocore.experiment.design import Cells, changed
 
 _AFTER_FOUNDING = {"beta", "generations", "catastrophe_penalty", "catastrophe_chance"}
-_OF_SIGNALS = {"mu_a", "sigma_a", "share", "deceptive_share"}
+_OF_SIGNALS = {"mu_a", "sigma_a", "share", "deceptive_share", "alignment_column"}
 _OF_VALUES = {"rho", "mu_v", "sigma_v"}
-_SCORER = ("whole_sums", "incremental", "keeps_sums", "blind")
+_SCORER = ("whole_sums", "incremental", "keeps_sums", "blind", "signal_rows")
 
 
 class Sharing(NamedTuple):
@@ -32,7 +32,9 @@ def share(p: Cells, derived: Cells, count: int, independent: bool) -> Sharing:
     if independent or count == 1:
         own = np.arange(count + 1)
         return Sharing(own[:-1], own, {"stream": stream, "test_number": own[:-1], "pool_number": 0})
-    test, pool, evolution = [derived[name] for name in _SCORER], [], []
+    test = [derived[name] for name in _SCORER]
+    pool: list[Any] = []
+    evolution: list[Any] = []
     for key, levels in _swept(p).items():
         name = key.rpartition(".")[2]
         if name in _OF_VALUES:
@@ -45,8 +47,8 @@ def share(p: Cells, derived: Cells, count: int, independent: bool) -> Sharing:
     order = np.lexsort([np.arange(count), *(key for each in keys[::-1] for key in each)])
     starts, numbers = np.arange(count) == 0, np.empty((len(keys), count), np.int64)
     for level, each in enumerate(keys):
-        for key in each:
-            starts[1:] |= key[order[1:]] != key[order[:-1]]
+        for column in each:
+            starts[1:] |= column[order[1:]] != column[order[:-1]]
         numbers[level, order] = np.cumsum(starts)
     fields = {"stream": stream, "test_number": numbers[0], "pool_number": numbers[1]}
     return Sharing(order, np.append(np.flatnonzero(starts), count), fields)
@@ -59,11 +61,20 @@ def _swept(p: Cells) -> dict[str, NDArray[Any]]:
 def _streams(p: Cells) -> Any:
     """Depends on the values alone, so a cell has the same streams in any experiment."""
     swept = _swept(p)
-    streams: Any = _fingerprint({key: p[key] for key in p if key not in swept})
+    fixed = {key: p[key] for key in p if key not in swept and key != "beliefs_file"}
+    streams: Any = _fingerprint(_with_scores(p, fixed))
     for key, column in swept.items():
         levels, positions = np.unique(column, return_inverse=True)
-        streams = streams ^ np.array([_fingerprint({key: x}) for x in levels.tolist()])[positions]
+        own = [_fingerprint(_with_scores(p, {key: level})) for level in levels.tolist()]
+        streams = streams ^ np.array(own)[positions]
     return streams
+
+
+def _with_scores(p: Cells, values: dict[str, Any]) -> dict[str, Any]:
+    """Of a user's table, only the cell's own judges count."""
+    if p.beliefs_file and "alignment_column" in values:
+        return values | {"beliefs_file": p.beliefs_file.only(values["alignment_column"])}
+    return values
 
 
 def _fingerprint(values: dict[str, Any]) -> np.uint64:
