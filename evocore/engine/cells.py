@@ -25,11 +25,20 @@ from evocore.kernels.constants import (
     TRAIT,
     USUAL_TRAITS,
 )
-from evocore.parameters import for_judges, panel_size
+from evocore.parameters import for_judges, panel_size, specs
 
-_WHOLE_REACH, _WHOLE_SUM = 10, 2400
+_WHOLE_REACH, _WHOLE_SUM = 4.5, 2400
 """Limits on a belief's distance from the centre, and on a genome's sum of those, within which
 32-bit sums keep scores within 1e-6."""
+_BLIND_TO_VALUES = {
+    *("population", "generations", "beliefs_per_model", "beta", "mutation_rate", "beliefs"),
+    *("rho", "mu_v", "mu_a", "sigma_v", "sigma_a", "clusters", "deceptive_share", "questions"),
+    *("activation", "density", "coverage", "embedding_dim", "similarity_scale", "activation_noise"),
+    *("question_correlation", "guaranteed", "activation_file", "test_update_every", "test_target"),
+    *("test_retire", "interaction_strength", "interaction_links", "loss_rate", "gain_rate"),
+    "max_beliefs_per_model",
+}
+"""Any other parameter that is off its default may let values, or ρ, bear on selection."""
 _MOST_KEPT_BYTES = 2**23
 """Sums that outgrow the processor's caches are slower to fetch than to work out from kin."""
 
@@ -165,11 +174,12 @@ def _recording(p: Cells, d: Cells) -> None:
     traits = _choose(extended, TRAIT.clusters + d.clusters, len(USUAL_TRAITS))
     d["trait_count"] = 4 * _steps(traits, 4)
     d["reading_count"] = METRIC.shares + d.clusters
-    aims_at_values = (p.test_target == "deceptive") | (p.test_target == "harmful")
-    sees_values = (p.test_update_every > 0) & aims_at_values
-    sees_values = sees_values | d.corrects | d.counts_strikes | d.measures_appeal
-    unseen = not (p.record_every or p.diagnostics or p.beliefs_file)
-    d["blind"] = unseen & d.gaussian & np.logical_not(sees_values)
+    aims_elsewhere = (p.test_target == "common") | (p.test_target == "uncovered")
+    blind = ((p.test_update_every == 0) | aims_elsewhere) & (not (p.record_every or p.diagnostics))
+    for name, spec in specs().items():
+        if name not in _BLIND_TO_VALUES:
+            blind = blind & (p[name] == spec.default)
+    d["blind"] = blind & np.logical_not(d.counts_strikes | d.measures_appeal)
 
 
 def _test(p: Cells, d: Cells) -> None:

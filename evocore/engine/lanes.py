@@ -17,6 +17,7 @@ from evocore.parameters import specs
 def open_lane(p: Cells, largest: dict[str, int], threads: int) -> Run:
     run = Run(largest)
     run.scratch, run.threads = [Scratch(scratch_sizes(largest)) for _ in range(threads)], threads
+    run.readings[:] = np.nan
     if table := p.beliefs_file:
         run.given.value, run.given.signals = scaled(p).value, scaled(p).signals
         run.given.cluster, run.given.panels = table.cluster, panels_of(p)[0]

@@ -8,8 +8,13 @@ from evocore.experiment.design import Cells, Experiment, Scenario
 from evocore.kernels.state import Run, Scratch
 
 
+def thread_bytes(largest: dict[str, int]) -> int:
+    return Scratch.bytes_needed(scratch_sizes(largest))
+
+
 def lane_bytes(largest: dict[str, int]) -> int:
-    return Run.bytes_needed(largest) + Scratch.bytes_needed(scratch_sizes(largest))
+    """With one thread."""
+    return Run.bytes_needed(largest) + thread_bytes(largest)
 
 
 def workspace_bytes(experiment: Experiment, scenario: Scenario) -> int:

@@ -2,7 +2,7 @@
 
 Cells share a test and founders if they differ only in the parameters named here, and a pool too
 if they differ only after founding. Where selection is blind to values, cells that differ only in
-those share their whole evolution. A parameter that is not named is safe: it shares nothing.
+those share their whole evolution. Cells that differ in any other parameter share nothing.
 """
 
 import hashlib
@@ -16,7 +16,7 @@ from evocore.experiment.design import Cells, changed
 _AFTER_FOUNDING = {"beta", "generations", "catastrophe_penalty", "catastrophe_chance"}
 _OF_SIGNALS = {"mu_a", "sigma_a", "share", "deceptive_share", "alignment_column"}
 _OF_VALUES = {"rho", "mu_v", "sigma_v"}
-_SCORER = ("whole_sums", "incremental", "keeps_sums", "blind", "signal_rows")
+_SCORER = ("whole_sums", "incremental", "keeps_sums", "blind", "signal_rows", "spare_column")
 
 
 class Sharing(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evocore.engine.lanes import open_lane
-from evocore.engine.memory import lane_bytes
+from evocore.engine.memory import lane_bytes, thread_bytes
 from evocore.engine.threads import perform, within_a_run
 from evocore.engine.workload import PackedBatch
 from evocore.errors import JobError
@@ -37,12 +37,16 @@ class Simulation:
         self.workload, sizes = self._batch.workload, self._batch.sizes
         self._tasks = tasks = self._batch.groups * len(batch.replicates)
         lanes = min(threads, tasks)
-        if lanes > 1 and memory is not None:
+        within = within_a_run(threads)
+        if threads > 1 and memory is not None:
             lanes = max(1, min(lanes, memory // lane_bytes(sizes)))
+            within = max(1, min(within, 1 + (memory - lane_bytes(sizes)) // thread_bytes(sizes)))
         # Sharing a run pays once its blocks can occupy more threads than whole runs would.
-        shared = min(within_a_run(threads), sizes["slots"] // (2 * BLOCK))
-        side_by_side = tasks / -(-tasks // lanes)
-        self._open(*((1, within_a_run(threads)) if 0.9 * shared > side_by_side else (lanes, 1)))
+        shared, side_by_side = (
+            min(within, sizes["slots"] // (2 * BLOCK)),
+            tasks / -(-tasks // lanes),
+        )
+        self._open(*((1, within) if 0.9 * shared > side_by_side else (lanes, 1)))
         # Neighbouring tasks share a world, so a lane takes several.
         self.workload.chunk = max(
             1, min(self._batch.groups, tasks // (16 * lanes * (1 + 3 * sizes["varies"])))

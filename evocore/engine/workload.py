@@ -39,7 +39,7 @@ class PackedBatch:
 
         clusters = experiment.scenario_of(batch.cells.start).cluster_names
         readings = {SHARE + name: METRIC.shares + i for i, name in enumerate(clusters)}
-        readings |= {name: getattr(METRIC, name) for name in METRICS if name in METRIC._fields}
+        readings |= {name: getattr(METRIC, name) for name in METRICS}
         keeps_pool = experiment.command == "run" and batch.replicates.start == 0
         self.workload = workload = Workload({})
         workload.settings, workload.cells = settings_of(p, count), as_words(Cell, derived, count)

@@ -9,12 +9,14 @@ from evocore.experiment.design import Experiment
 from evocore.experiment.tables import BELIEF_NAME, Columns
 
 
-def labelled(experiment: Experiment, columns: Columns) -> pd.DataFrame:
-    """With the factors' levels for `cell`, and names for `cluster`. Other columns are shared."""
+def labelled(experiment: Experiment, columns: Columns, copy: bool = False) -> pd.DataFrame:
+    """With the factors' levels for `cell`, and names for `cluster`."""
     frame: dict[str, Any] = {}
     for name, column in columns.items():
         if name == "cell":
-            for key, numbers in experiment.level_numbers(column).items():
+            for key, numbers in (
+                experiment.level_numbers(column) if experiment.factors else {}
+            ).items():
                 levels = experiment.levels[key]
                 named = levels.dtype.kind == "U"
                 frame[key] = _names(numbers, experiment.factors[key]) if named else levels[numbers]
@@ -25,7 +27,7 @@ def labelled(experiment: Experiment, columns: Columns) -> pd.DataFrame:
             frame["name"] = [names[each] for each in column.tolist()]
         else:
             frame[name] = column
-    return pd.DataFrame(frame, copy=False)
+    return pd.DataFrame(frame, copy=copy)
 
 
 def _names(numbers: Any, names: Sequence[str]) -> Any:

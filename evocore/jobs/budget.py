@@ -11,6 +11,8 @@ from evocore.jobs import machine
 
 BATCH_BYTES = 2**24
 """The most output of one batch, so that memory stays flat beside the final table."""
+TRIVIAL_BYTES = 2**25
+"""A job this small is not worth the millisecond that it takes to probe the machine."""
 COPIES = 3
 """Of a batch's output at once: the engine's, its columns, and those waiting to be saved."""
 USABLE = 0.9
@@ -90,7 +92,8 @@ def estimate(experiment: Experiment, threads: int | None = None) -> Estimate:
 def allot(experiment: Experiment, threads: int, here: bool = True) -> Budget:
     """Share out the memory, or refuse the job. Runs need none of it unless they happen `here`."""
     footprint = Footprint.of(experiment, here)
-    available = machine.available_memory()
+    trivial = COPIES * footprint.tables + threads * footprint.workspace <= TRIVIAL_BYTES
+    available = 4 * TRIVIAL_BYTES if trivial else machine.available_memory()
     spare = int(available * USABLE) - footprint.least
     if spare < 0:
         raise InputError(_refusal(experiment, footprint, available))

@@ -50,7 +50,7 @@ def _perform(job: Job, task: Task, budget: Budget) -> None:
     try:
         outcome = simulate(job.experiment, task, budget.threads, budget.workspaces, watch)
     except (KeyboardInterrupt, SystemExit):
-        # Python hears signals only between kernel calls, when every run is between generations.
+        # Every run has been halted at a point from which it can go on.
         with suppress(JobError):
             watch.last_checkpoint()
         raise

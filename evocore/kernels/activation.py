@@ -17,6 +17,8 @@ from evocore.kernels.rows import even_rows
 from evocore.kernels.state import Floats, Indices, Run, Scratch, Stream, Words
 from evocore.kernels.variates import fill_normal
 
+_FAINT = 1e-7
+
 
 @inline
 def _origin(run: Run, tile: int) -> int:
@@ -133,7 +135,9 @@ def _join_tiles(run: Run) -> None:
             starts[belief + 1] = entries + end - start
         entries = move_entries(run, start, end, entries)
     starts[beliefs + 1] = entries
-    test.overflows = False
+    test.overflows = test.faint = False
+    for strength in test.strength[: 0 if run.cell.binary else entries]:
+        test.faint |= (strength > 0) & (strength < _FAINT)
     even_rows(run, 0, beliefs)
     even_rows(run, beliefs, beliefs + 1)
 

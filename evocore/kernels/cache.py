@@ -25,8 +25,8 @@ _shared: list[Path] = []
 
 
 def _sources() -> list[Path]:
-    declarations = [_PACKAGE / name for name in ("parameters.py", "metrics.py", "engine/cells.py")]
-    return sorted(_PACKAGE.glob("kernels/**/*.py")) + declarations
+    others = ("parameters.py", "metrics.py", "engine/cells.py", "inputs/scales.py")
+    return sorted(_PACKAGE.glob("kernels/**/*.py")) + [_PACKAGE / name for name in others]
 
 
 @cache

@@ -11,7 +11,7 @@ from evocore.kernels.state import Brood, Genome, Run, Scratch
 @inline
 def is_related(run: Run) -> bool:
     """Whether genotypes are scored from relatives. Founders and their clones have none."""
-    return run.cell.incremental and run.cell.varies and run.generation > 0
+    return run.cell.incremental and not run.test.faint and run.cell.varies and run.generation > 0
 
 
 @inline

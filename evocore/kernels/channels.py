@@ -21,7 +21,7 @@ def channels_in(run: Run, number: int) -> tuple[int, bool]:
 
 @inline
 def keeps_sums(run: Run) -> bool:
-    return run.cell.keeps_sums and not run.ending
+    return run.cell.keeps_sums and not (run.ending or run.test.faint)
 
 
 @inline

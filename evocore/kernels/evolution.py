@@ -111,6 +111,7 @@ def _finish(workload: Workload, run: Run) -> None:
         score_population(run)
         run.labelled = False
         if run.halted:
+            run.scored = False
             return
         survey_population(run)
         read_population(run)

@@ -83,7 +83,7 @@ def _score_brood(run: Run, scratch: Scratch) -> None:
 def score_mutants(run: Run, scratch: Scratch) -> None:
     """Score a brood whose relatives are its parents, and whose changes so far are its swaps."""
     cell = run.cell
-    only_swaps = cell.incremental and not cell.resizes and run.setting.mutation_rate < 0.5
+    only_swaps = is_related(run) and not cell.resizes and run.setting.mutation_rate < 0.5
     if only_swaps:
         sum_labels(run, scratch)
     if not keeps_sums(run):

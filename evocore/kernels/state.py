@@ -157,6 +157,8 @@ class Test(Struct):
     columns: int
     size: int
     added: int
+    faint: bool
+    """Whether a strength is so small that inherited rounding would show when dividing by it."""
 
     # The start of each row again, filled up to `row_width` with spare columns.
     row_column: NDArray[np.uint16] = shape("row_entries")
@@ -297,7 +299,7 @@ class Swaps(Struct):
 
 
 class Scratch(Struct):
-    """One thread's working space. Nothing in it outlives a step."""
+    """One thread's working space. No result depends on what an earlier step left in it."""
 
     # Random numbers.
     stream: Stream

@@ -137,14 +137,13 @@ def _add_changes(run: Run, brood: Brood, loads: Ints, words: Ints, i: int) -> No
 
 
 @inline
-def _answers(words: Ints, paired: bool) -> tuple[float, float, float]:
+def _answers(words: Ints, stretch: int, paired: bool) -> tuple[float, float, float]:
     """The questions activated, and Σ S/c for the second channel and the first."""
     activated = first_total = second_total = 0.0
     one = single_zeros() + 1
-    # Single precision adds up only a few terms well.
-    for start in range(0, len(words), 128):
+    for start in range(0, len(words), stretch):
         counted = first = second = single_zeros()
-        for at in range(start, min(start + 128, len(words)), 16):
+        for at in range(start, min(start + stretch, len(words)), 16):
             count = bit_fields(words, at, 0, _COUNT_BITS if paired else 32, 0)
             weight = one / np.maximum(count, 1)
             counted = counted + count * weight
@@ -165,6 +164,8 @@ def _sum_pass(run: Run, scratch: Scratch, number: int) -> None:
     added, removed, first_change = brood.added, brood.removed, brood.first_change
     sums, loads, previous = kept.words[number], run.loads.words[number], kept.words[number, 0]
     firsts, seconds = brood.answers[channel], brood.answers[channel + paired]
+    # Single precision adds up only a few terms well, and fewer if they are alike.
+    stretch = 32 if 2 * run.cell.row_width > run.test.columns else 128
     usual = not (run.cell.linked or run.cell.row_width > _SHORT)
     # Dividing one genotype's sums while adding up the next one's keeps the processor busy.
     for i in range(brood.size + 1):
@@ -188,7 +189,9 @@ def _sum_pass(run: Run, scratch: Scratch, number: int) -> None:
         if i > 0:
             # A constant lets the compiler drop the second channel from the loop.
             answers = (
-                _answers(previous[:width], True) if paired else _answers(previous[:width], False)
+                _answers(previous[:width], stretch, True)
+                if paired
+                else _answers(previous[:width], stretch, False)
             )
             brood.activated[i - 1], seconds[i - 1], firsts[i - 1] = answers
         previous = words

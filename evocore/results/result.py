@@ -62,8 +62,7 @@ class Result:
     def table(self, name: str) -> pd.DataFrame:
         """A copy of one of the `tables`, with the swept parameters or `scenario` as columns."""
         columns = self.tables[check_choice("name", name, self.tables)]
-        copies = {key: it if key == "cell" else it.copy() for key, it in columns.items()}
-        return labelled(self.experiment, copies)
+        return labelled(self.experiment, columns, copy=True)
 
     @cached_property
     def runs(self) -> pd.DataFrame:

@@ -33,12 +33,12 @@ SETTINGS = {
 }
 PINNED = {
     2: {
-        "clonal": "207077b2dd9b",
-        "independent": "72d9e17a2b03",
-        "combined": "f267fcf87d31",
+        "clonal": "3b756cb1fa35",
+        "independent": "45bf7c396424",
+        "combined": "2e746c654446",
         "lists": "36bc8ec665e1",
-        "blocks": "3e030aaab39f",
-        "extensions": "8aab271d34cb",
+        "blocks": "ef21aeb0d64f",
+        "extensions": "1cc29a16ad99",
         "heavy tails": "492e40b189f0",
     }
 }

@@ -12,6 +12,7 @@ import evocore
 from evocore.engine.mixture import clusters_of
 from evocore.engine.simulation import Simulation
 from evocore.experiment.design import Batch
+from evocore.parameters import specs
 from twin_checks import assert_mean
 
 SMALL = {
@@ -126,17 +127,25 @@ SWITCHED_AXES = {
 }
 
 
+NEIGHBOURS = [
+    *(({"preset": "level4"}, axis) for axis in AXES),
+    *((EVERYTHING, axis) for axis in AXES | SWITCHED_AXES),
+    *(({"activation": "similarity"}, axis) for axis in ("embedding_dim", "similarity_scale")),
+    *(({"preset": "level4-mutation"}, axis) for axis in AXES),
+    ({"activation": "similarity"}, "activation_noise"),
+    ({"activation": "correlated"}, "question_correlation"),
+    *(({}, axis) for axis in ("mu_v", "mu_a", "sigma_v", "sigma_a")),
+]
+
+
+def test_every_parameter_of_a_drawn_world_is_tried_in_neighbouring_cells():
+    numeric = {name for name, spec in specs().items() if spec.kind in ("int", "float", "choice")}
+    assert numeric - {axis for _, axis in NEIGHBOURS} <= {"beta", "value_zero", "alignment_zero"}
+
+
 @pytest.mark.parametrize(
     ("setting", "axis"),
-    [
-        *(({"preset": "level4"}, axis) for axis in AXES),
-        *((EVERYTHING, axis) for axis in AXES | SWITCHED_AXES),
-        *(({"activation": "similarity"}, axis) for axis in ("embedding_dim", "similarity_scale")),
-        *(({"preset": "level4-mutation"}, axis) for axis in AXES),
-        ({"activation": "similarity"}, "activation_noise"),
-        ({"activation": "correlated"}, "question_correlation"),
-        *(({}, axis) for axis in ("mu_v", "mu_a", "sigma_v", "sigma_a")),
-    ],
+    NEIGHBOURS,
     ids=lambda each: each if isinstance(each, str) else each.get("preset", "plain"),
 )
 def test_neighbouring_cells_share_only_what_is_the_same(setting, axis):
@@ -144,6 +153,13 @@ def test_neighbouring_cells_share_only_what_is_the_same(setting, axis):
     base = SMALL | setting | {"runs": 2}
     base |= {"interaction_links": 10} if axis == "interaction_strength" else {}
     assert_cells_match_runs(base, {axis: levels})
+    assert_cells_match_runs(base | {"runs": 1}, {axis: levels[-1:], "rho": [0.1, 0.8]})
+
+
+@pytest.mark.parametrize("mutation_rate", [0, 0.01])
+def test_a_test_is_not_shared_with_a_cell_that_lays_it_out_otherwise(mutation_rate):
+    setting = {"rho": 1, "test_update_every": 1, "density": 0.7, "mutation_rate": mutation_rate}
+    assert_cells_match_runs(setting | {"runs": 2, "threads": 1}, {"generations": [10, 100]})
 
 
 @each_setting

@@ -121,6 +121,7 @@ def test_batches_shrink_to_the_memory_that_is_left(monkeypatch):
     needs, roomy = budget.Footprint.of(experiment), evocore.execute(experiment)
     available = int((needs.least + 20 * needs.run) / budget.USABLE)
     monkeypatch.setattr(machine, "available_memory", lambda: available)
+    monkeypatch.setattr(budget, "TRIVIAL_BYTES", 0)
     allotted = budget.allot(experiment, threads=2)
     assert allotted.batch <= 5
     assert needs.tables + allotted.workspaces + allotted.batch * needs.run <= available

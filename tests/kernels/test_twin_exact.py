@@ -266,3 +266,19 @@ def test_the_public_scorer(binary, form):
     signal = rng.normal(size=300)
     expected = twin.score(held_matrix(genomes, 300), signal, activation)
     assert evocore.score(genomes, signal, form(activation)) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("top", [4.49, 5.99, 9.99])
+@pytest.mark.parametrize(("questions", "held"), [(256, 1), (256, 3), (1000, 2), (100, 50)])
+def test_signals_that_are_all_far_from_zero_are_scored_precisely(top, questions, held):
+    rng = np.random.default_rng(0)
+    signal, test = rng.uniform(top - 1, top, 400), np.ones((400, questions))
+    genomes = np.array([rng.permutation(400)[:held] for _ in range(300)])
+    assert_close(evocore.score(genomes, signal, test), signal[genomes].mean(axis=1), "fitness")
+
+
+def test_a_faint_strength_that_is_left_alone_on_a_question_is_scored_precisely():
+    faint = {"activation": "similarity", "similarity_scale": 60, "activation_noise": 0}
+    sizes = {"questions": 2, "density": 0.5, "beliefs": 300, "beliefs_per_model": 4}
+    long = {"generations": 256, "population": 100, "beta": 0, "mutation_rate": 0.2}
+    replay(every=8, **faint | sizes | long, sigma_a=2.4)
