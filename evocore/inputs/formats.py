@@ -20,7 +20,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from evocore.errors import InputError
 from evocore.inputs.checks import MOST_BELIEFS, admit_file, check_size, check_unpacked, reading
 from evocore.inputs.headers import Header
-from evocore.inputs.sheet import NUMBER, Sheet, text
+from evocore.inputs.sheet import SCORE, Sheet, text
 
 MOST_BYTES = 2**31
 MOST_JSON_BYTES = 2**28
@@ -241,13 +241,17 @@ def _check_swallowed(
     if not len(rows := np.flatnonzero(broken)):
         return
     gap, other = re.escape(mark), f"[^{re.escape(mark)}\n]*"
-    cells = (f" *(?:{NUMBER})? *" if at in scores else other for at in range(max(scores) + 1))
-    line = re.compile(rf"(?=.*\d)(?=(?:{other}{gap}){{{len(part) - 1}}}){gap.join(cells)}({gap}|$)")
+    score = SCORE.replace(",", "") if mark == "," else SCORE
+    cells = (f" *{score} *" if at in scores else other for at in range(max(scores) + 1))
+    line = re.compile(rf"(?=.*\d){gap.join(cells)}({gap}|$)")
     for row, *own in zip(rows, *(it.take(rows).to_pylist() for it in part), strict=True):
-        if sum(bool(line.match(each)) for each in mark.join(own).split("\n")) > 1:
+        # Rows may stop at their last filled cell.
+        gaps = max(at for at, cell in enumerate(own) if cell)
+        lines = (each for each in mark.join(own).split("\n") if each.count(mark) >= gaps)
+        if sum(bool(line.match(each)) for each in lines) > 1:
             raise InputError(
                 f"{subject}, row {first + row}: check its quotes. One opens here and takes in "
-                f"the rows below. {_QUOTES}"
+                f"the rows below. {_QUOTES} If the lines are one cell, use Parquet or JSON."
             )
 
 

@@ -15,6 +15,8 @@ from evocore.errors import InputError
 NUMBER = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?"
 _THOUSANDS_OR_DECIMALS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _NO_NUMBER = ("", "na", "n/a", "#n/a", "nan", "null", "none")
+SCORE = rf"(?:[+−-]?[.,]?\d[\d.,]*(?:[eE][+−-]?\d+)?|(?i:{'|'.join(_NO_NUMBER)}))"
+"""Roughly what a cell of scores may hold, gaps included."""
 
 
 @dataclass(frozen=True)

@@ -128,6 +128,22 @@ def test_stray_quotes_swallow_no_row(tmp_path, mark, between, contents):
         read_beliefs(path, drop_incomplete=True)
 
 
+@pytest.mark.parametrize("mark", ["\t", ","])
+@pytest.mark.parametrize(
+    "contents",
+    [
+        'value,alignment,note\n1,NA,"opens\n5,6,closes"\n7,8,y\n',
+        'value,alignment,note\n1,2,"opens\nnull,4,x\n5,N/A,closes"\n7,8,y\n',
+        'value,alignment,note\n1,2,"opens\n−5,6,closes"\n7,8,y\n',
+        'value,alignment,note,more\n1,2,"opens\n5,6,closes"\n7,8,y\n',
+    ],
+    ids=["gap above", "gaps below", "minus sign", "short rows"],
+)
+def test_stray_quotes_swallow_no_untidy_row(tmp_path, mark, contents):
+    with pytest.raises(InputError, match="row 2: check its quotes"):
+        read_beliefs(written(tmp_path, "a.tsv", contents.replace(",", mark)), drop_incomplete=True)
+
+
 def test_a_wide_table_names_its_nearest_columns(tmp_path):
     header = ",".join([*(f"score {number}" for number in range(300)), "true value"])
     path = written(tmp_path, "a.csv", f'{header}\n"{"0.5, " * 50_000}"\n')
