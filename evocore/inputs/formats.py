@@ -32,6 +32,12 @@ INDEX = "__index_level_0__"
 SEPARATORS = ",\t;|"
 
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average):?", re.IGNORECASE)
+_STATISTIC = re.compile(
+    r"(s[de]m?|std?\.? ?(dev)?|standard \w+|median|min(imum)?|max(imum)?|count|n)[.:]?",
+    re.IGNORECASE,
+)
+_FOOT = 20
+"""How many of a table's last rows may be statistics and notes."""
 _RAGGED = "Name each column, and use semicolons with decimal commas."
 _QUOTES = 'Put a cell that starts with " inside quotes, and double the quotes in it.'
 
@@ -264,7 +270,10 @@ def _gathered(
 ) -> Sheet:
     """The chosen columns of the rows that hold anything. `first` is the first row's number."""
     columns: dict[str, list[Any]] = {name: [] for name in places}
-    numbers, label, width = [np.zeros(0, np.intp)], "", len(header.cells)
+    numbers, width = [np.zeros(0, np.intp)], len(header.cells)
+    # Before the first named column there may be a margin, or an index.
+    named = next((at for at, name in enumerate(header.cells) if name), 0)
+    foot: list[tuple[int, bool, list[str]]] = []
     for part in parts:
         filled = np.array([_filled(column) for column in part])
         for row, column in np.argwhere(filled[width:].T)[:1]:
@@ -272,21 +281,36 @@ def _gathered(
                 f"{subject}, row {first + row}, column {width + column + 1}: the header has only "
                 f"{width} columns. {_RAGGED}"
             )
-        if len(rows := np.flatnonzero(filled.any(axis=0))):
-            label = str(part[0][int(rows[-1])].as_py())
+        rows = np.flatnonzero(filled.any(axis=0))
+        for row in rows[-_FOOT:].tolist():
+            cells = [str(column[row].as_py()).strip() for column in part[: named + 1]]
+            foot.append((first + row, filled[:, row].sum() == 1, cells))
         for name, place in places.items():
             columns[name].append(part[place].take(rows))
         numbers.append(first + rows)
         first += len(part[0])
     number = np.concatenate(numbers)
     check_size(subject, len(number), MOST_BELIEFS, "rows")
-    if _SUMMARY.fullmatch(label.strip()) and places.get("cluster") != 0:
-        raise InputError(
-            f"{subject}, row {number[-1]}, column 1: {label!r} looks like a summary, not a belief. "
-            "Delete the row, or move it up if it is a belief."
-        )
+    _check_foot(subject, foot, places.get("cluster"))
     whole = {name: pa.chunked_array(each or [pa.nulls(0)]) for name, each in columns.items()}
     return Sheet(subject, whole, lambda at: f"row {number[at]}")
+
+
+def _check_foot(subject: str, foot: list[tuple[int, bool, list[str]]], cluster: int | None) -> None:
+    """Refuse a total or mean that only other statistics and notes follow.
+
+    Each row comes as its number, whether it has just one cell, and its leading cells.
+    """
+    for number, is_note, cells in reversed(foot):
+        for column, label in enumerate(cells):
+            if _SUMMARY.fullmatch(label) and column != cluster:
+                raise InputError(
+                    f"{subject}, row {number}, column {column + 1}: {label!r} looks like a "
+                    "summary, not a belief. Delete the row and any below it, or move it up if it "
+                    "is a belief."
+                )
+        if not (is_note or any(map(_STATISTIC.fullmatch, cells))):
+            return
 
 
 def _filled(column: Any) -> Any:

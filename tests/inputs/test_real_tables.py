@@ -144,6 +144,32 @@ def test_stray_quotes_swallow_no_untidy_row(tmp_path, mark, contents):
         read_beliefs(written(tmp_path, "a.tsv", contents.replace(",", mark)), drop_incomplete=True)
 
 
+@pytest.mark.parametrize(
+    ("contents", "column"),
+    [
+        ("id,value,alignment\na,1,2\nMean,1,2\nSD,0,0\nMax,1,2\n", 1),
+        ("id,value,alignment\na,1,2\nTotal,1,2\n\nSource: a survey\n", 1),
+        (",id,value,alignment\n0,a,1,2\n1,Total,1,2\n", 2),
+    ],
+    ids=["more statistics", "note", "index"],
+)
+def test_a_summary_is_not_a_belief(tmp_path, contents, column):
+    with pytest.raises(InputError, match=f"row 3, column {column}.*summary"):
+        read_beliefs(written(tmp_path, "a.csv", contents), drop_incomplete=True)
+
+
+def test_a_summary_is_found_beside_a_margin(tmp_path):
+    table = RATINGS.assign(item=[*"abcd", "Average"])
+    table.to_excel(tmp_path / "a.xlsx", index=False, startrow=1, startcol=1)
+    with pytest.raises(InputError, match="row 7, column 2: 'Average' looks like a summary"):
+        read_beliefs(tmp_path / "a.xlsx", **READ)
+
+
+def test_an_item_may_be_named_like_a_statistic(tmp_path):
+    path = written(tmp_path, "a.csv", "id,value,alignment\nSum,1,2\nND,3,4\nSD,5,6\n")
+    assert read_beliefs(path).value.tolist() == [1, 3, 5]
+
+
 def test_a_wide_table_names_its_nearest_columns(tmp_path):
     header = ",".join([*(f"score {number}" for number in range(300)), "true value"])
     path = written(tmp_path, "a.csv", f'{header}\n"{"0.5, " * 50_000}"\n')
