@@ -1,7 +1,7 @@
 """Which of a table's columns the user means."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
 from unicodedata import normalize
@@ -50,22 +50,25 @@ class Header:
     def levels(self, typed: str | Sequence[str]) -> tuple[str, ...]:
         """The judges and panels that were asked for. Commas part them, unless a header has them."""
         if isinstance(typed, str):
-            typed = self._parts(typed, ",")
+            levels = [""]
+            for name, mark in self._parts(typed, ",+"):
+                levels[-1:] = [levels[-1] + name, ""] if mark == "," else [levels[-1] + name + mark]
+            typed = [level.strip() for level in levels if level.strip()] or [typed]
         return tuple(dict.fromkeys(typed))
 
     def members(self, level: str) -> list[str]:
         """The judges of a panel such as A+B."""
-        return self._parts(level, "+")
+        return [name.strip() for name, _ in self._parts(level, "+") if name.strip()] or [level]
 
-    def _parts(self, text: str, mark: str) -> list[str]:
-        """Split at the mark, but keep together the longest stretches that are headers."""
-        pieces, parts = text.split(mark), []
+    def _parts(self, text: str, marks: str) -> Iterator[tuple[str, str]]:
+        """Each name and the mark after it. The longest stretches that are headers stay whole."""
+        pieces = [*re.split(f"([{marks}])", text), ""]
+        most = 1 + 2 * max((sum(map(name.count, marks)) for name in self._plain), default=0)
         while pieces:
-            ends = range(len(pieces), 1, -1)
-            end = next((end for end in ends if mark.join(pieces[:end]) in self), 1)
-            parts.append(mark.join(pieces[:end]).strip())
-            del pieces[:end]
-        return [part for part in parts if part] or [text]
+            ends = range(min(most, len(pieces) - 1), 1, -2)
+            end = next((end for end in ends if "".join(pieces[:end]) in self), 1)
+            yield "".join(pieces[:end]), pieces[end]
+            del pieces[: end + 1]
 
     def _missing(self, subject: str, key: str, name: str) -> InputError:
         names = {plain(cell): cell for cell in self.cells if cell}

@@ -199,6 +199,8 @@ def test_a_header_that_matches_as_typed_comes_first():
     assert judges("A+B") == ("A+B",)
     assert judges("B + A") == ("A", "B")
     assert judges("A, revised,B") == ("A, revised", "B")
+    assert judges("A, revised+B") == ("A, revised", "B")
+    assert judges("B+A, revised,C++") == ("A, revised", "B", "C++")
     assert judges("C+++B") == ("B", "C++")
     assert read_beliefs(table, **READ | {"alignment_column": "a"}).alignment.tolist() == [7] * 5
 
