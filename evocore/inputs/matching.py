@@ -19,15 +19,28 @@ def matched(table: BeliefTable, matrix: ActivationMatrix) -> ActivationMatrix:
     order = _by_label(table, matrix) if matrix.labels is not None else None
     if order is not None:
         return take_rows(matrix, order)
-    if rows == kept:
-        return matrix
-    if rows == (read := kept + len(dropped)):
-        return take_rows(matrix, np.delete(np.arange(rows), dropped))
+    if rows in (kept, read := kept + len(dropped)):
+        order = np.arange(rows) if rows == kept else np.delete(np.arange(rows), dropped)
+        _check_numbering(table, matrix, order)
+        return matrix if rows == kept else take_rows(matrix, order)
     hint = " It may need transposing." if columns == read else ""
     raise InputError(
         f"activation_file has {rows} rows and {columns} columns, and must have one row "
         f"for each of the {read} beliefs in beliefs_file.{hint}"
     )
+
+
+def _check_numbering(table: BeliefTable, matrix: ActivationMatrix, order: NDArray[np.intp]) -> None:
+    """A saved index of 0, 1, 2 … may be positions or names. It must not matter which."""
+    if table.names and matrix.label_column == "":
+        named = _words(matrix.labels).get_indexer(_words(table.names))
+        if (named >= 0).all() and (named != order).any():
+            column = table.selection.name_column
+            raise InputError(
+                f"activation_file numbers its rows from 0, and the column {column!r} of "
+                f"beliefs_file has those numbers in another order. Head the matrix's numbers "
+                f"{column!r} to match rows by name, or save it without them to match by position."
+            )
 
 
 def _by_label(table: BeliefTable, matrix: ActivationMatrix) -> NDArray[np.intp] | None:

@@ -296,6 +296,17 @@ def test_an_index_that_was_saved_labels_the_rows(tmp_path, name, write):
         matrix_of(RATINGS, tmp_path / name, name_column=None)
 
 
+def test_numbered_rows_are_not_guessed_to_be_positions(tmp_path):
+    table, path = RATINGS.assign(item=range(5)), tmp_path / "a.csv"
+    TEST.to_csv(path)
+    assert matrix_of(table, path) == read_activation(TEST.drop(index=2))
+    table = saved(tmp_path, table[::-1], "csv")
+    with pytest.raises(InputError, match="'item' of beliefs_file has those numbers in another"):
+        matrix_of(table, path)
+    TEST.to_csv(path, index_label="item")
+    assert matrix_of(table, path) == read_activation(TEST.drop(index=2)[::-1])
+
+
 def test_a_workbook_keeps_all_digits_of_a_name(tmp_path):
     path = saved(tmp_path, RATINGS.assign(item=np.arange(5) + 10**12), "xlsx")
     assert read_beliefs(path, **READ).names[1] == "1000000000001"
