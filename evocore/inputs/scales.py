@@ -47,7 +47,9 @@ def _column(scores: NDArray[np.float64], zero: Any, standardise: bool) -> NDArra
     if isinstance(zero, str):
         zero = float(scores.mean() if zero == "mean" else np.median(scores))
     if zero:
-        scores = np.where(abs(scores - zero) <= TIE * abs(zero), 0.0, scores - zero)
+        # A column of 32-bit numbers holds 0.7 as 0.69999999.
+        tied = (abs(scores - zero) <= TIE * abs(zero)) | (scores == float(np.float32(zero)))
+        scores = np.where(tied, 0.0, scores - zero)
     return scores / spread if standardise else scores
 
 

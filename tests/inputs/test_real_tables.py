@@ -234,6 +234,12 @@ def test_what_was_read_is_said():
     ]
 
 
+def test_a_score_at_zero_has_no_sign_in_single_precision():
+    table = pd.DataFrame({"value": [0.7, 0.1, 0.1, 0.9], "alignment": [1, 0.3, 1, 0]}, dtype="f4")
+    setting = {"value_zero": 0.7, "alignment_zero": 0.3, "beliefs_per_model": 2}
+    assert evocore.plan("run", beliefs_file=table, **setting).data_notes[0].endswith(" 25.0%.")
+
+
 @pytest.mark.parametrize("kind", WRITERS)
 def test_a_matrix_may_be_a_table(tmp_path, kind):
     expected = read_activation(TEST.drop(index=2).to_numpy())
