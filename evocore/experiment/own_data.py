@@ -10,7 +10,8 @@ from evocore.inputs import read_data
 from evocore.inputs.data import ActivationMatrix, BeliefTable, Data
 from evocore.inputs.headers import Selection
 
-ONE_VALUE = (*Selection._fields, "value_zero", "alignment_zero", "standardise")
+_SCALES = ("value_zero", "alignment_zero", "standardise")
+ONE_VALUE = tuple(key for key in (*Selection._fields, *_SCALES) if key != "alignment_column")
 """These shape the pool that all cells of a scenario share. Only its judges can be swept."""
 
 
@@ -38,7 +39,7 @@ class Reader:
         """These values with data in place of its sources, and the columns that were found."""
         values = dict(values)
         for key in ONE_VALUE:
-            if isinstance(values.get(key), tuple) and key != "alignment_column":
+            if isinstance(values.get(key), tuple):
                 if len(set(values[key])) > 1:
                     raise InputError(f"{key} takes one value. To try several, give scenarios.")
                 values[key] = values[key][0]

@@ -72,6 +72,8 @@ def _points(given: Any, flags: Layer) -> Values:
     for key, column in points.items():
         if key in flags:
             raise InputError(f"{key} is given twice: by itself, and in design.")
+        if key in own_data.ONE_VALUE:
+            raise InputError(f"{key} takes one value. Give it by itself, not in design.")
         if key in specs(Sampling) or None in column:
             raise InputError(f"{key} cannot differ between the points of design in this way.")
     return points
