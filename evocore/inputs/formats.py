@@ -20,7 +20,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from evocore.errors import InputError
 from evocore.inputs.checks import MOST_BELIEFS, admit_file, check_size, check_unpacked, reading
 from evocore.inputs.headers import Header
-from evocore.inputs.sheet import NUMBER, Sheet, text
+from evocore.inputs.sheet import SCORE, Sheet, text
 
 MOST_BYTES = 2**31
 MOST_JSON_BYTES = 2**28
@@ -32,6 +32,12 @@ INDEX = "__index_level_0__"
 SEPARATORS = ",\t;|"
 
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average):?", re.IGNORECASE)
+_STATISTIC = re.compile(
+    r"(s[de]m?|std?\.? ?(dev)?|standard \w+|median|min(imum)?|max(imum)?|count|n)[.:]?",
+    re.IGNORECASE,
+)
+_FOOT = 20
+"""How many of a table's last rows may be statistics and notes."""
 _RAGGED = "Name each column, and use semicolons with decimal commas."
 _QUOTES = 'Put a cell that starts with " inside quotes, and double the quotes in it.'
 
@@ -241,13 +247,17 @@ def _check_swallowed(
     if not len(rows := np.flatnonzero(broken)):
         return
     gap, other = re.escape(mark), f"[^{re.escape(mark)}\n]*"
-    cells = (f" *(?:{NUMBER})? *" if at in scores else other for at in range(max(scores) + 1))
-    line = re.compile(rf"(?=.*\d)(?=(?:{other}{gap}){{{len(part) - 1}}}){gap.join(cells)}({gap}|$)")
+    score = SCORE.replace(",", "") if mark == "," else SCORE
+    cells = (f" *{score} *" if at in scores else other for at in range(max(scores) + 1))
+    line = re.compile(rf"(?=.*\d){gap.join(cells)}({gap}|$)")
     for row, *own in zip(rows, *(it.take(rows).to_pylist() for it in part), strict=True):
-        if sum(bool(line.match(each)) for each in mark.join(own).split("\n")) > 1:
+        # Rows may stop at their last filled cell.
+        gaps = max(at for at, cell in enumerate(own) if cell)
+        lines = (each for each in mark.join(own).split("\n") if each.count(mark) >= gaps)
+        if sum(bool(line.match(each)) for each in lines) > 1:
             raise InputError(
                 f"{subject}, row {first + row}: check its quotes. One opens here and takes in "
-                f"the rows below. {_QUOTES}"
+                f"the rows below. {_QUOTES} If the lines are one cell, use Parquet or JSON."
             )
 
 
@@ -260,7 +270,10 @@ def _gathered(
 ) -> Sheet:
     """The chosen columns of the rows that hold anything. `first` is the first row's number."""
     columns: dict[str, list[Any]] = {name: [] for name in places}
-    numbers, label, width = [np.zeros(0, np.intp)], "", len(header.cells)
+    numbers, width = [np.zeros(0, np.intp)], len(header.cells)
+    # Before the first named column there may be a margin, or an index.
+    named = next((at for at, name in enumerate(header.cells) if name), 0)
+    foot: list[tuple[int, bool, list[str]]] = []
     for part in parts:
         filled = np.array([_filled(column) for column in part])
         for row, column in np.argwhere(filled[width:].T)[:1]:
@@ -268,21 +281,36 @@ def _gathered(
                 f"{subject}, row {first + row}, column {width + column + 1}: the header has only "
                 f"{width} columns. {_RAGGED}"
             )
-        if len(rows := np.flatnonzero(filled.any(axis=0))):
-            label = str(part[0][int(rows[-1])].as_py())
+        rows = np.flatnonzero(filled.any(axis=0))
+        for row in rows[-_FOOT:].tolist():
+            cells = [str(column[row].as_py()).strip() for column in part[: named + 1]]
+            foot.append((first + row, filled[:, row].sum() == 1, cells))
         for name, place in places.items():
             columns[name].append(part[place].take(rows))
         numbers.append(first + rows)
         first += len(part[0])
     number = np.concatenate(numbers)
     check_size(subject, len(number), MOST_BELIEFS, "rows")
-    if _SUMMARY.fullmatch(label.strip()) and places.get("cluster") != 0:
-        raise InputError(
-            f"{subject}, row {number[-1]}, column 1: {label!r} looks like a summary, not a belief. "
-            "Delete the row, or move it up if it is a belief."
-        )
+    _check_foot(subject, foot, places.get("cluster"))
     whole = {name: pa.chunked_array(each or [pa.nulls(0)]) for name, each in columns.items()}
     return Sheet(subject, whole, lambda at: f"row {number[at]}")
+
+
+def _check_foot(subject: str, foot: list[tuple[int, bool, list[str]]], cluster: int | None) -> None:
+    """Refuse a total or mean that only other statistics and notes follow.
+
+    Each row comes as its number, whether it has just one cell, and its leading cells.
+    """
+    for number, is_note, cells in reversed(foot):
+        for column, label in enumerate(cells):
+            if _SUMMARY.fullmatch(label) and column != cluster:
+                raise InputError(
+                    f"{subject}, row {number}, column {column + 1}: {label!r} looks like a "
+                    "summary, not a belief. Delete the row and any below it, or move it up if it "
+                    "is a belief."
+                )
+        if not (is_note or any(map(_STATISTIC.fullmatch, cells))):
+            return
 
 
 def _filled(column: Any) -> Any:

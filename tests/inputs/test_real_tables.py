@@ -128,6 +128,48 @@ def test_stray_quotes_swallow_no_row(tmp_path, mark, between, contents):
         read_beliefs(path, drop_incomplete=True)
 
 
+@pytest.mark.parametrize("mark", ["\t", ","])
+@pytest.mark.parametrize(
+    "contents",
+    [
+        'value,alignment,note\n1,NA,"opens\n5,6,closes"\n7,8,y\n',
+        'value,alignment,note\n1,2,"opens\nnull,4,x\n5,N/A,closes"\n7,8,y\n',
+        'value,alignment,note\n1,2,"opens\n−5,6,closes"\n7,8,y\n',
+        'value,alignment,note,more\n1,2,"opens\n5,6,closes"\n7,8,y\n',
+    ],
+    ids=["gap above", "gaps below", "minus sign", "short rows"],
+)
+def test_stray_quotes_swallow_no_untidy_row(tmp_path, mark, contents):
+    with pytest.raises(InputError, match="row 2: check its quotes"):
+        read_beliefs(written(tmp_path, "a.tsv", contents.replace(",", mark)), drop_incomplete=True)
+
+
+@pytest.mark.parametrize(
+    ("contents", "column"),
+    [
+        ("id,value,alignment\na,1,2\nMean,1,2\nSD,0,0\nMax,1,2\n", 1),
+        ("id,value,alignment\na,1,2\nTotal,1,2\n\nSource: a survey\n", 1),
+        (",id,value,alignment\n0,a,1,2\n1,Total,1,2\n", 2),
+    ],
+    ids=["more statistics", "note", "index"],
+)
+def test_a_summary_is_not_a_belief(tmp_path, contents, column):
+    with pytest.raises(InputError, match=f"row 3, column {column}.*summary"):
+        read_beliefs(written(tmp_path, "a.csv", contents), drop_incomplete=True)
+
+
+def test_a_summary_is_found_beside_a_margin(tmp_path):
+    table = RATINGS.assign(item=[*"abcd", "Average"])
+    table.to_excel(tmp_path / "a.xlsx", index=False, startrow=1, startcol=1)
+    with pytest.raises(InputError, match="row 7, column 2: 'Average' looks like a summary"):
+        read_beliefs(tmp_path / "a.xlsx", **READ)
+
+
+def test_an_item_may_be_named_like_a_statistic(tmp_path):
+    path = written(tmp_path, "a.csv", "id,value,alignment\nSum,1,2\nND,3,4\nSD,5,6\n")
+    assert read_beliefs(path).value.tolist() == [1, 3, 5]
+
+
 def test_a_wide_table_names_its_nearest_columns(tmp_path):
     header = ",".join([*(f"score {number}" for number in range(300)), "true value"])
     path = written(tmp_path, "a.csv", f'{header}\n"{"0.5, " * 50_000}"\n')
@@ -157,6 +199,8 @@ def test_a_header_that_matches_as_typed_comes_first():
     assert judges("A+B") == ("A+B",)
     assert judges("B + A") == ("A", "B")
     assert judges("A, revised,B") == ("A, revised", "B")
+    assert judges("A, revised+B") == ("A, revised", "B")
+    assert judges("B+A, revised,C++") == ("A, revised", "B", "C++")
     assert judges("C+++B") == ("B", "C++")
     assert read_beliefs(table, **READ | {"alignment_column": "a"}).alignment.tolist() == [7] * 5
 
@@ -169,6 +213,7 @@ def test_a_header_that_matches_as_typed_comes_first():
         ({"value_zero": "middle"}, "mean or median"),
         ({"value_zero": "nan"}, "mean or median"),
         ({"value_zero": "2,3"}, "takes one value"),
+        ({"design": {"standardise": [True, True], "beta": [1, 2]}}, "not in design"),
         ({"alignment_column": "A+a"}, "names a judge twice"),
         ({"name_column": "human"}, "another use"),
         ({"evaluator_rule": "min"}, "no effect here.*a panel in alignment_column"),
@@ -188,6 +233,12 @@ def test_what_was_read_is_said():
         "Read 4 rows of table, leaving out 1 incomplete.\nCorrelation with human, and deceptive "
         f"share: A {r['A']:.2f}, 25.0%; B {r['B']:.2f}, 50.0%."
     ]
+
+
+def test_a_score_at_zero_has_no_sign_in_single_precision():
+    table = pd.DataFrame({"value": [0.7, 0.1, 0.1, 0.9], "alignment": [1, 0.3, 1, 0]}, dtype="f4")
+    setting = {"value_zero": 0.7, "alignment_zero": 0.3, "beliefs_per_model": 2}
+    assert evocore.plan("run", beliefs_file=table, **setting).data_notes[0].endswith(" 25.0%.")
 
 
 @pytest.mark.parametrize("kind", WRITERS)
@@ -250,6 +301,17 @@ def test_an_index_that_was_saved_labels_the_rows(tmp_path, name, write):
     assert matrix_of(RATINGS, tmp_path / name) == read_activation(TEST.drop(index=2))
     with pytest.raises(InputError, match="--name-column"):
         matrix_of(RATINGS, tmp_path / name, name_column=None)
+
+
+def test_numbered_rows_are_not_guessed_to_be_positions(tmp_path):
+    table, path = RATINGS.assign(item=range(5)), tmp_path / "a.csv"
+    TEST.to_csv(path)
+    assert matrix_of(table, path) == read_activation(TEST.drop(index=2))
+    table = saved(tmp_path, table[::-1], "csv")
+    with pytest.raises(InputError, match="'item' of beliefs_file has those numbers in another"):
+        matrix_of(table, path)
+    TEST.to_csv(path, index_label="item")
+    assert matrix_of(table, path) == read_activation(TEST.drop(index=2)[::-1])
 
 
 def test_a_workbook_keeps_all_digits_of_a_name(tmp_path):
