@@ -132,6 +132,7 @@ def _population(p: Cells, d: Cells) -> None:
     unchanged = unchanged * (1 - p.gain_rate) ** p.beliefs_per_model
     d["most_births"] = d.varies * _bound(p.population * (1 - unchanged), p.population)
     d["slots"] = p.population + d.most_births
+    d["kept_weights"] = _least(d.slots, 2**20)
     d["blocks"] = _steps(d.slots, BLOCK) + 1
 
 
@@ -233,6 +234,8 @@ def _sums(p: Cells, d: Cells) -> None:
     # activation that is left alone on a question magnifies that.
     d["incremental"] = reach <= _choose(d.binary, 1e4, 10)
     near = (reach <= _WHOLE_REACH) & (reach * d.capacity <= _WHOLE_SUM) & (p.noise_df == inf)
+    # Single precision counts this many questions exactly.
+    near = near & (d.most_columns <= 2**27)
     d["whole_sums"] = d.binary & near
     d["dense"] = d.whole_sums & (d.row_width > 0.4 * d.spare_column + 16)
     d["row_width"] = _choose(d.dense, d.spare_column, d.row_width)

@@ -23,7 +23,8 @@ _WORKLOAD_STATE = ("next_task", "chunk", "final", "history", "pool")
 _RUN_STATE = [
     path
     for path, _, _ in Run.leaves()
-    if path not in ("threads", "halted", "roulette.mutants") and not path.startswith("given.")
+    if path not in ("threads", "halted", "roulette.mutants", "roulette.weights")
+    and not path.startswith("given.")
 ]
 
 

@@ -9,6 +9,7 @@ from math import inf
 import numpy as np
 from numba import get_thread_id, int64, prange, uint64
 
+from evocore.kernels._native.instructions import copy
 from evocore.kernels.binomial import binomial
 from evocore.kernels.blocks import bounds, check_finished, fetch_traits, genotype_blocks, is_serial
 from evocore.kernels.constants import BLOCK, PURPOSE, TRAIT
@@ -54,6 +55,11 @@ def _weigh_struck(run: Run, weights: Floats, counts: Indices, struck: Indices) -
     return peak
 
 
+@inline
+def _keeps_weights(run: Run) -> bool:
+    return bool(BLOCK < run.population.size <= len(run.roulette.weights))
+
+
 @njit
 def _weigh_block(run: Run, scratch: Scratch, block: int) -> None:
     """Each genotype's count × exp(β·F), relative to the block's best, into `scratch.weights`."""
@@ -74,6 +80,8 @@ def _weigh_block(run: Run, scratch: Scratch, block: int) -> None:
         for i in range(len(weights)):
             weights[i] = counts[i] * _softmax(beta, weights[i], peak)
     run.roulette.peak[block], run.roulette.mass[block] = peak, accumulate(weights, scratch.wheel)
+    if _keeps_weights(run):
+        copy(weights, run.roulette.weights[start:])
 
 
 @njit
@@ -109,7 +117,11 @@ def _spin_block(run: Run, scratch: Scratch, block: int) -> None:
     population, roulette, resizes = run.population, run.roulette, run.cell.resizes
     start, stop = bounds(block, BLOCK, population.size)
     clones, mutants = population.count[population.side, start:stop], roulette.mutants[start:stop]
-    _weigh_block(run, scratch, block)
+    if _keeps_weights(run):
+        copy(roulette.weights[start:stop], scratch.weights)
+        accumulate(scratch.weights[: stop - start], scratch.wheel)
+    else:
+        _weigh_block(run, scratch, block)
     children, births, wheel = int64(roulette.quota[block]), 0, scratch.wheel
     if children and run.cell.varies:
         chance = run.births.chance[run.cell.capacity]

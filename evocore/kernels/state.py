@@ -211,6 +211,8 @@ class Roulette(Struct):
     """Selection in progress: per genotype, and per block of genotypes."""
 
     mutants: Indices = shape("slots")
+    weights: Floats = shape("kept_weights")
+    """Kept from weighing to spinning, unless the population is too large to spare the memory."""
     peak: Floats = shape("blocks")
     """The highest score, to which the block's weights are relative."""
     mass: Floats = shape("blocks")

@@ -1,13 +1,15 @@
 """Drawing without replacement."""
 
 import numpy as np
-from numba import uint32, uint64
+from numba import float32, int32, uint32, uint64
 
-from evocore.kernels.jit import njit
+from evocore.kernels.jit import inline, njit
 from evocore.kernels.rng import derive, fill_bits, reserve
 from evocore.kernels.state import Indices, Scratch
 
 _32, _LOW = np.uint64(32), np.uint64(2**32 - 1)
+_SPLIT = 512
+"""Up to here single precision tells the two digits of a draw apart exactly."""
 
 
 @njit
@@ -27,13 +29,27 @@ def fill_below(scratch: Scratch, limit: int, out: Indices) -> None:
             part[i] = product >> _32
 
 
+@inline
+def _fill_two_below(scratch: Scratch, limit: int, first: Indices, second: Indices) -> None:
+    """Numbers below the limit and below the next, as the two digits of one draw."""
+    fill_below(scratch, limit * (limit + 1), first)
+    base, inverse = int32(limit), float32(1 / limit)
+    for i in range(len(first)):
+        both = int32(first[i])
+        second[i] = digit = int32((float32(both) + float32(0.5)) * inverse)
+        first[i] = int32(both - digit * base)
+
+
 @njit
 def draw_few(scratch: Scratch, choices: int, size: int, out: Indices) -> None:
     """As `draw_subsets` but in no fair order, by Floyd's method. Quicker for short rows."""
     picks, rows = scratch.offsets, len(out) // size
     for place in range(size):
         new, last = picks[place * rows :][:rows], uint32(choices - size + place)
-        fill_below(scratch, last + 1, new)
+        if choices > _SPLIT or (place == size - 1 and size % 2):
+            fill_below(scratch, last + 1, new)
+        elif place % 2 == 0:
+            _fill_two_below(scratch, last + 1, new, picks[(place + 1) * rows :])
         for before in range(place):
             old = picks[before * rows :]
             for row in range(rows):

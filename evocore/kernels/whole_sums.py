@@ -38,8 +38,12 @@ _EXPONENT = np.uint64(0x7FF << 52)
 def _reach(numbers: Floats, beliefs: Indices) -> float:
     # Positive floats sort as their bits do, and integers are quicker to compare.
     reach = bits_of(1e-280)
-    for belief in beliefs:
-        reach = max(reach, bits_of(abs(numbers[belief])))
+    if len(beliefs) == len(numbers) - 1:
+        for i in range(len(beliefs)):
+            reach = max(reach, bits_of(abs(numbers[i])))
+    else:
+        for belief in beliefs:
+            reach = max(reach, bits_of(abs(numbers[belief])))
     return from_bits(reach)
 
 
@@ -139,22 +143,23 @@ def _add_changes(run: Run, brood: Brood, loads: Ints, words: Ints, i: int) -> No
 @inline
 def _answers(words: Ints, stretch: int, paired: bool) -> tuple[float, float, float]:
     """The questions activated, and Σ S/c for the second channel and the first."""
-    activated = first_total = second_total = 0.0
-    one = single_zeros() + 1
-    for start in range(0, len(words), stretch):
-        counted = first = second = single_zeros()
-        for at in range(start, min(start + stretch, len(words)), 16):
+    first_total = second_total = 0.0
+    counted, one, at = single_zeros(), single_zeros() + 1, 0
+    while at < len(words):
+        first = second = single_zeros()
+        stop = min(at + stretch, len(words))
+        while at < stop:
             count = bit_fields(words, at, 0, _COUNT_BITS if paired else 32, 0)
             weight = one / np.maximum(count, 1)
-            counted = counted + count * weight
+            counted = counted + (count > 0)
             if paired:
                 first = first + bit_fields(words, at, _COUNT_BITS, _SUM_BITS, _ZERO) * weight
                 second = second + bit_fields(words, at, 64 - _SUM_BITS, _SUM_BITS, 0) * weight
             else:
                 first = first + bit_fields(words, at, 32, 32, 0) * weight
-        activated += np.rint(total(counted))
+            at += 16
         first_total, second_total = first_total + total(first), second_total + total(second)
-    return activated, second_total, first_total
+    return total(counted), second_total, first_total
 
 
 @njit

@@ -94,8 +94,11 @@ def _sample_cells(experiment: Experiment) -> NDArray[np.int64]:
     """A smaller grid that keeps the ends of each axis, while they fit."""
     shape = [len(experiment.scenarios), *experiment.design.shape]
     kept = [min(length, MOST_SHOWN) for length in shape]
+    named = [True, *(isinstance(levels[0], str) for levels in experiment.axes.values()), False]
     while prod(kept) > MOST_SHOWN and max(kept) > 2:
-        kept[max(range(len(kept)), key=lambda i: (kept[i], -shape[i]))] -= 1
+        # Numbers give way first: those in between can be guessed, and names cannot.
+        long = (i for i in range(len(kept)) if kept[i] > 2)
+        kept[max(long, key=lambda i: (not named[i], kept[i], -shape[i]))] -= 1
     cells = np.zeros(1, np.int64)
     for length, count in zip(shape, kept, strict=True):
         cells = (cells[:, None] * length + evenly(length, count)).ravel()

@@ -33,13 +33,13 @@ SETTINGS = {
 }
 PINNED = {
     2: {
-        "clonal": "3b756cb1fa35",
-        "independent": "45bf7c396424",
-        "combined": "2e746c654446",
+        "clonal": "d06091a968ec",
+        "independent": "8aaa4e84dc54",
+        "combined": "9adc3cadbf92",
         "lists": "36bc8ec665e1",
-        "blocks": "ef21aeb0d64f",
-        "extensions": "1cc29a16ad99",
-        "heavy tails": "492e40b189f0",
+        "blocks": "d38b1bc2b856",
+        "extensions": "f06934ee3fa1",
+        "heavy tails": "224882516449",
     }
 }
 

@@ -149,3 +149,14 @@ def test_neighbouring_streams_are_independent(axis):
     pairs = firsts[::2].ravel(), firsts[1::2].ravel()
     counts, *_ = np.histogram2d(*pairs, bins=16, range=[[0, 1], [0, 1]])
     assert stats.chisquare(counts.ravel()).pvalue > FALSE_ALARM
+
+
+@pytest.mark.parametrize("choices", [2, 100, 512, 513])
+def test_two_picks_from_one_draw_are_uniform_and_distinct(choices):
+    space, out = scratch(), np.empty((1000, 256, 2), np.uint32)
+    for part in out:
+        draw_few(space, choices, 2, part.ravel())
+    assert (out[..., 0] != out[..., 1]).all()
+    counts = np.bincount(out.ravel())
+    assert len(counts) == choices
+    assert stats.chisquare(counts).pvalue > FALSE_ALARM

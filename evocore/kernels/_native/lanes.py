@@ -83,8 +83,9 @@ def _emit_field(builder: Any, words: Any, start: Any, low: Any, bits: Any, zero:
 
 
 def _emit_total(builder: Any, sums: Any) -> Any:
-    sums = builder.fpext(sums, ir.VectorType(ir.DoubleType(), sums.type.count))
     while half := sums.type.count // 2:
+        if half == 4:
+            sums = builder.fpext(sums, ir.VectorType(ir.DoubleType(), 8))
         sums = builder.fadd(*(pick(builder, sums, range(at, at + half)) for at in (0, half)))
     return builder.extract_element(sums, LANE(0))
 
@@ -113,8 +114,8 @@ def zeros() -> Any:
 
 @compiled(types.float64, (Lanes,), _emit_total)
 def total(sums: Any) -> float:
-    """In double precision."""
-    sums = sums.astype(np.float64)
+    """By halves, and in double precision from eight lanes on."""
     while half := len(sums) // 2:
+        sums = sums.astype(np.float64) if half == 4 else sums
         sums = sums[:half] + sums[half:]
     return float(sums[0])
