@@ -2,10 +2,8 @@
 
 import os
 import sys
-import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 
@@ -26,8 +24,9 @@ class _Process:
 
     def __init__(self) -> None:
         self.pool = ThreadPoolExecutor(1024, "evocore")
-        # The `workqueue` threading layer aborts the process if two Python threads use it at once.
-        self.prange = threading.Lock()
+        # Every `prange` starts from one thread. The `workqueue` layer aborts if two use it at once,
+        # and OpenMP keeps a team for each, and lets them sleep once they outnumber the cores.
+        self.prange = ThreadPoolExecutor(1, "evocore-prange")
         # GNU OpenMP kills a forked child that uses it, even if other code started it.
         self.forked = sys.platform == "linux" and bool(
             int(Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[6])
@@ -57,7 +56,7 @@ def perform(
     def call(runs: Sequence[Run]) -> None:
         for run in runs:
             # Without the JIT, NumPy would warn of the overflow that random numbers rely on.
-            with process.prange if run.threads > 1 else nullcontext(), np.errstate(all="ignore"):
+            with np.errstate(all="ignore"):
                 if run.threads > 1:
                     numba.set_num_threads(int(run.threads))
                 kernel(run)
@@ -68,7 +67,8 @@ def perform(
 
     try:
         for share in shares:
-            calls.append(process.pool.submit(call, share))
+            pool = process.prange if share[0].threads > 1 else process.pool
+            calls.append(pool.submit(call, share))
         if wait(calls, seconds).not_done:
             time_is_up()
             finish()
