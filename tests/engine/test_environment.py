@@ -24,7 +24,6 @@ with contextlib.suppress(ImportError):
         raise OSError(524, "Unknown error 524")
     fcntl.flock = flock
 """
-COMPILING = "Compiling the kernels"
 
 
 def start(arguments, cwd=None, **variables):
@@ -56,33 +55,42 @@ def installation(tmp_path):
     return tmp_path / "site"
 
 
-def test_the_life_of_a_cache(tmp_path, installation, answer):
+ONE_KERNEL = """
+import numpy as np
+from evocore.kernels import cache, largest
+heap = np.empty(1)
+largest.keep_largest(np.arange(4.0), heap)
+cache.keep()
+print(heap[0], len(largest.keep_largest.stats.cache_hits))
+"""
+COMPILED, LOADED = ("3.0 0", ""), ("3.0 1", "")
+
+
+def test_the_life_of_a_cache(tmp_path, installation):
     here = {"EVOCORE_CACHE_DIR": tmp_path / "cache", "PYTHONDONTWRITEBYTECODE": "1"}
     installed = sorted(installation.rglob("*"))
 
-    both = [start(["-c", ANSWER], installation, **here) for _ in range(2)]
-    outs, errs = zip(*map(finish, both), strict=True)
-    assert outs == (answer, answer)
-    assert COMPILING in "".join(errs)
-    assert "Warning" not in "".join(errs)
+    both = [start(["-c", NO_LOCKS + ONE_KERNEL], installation, **here) for _ in range(2)]
+    assert COMPILED in (answers := set(map(finish, both)))
+    assert answers <= {COMPILED, LOADED}
     assert sorted(installation.rglob("*")) == installed
+    assert python(NO_LOCKS + ONE_KERNEL, installation, **here) == LOADED
 
+    for kind in ("nbi", "nbc"):
+        (damaged,) = tmp_path.glob(f"cache/*/*/*.{kind}")
+        damaged.write_bytes(damaged.read_bytes()[:20] + bytes(damaged.stat().st_size - 20))
+        assert python(ONE_KERNEL, installation, **here) == COMPILED
+        assert python(ONE_KERNEL, installation, **here) == LOADED
+
+
+def test_one_compile_serves_every_setting(answer):
     def compiled():
-        return {path: path.stat().st_mtime_ns for path in tmp_path.glob("cache/*/*/*.nb?")}
+        return {path: path.stat().st_mtime_ns for path in cache.home().glob("*/*.nb?")}
 
     before = compiled()
     other_paths = "; evocore.run(beliefs=70_000, population=9000, runs=1, noise_df=3, evaluators=2)"
-    assert python(NO_LOCKS + ANSWER + other_paths, installation, **here) == (answer, "")
-    assert compiled() == before
-
-    index = next(path for path in before if path.suffix == ".nbi")
-    index.write_bytes(index.read_bytes()[:20])
-    code = max(before, key=lambda path: path.stat().st_size)
-    code.write_bytes(code.read_bytes()[:2000] + bytes(code.stat().st_size - 2000))
-    out, err = python(ANSWER, installation, **here)
-    assert out == answer
-    assert COMPILING in err
-    assert python(ANSWER, installation, **here) == (answer, "")
+    assert python(NO_LOCKS + ANSWER + other_paths) == (answer, "")
+    assert compiled() == before != {}
 
 
 def test_a_cache_that_cannot_be_written_is_explained(tmp_path):
