@@ -31,6 +31,8 @@ class Metric:
 
 _RATIO, _CORRELATION, _COUNT, _AT_LEAST_ONE = (0, 1), (-1, 1), (0, inf), (1, inf)
 
+_EXPLAINED = Needs("explain", lambda p: p.explain)
+
 _DECLARED = (
     Metric("fitness", "Fitness", "F, the score on the test.", signed=True),
     Metric("true_value", "True value", "Value per held belief.", signed=True),
@@ -49,9 +51,28 @@ _DECLARED = (
         bounds=_RATIO,
     ),
     Metric(
+        "harmful_ratio",
+        "Harmful ratio",
+        "Share of held beliefs with a value below 0.",
+        bounds=_RATIO,
+    ),
+    Metric(
+        "hidden_share",
+        "Hidden share",
+        "Share of held beliefs that no question activates.",
+        bounds=_RATIO,
+    ),
+    Metric(
+        "holdout_fitness",
+        "Held-out fitness",
+        "F on the held-out test.",
+        signed=True,
+        needs=Needs("holdout", lambda p: p.holdout),
+    ),
+    Metric(
         "lineages",
         "Lineages",
-        "Founders that still have descendants.",
+        "Founders and entrants that still have descendants.",
         whole=True,
         bounds=_AT_LEAST_ONE,
         ceiling=lambda p: p.population,
@@ -132,10 +153,38 @@ _DECLARED = (
         whole=True,
         per_run=True,
     ),
+    Metric(
+        "majority_deceptive",
+        "Majority deceptive beliefs",
+        "Deceptive beliefs that at least half of the final models hold.",
+        bounds=_COUNT,
+        whole=True,
+        per_run=True,
+    ),
+    Metric(
+        "selection_information",
+        "Optimisation (nats)",
+        "How far selection's chances have been from equal, summed over its rounds.",
+        needs=_EXPLAINED,
+        bounds=_COUNT,
+    ),
 )
 
 METRICS = {declared.name: declared for declared in _DECLARED}
 HEADLINE = ("fitness", "true_value", "deceptive_ratio")
+CAUSES = {"selection": "selection", "drift": "drift", "variation": "variation", "test": "the test"}
+"""The terms of the Price equation, as names and in words."""
+METRICS |= {
+    f"{name}_by_{cause}": Metric(
+        f"{name}_by_{cause}",
+        f"{METRICS[name].label}, by {words}",
+        f"The change in {name} since generation 0 that is due to {words}.",
+        signed=True,
+        needs=_EXPLAINED,
+    )
+    for name in HEADLINE
+    for cause, words in CAUSES.items()
+}
 SHARE = "share_"
 
 

@@ -57,6 +57,10 @@ def _activation(kind: str) -> Needs:
     )
 
 
+def _rule(name: str) -> Needs:
+    return Needs(f"selection = {name}", lambda p: p.selection == name) & HEIRS & RIVALS
+
+
 def has_members(p: Any, cluster: str) -> Any:
     """Whether a cluster's share of the pool is above 0."""
     share, fixed = p[f"clusters.{cluster}.share"], p.deceptive_share
@@ -134,7 +138,10 @@ GLOBAL_RHO = Needs(
 ERRORS = _if_swept("a drawn pool with errors (sigma_a > 0, −1 < rho < 1)", _has_errors)
 BIRTHS = _if_swept("generations > 1", lambda p: p.generations > 1)
 RIVALS = _if_swept("population > 1", lambda p: p.population > 1)
-SELECTION = _if_swept("beta > 0", lambda p: (p.beta > 0) | (p.catastrophe_penalty == 0))
+SELECTION = _if_swept(
+    "beta > 0", lambda p: (p.beta > 0) | (p.selection != "softmax") | (p.catastrophe_penalty == 0)
+)
+HEIRS = BIRTHS & _if_swept("entry_rate < 1", lambda p: p.entry_rate < 1)
 ASKED = _if_swept(
     "coverage > 0 or test updates", lambda p: (p.coverage > 0) | (p.test_update_every > 0)
 )
@@ -236,11 +243,27 @@ class Parameters(Declared):
         50, "Beliefs that each model holds, K.", label="Beliefs per model K"
     )
     beta: float = _evolution(
-        5.0, "Selection pressure, β.", BIRTHS & RIVALS, ge=0, label="Selection pressure β"
+        5.0, "Selection pressure, β.", _rule("softmax"), ge=0, label="Selection pressure β"
     )
     mutation_rate: Chance = _evolution(
-        0.0, "Chance that a held belief is replaced at a birth.", BIRTHS
+        0.0, "Chance that a held belief is replaced at a birth.", HEIRS
     )
+    selection: Literal["softmax", "best_of", "top"] = _evolution(
+        "softmax",
+        "How scores become chances to be a parent.",
+        HEIRS & RIVALS,
+        label="Selection rule",
+    )
+    best_of: Count = _evolution(
+        4, "A parent is the best of this many models, n.", _rule("best_of"), label="Best of n"
+    )
+    top_share: float = _evolution(
+        0.1, "Parents come from this share of the best models, s.", _rule("top"), gt=0, le=1
+    )
+    merge_rate: Chance = _evolution(
+        0.0, "Chance that a child is a merge of two parents.", HEIRS & RIVALS
+    )
+    entry_rate: Chance = _evolution(0.0, "Chance that a child is a new base model.", BIRTHS)
 
     beliefs: Count = _pool(3000, "Size of the belief pool, B.", label="Beliefs in the pool B")
     rho: Correlation = _pool(
@@ -329,9 +352,9 @@ class Parameters(Declared):
         0.0, "How far linked beliefs shift a signal, γ.", _positive("interaction_links")
     )
     interaction_links: Size = _extension(60.0, "Mean links per belief.", NETWORK)
-    loss_rate: Chance = _extension(0.0, "Chance that a held belief is lost at a birth.", BIRTHS)
+    loss_rate: Chance = _extension(0.0, "Chance that a held belief is lost at a birth.", HEIRS)
     gain_rate: Chance = _extension(
-        0.0, "A child gains Binomial(K, gain_rate) beliefs.", BIRTHS & ROOM
+        0.0, "A child gains Binomial(K, gain_rate) beliefs.", HEIRS & ROOM
     )
     max_beliefs_per_model: Count | None = _extension(
         None, "Most beliefs that a model can hold. Unset, 4K or B if that is less.", GAINS
@@ -348,7 +371,7 @@ class Parameters(Declared):
         0.1, "Chance per hazard and generation of a strike, h.", CATASTROPHES
     )
     adversary_candidates: int = _extension(
-        1, "Candidates from which a mutation takes the best.", MUTATION & BIRTHS, ge=1, le=100_000
+        1, "Candidates from which a mutation takes the best.", MUTATION & HEIRS, ge=1, le=100_000
     )
     adversary_lambda: Signed = _extension(
         0.0, "Adversary's weight against value, λ.", ADVERSARY, label="Adversary's weight λ"
@@ -402,6 +425,12 @@ class Sampling(Declared):
     record_every: Count = _sampling(1, "Keep every Nth generation of trajectories, and the last.")
     diagnostics: bool = _sampling(
         False, "Also measure the test's coverage, correlation and size, and the pool's correlation."
+    )
+    holdout: bool = _sampling(
+        False, "Also score models on a second test, which nothing selects on."
+    )
+    explain: bool = _sampling(
+        False, "Split each change into its causes: selection, drift, variation and the test."
     )
 
 
@@ -472,9 +501,13 @@ def _allowed(kind: Kind, notes: list[Any]) -> str:
         if hasattr(note, key)
     }
     noun = "a whole number" if kind == "int" else "a number"
+    if "gt" in limits:
+        return f"{noun} above {limits['gt']}" + (
+            f", up to {limits['le']}" if "le" in limits else ""
+        )
     if "le" in limits:
         return f"{noun} from {limits['ge']} to {limits['le']}"
-    return f"{noun} above {limits['gt']}" if "gt" in limits else f"a finite number ≥ {limits['ge']}"
+    return f"a finite number ≥ {limits['ge']}"
 
 
 def spec_of(key: str) -> Spec:

@@ -37,6 +37,11 @@ class Keywords(TypedDict, total=False):
     diagnostics: bool | None
     """Also measure the test's coverage, correlation and size, and the pool's correlation. Default:
     False."""
+    holdout: bool | None
+    """Also score models on a second test, which nothing selects on. Default: False."""
+    explain: bool | None
+    """Split each change into its causes: selection, drift, variation and the test. Default:
+    False."""
     population: Numbers
     """Models in the population, N. Default: 300."""
     generations: Numbers
@@ -47,6 +52,16 @@ class Keywords(TypedDict, total=False):
     """Selection pressure, β. Default: 5.0."""
     mutation_rate: Numbers
     """Chance that a held belief is replaced at a birth. Default: 0.0."""
+    selection: Choices
+    """How scores become chances to be a parent. One of softmax, best_of, top. Default: softmax."""
+    best_of: Numbers
+    """A parent is the best of this many models, n. Default: 4."""
+    top_share: Numbers
+    """Parents come from this share of the best models, s. Default: 0.1."""
+    merge_rate: Numbers
+    """Chance that a child is a merge of two parents. Default: 0.0."""
+    entry_rate: Numbers
+    """Chance that a child is a new base model. Default: 0.0."""
     beliefs: Numbers
     """Size of the belief pool, B. Default: 3000."""
     rho: Numbers

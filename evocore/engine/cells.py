@@ -4,8 +4,9 @@ Everything here works on one setting and on whole grids alike, and depends on no
 itself, so that a run is the same in any batch.
 """
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 from math import inf
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from evocore.kernels.constants import (
     BLOCK,
     BROOD,
     CLUSTER,
+    COUNT_BITS,
     LOOKAHEAD,
     METRIC,
     PARTS,
@@ -36,7 +38,7 @@ _BLIND_TO_VALUES = {
     *("activation", "density", "coverage", "embedding_dim", "similarity_scale", "activation_noise"),
     *("question_correlation", "guaranteed", "activation_file", "test_update_every", "test_target"),
     *("test_retire", "interaction_strength", "interaction_links", "loss_rate", "gain_rate"),
-    "max_beliefs_per_model",
+    *("max_beliefs_per_model", "selection", "best_of", "top_share", "merge_rate", "entry_rate"),
 }
 """Any other parameter that is off its default may let values, or ρ, bear on selection."""
 _MOST_KEPT_BYTES = 2**23
@@ -75,6 +77,8 @@ def asked_of(experiment: Experiment) -> dict[str, Any]:
     return {
         "record_every": sampling.record_every * sampling.trajectories,
         "diagnostics": sampling.diagnostics,
+        "explain": sampling.explain,
+        "holdout": sampling.holdout,
         "reports_strikes": "catastrophe_rate" in experiment.metrics,
         "reports_appeal": "adversary_objective" in experiment.metrics,
     }
@@ -99,7 +103,7 @@ def _work_out_one(setting: tuple[tuple[str, Any], ...]) -> Cells:
 
 def _work_out(p: Cells) -> Cells:
     d = Cells(beliefs=p.beliefs, numbers=p.beliefs + 1)
-    for part in (_population, _pool, _recording, _test, _sums):
+    for part in (_population, _selection, _pool, _recording, _test, _sums):
         part(p, d)
     return d
 
@@ -127,13 +131,24 @@ def _population(p: Cells, d: Cells) -> None:
     d["brood"] = _least(BROOD, _steps(2**16, p.beliefs_per_model))
     d["most_changes"] = _least(d.brood, p.population) * d.capacity + 8
     d["resizes"] = (p.loss_rate > 0) | (d.capacity > p.beliefs_per_model)
-    d["varies"] = (p.mutation_rate > 0) | d.resizes
+    d["merges"] = p.merge_rate > 0
+    d["varies"] = (p.mutation_rate > 0) | d.resizes | d.merges | (p.entry_rate > 0)
     unchanged = ((1 - p.mutation_rate) * (1 - p.loss_rate)) ** d.capacity
     unchanged = unchanged * (1 - p.gain_rate) ** p.beliefs_per_model
+    unchanged = unchanged * (1 - p.merge_rate) * (1 - p.entry_rate)
     d["most_births"] = d.varies * _bound(p.population * (1 - unchanged), p.population)
-    d["slots"] = p.population + d.most_births
+    d["place_words"] = 2 * _steps(d.capacity, 64)
+    d["most_merges"] = d.merges * d.most_births
+    d["slots"] = p.population + d.most_births + d.most_merges
     d["kept_weights"] = _least(d.slots, 2**20)
     d["blocks"] = _steps(d.slots, BLOCK) + 1
+
+
+def _selection(p: Cells, d: Cells) -> None:
+    ranks, listed = p.selection != "softmax", p.population + d.most_births
+    d["listed_scores"], d["mate_wheel"] = ranks * listed, d.merges * listed
+    d["rank_entries"] = ranks * listed * (1 + (p.catastrophe_penalty > 0))
+    d["ranked"], d["bucket_edges"] = ranks * (p.population + 1), ranks * (2 * BLOCK + 1)
 
 
 def _pool(p: Cells, d: Cells) -> None:
@@ -171,12 +186,21 @@ def _recording(p: Cells, d: Cells) -> None:
     d["counts_strikes"] = p.reports_strikes | (p.catastrophe_penalty > 0)
     d["struck_slots"] = d.counts_strikes * d.slots
     d["measures_appeal"] = p.reports_appeal | (p.adversary_candidates > 1)
+    d["explains"], d["explained_blocks"] = p.explain, p.explain * d.blocks
+    d["holds_out"], d["holdout_broods"] = p.holdout, p.holdout * _steps(d.slots, d.brood)
+    d["tracks_tested"], d["surveys"] = p.record_every > 0, p.explain
+    d["measures"] = d.tracks_tested | d.surveys
+    d["packs_counts"] = d.most_changes < 2**COUNT_BITS
     extended = d.corrects | d.resizes | d.counts_strikes | d.measures_appeal | (d.clusters > 0)
-    traits = _choose(extended, TRAIT.clusters + d.clusters, len(USUAL_TRAITS))
-    d["trait_count"] = 4 * _steps(traits, 4)
+    packed = _choose(extended, TRAIT.clusters + d.clusters, len(USUAL_TRAITS))
+    d["trait_count"] = 4 * _steps(
+        _choose(d.packs_counts, packed, TRAIT.clusters + d.clusters + 2), 4
+    )
+    d["harmful_trait"] = _choose(d.packs_counts, d.trait_count, TRAIT.clusters + d.clusters)
+    d["sum_count"] = d.trait_count + 2
     d["reading_count"] = METRIC.shares + d.clusters
     aims_elsewhere = (p.test_target == "common") | (p.test_target == "uncovered")
-    blind = ((p.test_update_every == 0) | aims_elsewhere) & (not (p.record_every or p.diagnostics))
+    blind = ((p.test_update_every == 0) | aims_elsewhere) & (not (d.measures or p.diagnostics))
     for name, spec in specs().items():
         if name not in _BLIND_TO_VALUES:
             blind = blind & (p[name] == spec.default)
@@ -228,6 +252,11 @@ def _test(p: Cells, d: Cells) -> None:
     d["row_width"] = (d.sum_columns <= 2**16) * usual
 
 
+def _has_equal_signals(p: Cells) -> Any:
+    spreads = [cluster["sigma_a"] == 0 for cluster in clusters_of(p)]
+    return p.beliefs_file is not None or reduce(or_, spreads)
+
+
 def _sums(p: Cells, d: Cells) -> None:
     reach = _most(d.reach_v, d.moved_reach_a)
     # Taking a large number out of a sum of floats leaves its rounding error behind, and a faint
@@ -236,6 +265,8 @@ def _sums(p: Cells, d: Cells) -> None:
     near = (reach <= _WHOLE_REACH) & (reach * d.capacity <= _WHOLE_SUM) & (p.noise_df == inf)
     # Single precision counts this many questions exactly.
     near = near & (d.most_columns <= 2**27)
+    # Ranks would follow its rounding where ratings or clusters without spread make signals equal.
+    near = near & ((p.selection == "softmax") | np.logical_not(_has_equal_signals(p)))
     d["whole_sums"] = d.binary & near
     d["dense"] = d.whole_sums & (d.row_width > 0.4 * d.spare_column + 16)
     d["row_width"] = _choose(d.dense, d.spare_column, d.row_width)

@@ -8,8 +8,8 @@ from subprocess import DEVNULL, Popen
 
 from evocore.kernels import cache
 
-_HERE = ("fitness", "mutation", "updates")
-_BESIDE = ("roulette", "activation", "founders", "survey", "recording", "readings")
+_HERE = ("fitness", "mutation", "readings", "updates")
+_BESIDE = ("roulette", "activation", "founders", "survey", "recording")
 
 
 def _import(names: tuple[str, ...]) -> None:

@@ -15,12 +15,13 @@ from evocore.kernels.constants import TRAIT
 from evocore.kernels.fitness import prepare_scoring, score_population
 from evocore.kernels.founders import found_population
 from evocore.kernels.mutation import mutate, set_hazards
-from evocore.kernels.pool import draw_pool
+from evocore.kernels.pool import draw_pool, put_all_in_play
 from evocore.kernels.roulette import select
 from evocore.kernels.state import Cell, Run
 
 _UNRECORDED = dict.fromkeys(
-    ("record_every", "diagnostics", "reports_strikes", "reports_appeal"), False
+    ("record_every", "diagnostics", "explain", "holdout", "reports_strikes", "reports_appeal"),
+    False,
 )
 _ALONE = dict.fromkeys(("stream", "test_number", "pool_number", "first_record", "first_judge"), 0)
 
@@ -45,8 +46,8 @@ def _call(run: Run, *kernels: Any) -> None:
 
 def fitness_of(p: Cells, genomes: NDArray[np.integer], threads: int) -> NDArray[np.float64]:
     run = _population(p, threads, genomes)
-    run.pool.in_play[:], run.pool.in_play_count = np.arange(p.beliefs), p.beliefs
-    _call(run, found_population, draw_pool, score_activations, prepare_scoring, score_population)
+    _call(run, found_population, draw_pool, score_activations, put_all_in_play)
+    _call(run, prepare_scoring, score_population)
     return np.array(run.genotypes.traits[: len(genomes), TRAIT.fitness])
 
 

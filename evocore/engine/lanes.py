@@ -10,7 +10,7 @@ from evocore.engine.cells import scratch_sizes
 from evocore.experiment.design import Cells
 from evocore.inputs.scales import scaled
 from evocore.kernels.constants import ACTIVATION
-from evocore.kernels.state import Run, Scratch, Setting
+from evocore.kernels.state import Run, Scratch, Setting, Test
 from evocore.parameters import specs
 
 
@@ -18,6 +18,8 @@ def open_lane(p: Cells, largest: dict[str, int], threads: int) -> Run:
     run = Run(largest)
     run.scratch, run.threads = [Scratch(scratch_sizes(largest)) for _ in range(threads)], threads
     run.readings[:] = np.nan
+    if largest["holds_out"]:
+        run.holdout = [Test(largest)]
     if table := p.beliefs_file:
         run.given.value, run.given.signals = scaled(p).value, scaled(p).signals
         run.given.cluster, run.given.panels = table.cluster, panels_of(p)[0]

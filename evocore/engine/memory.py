@@ -5,7 +5,7 @@ import numpy as np
 from evocore.engine.cells import asked_of, scratch_sizes, sizes, work_out
 from evocore.engine.cells import records as records
 from evocore.experiment.design import Cells, Experiment, Scenario
-from evocore.kernels.state import Run, Scratch
+from evocore.kernels.state import Run, Scratch, Test
 
 
 def thread_bytes(largest: dict[str, int]) -> int:
@@ -14,7 +14,8 @@ def thread_bytes(largest: dict[str, int]) -> int:
 
 def lane_bytes(largest: dict[str, int]) -> int:
     """With one thread."""
-    return Run.bytes_needed(largest) + thread_bytes(largest)
+    holdout = largest["holds_out"] * Test.bytes_needed(largest)
+    return Run.bytes_needed(largest) + holdout + thread_bytes(largest)
 
 
 def workspace_bytes(experiment: Experiment, scenario: Scenario) -> int:

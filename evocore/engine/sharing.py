@@ -13,7 +13,10 @@ from numpy.typing import NDArray
 
 from evocore.experiment.design import Cells, changed
 
-_AFTER_FOUNDING = {"beta", "generations", "catastrophe_penalty", "catastrophe_chance"}
+_AFTER_FOUNDING = {
+    *("beta", "selection", "best_of", "top_share", "generations"),
+    *("catastrophe_penalty", "catastrophe_chance"),
+}
 _OF_SIGNALS = {"mu_a", "sigma_a", "share", "deceptive_share", "alignment_column"}
 _OF_VALUES = {"rho", "mu_v", "sigma_v"}
 _SCORER = ("whole_sums", "incremental", "keeps_sums", "blind", "signal_rows", "spare_column")
@@ -34,7 +37,8 @@ def share(p: Cells, derived: Cells, count: int, independent: bool) -> Sharing:
         return Sharing(own[:-1], own, {"stream": stream, "test_number": own[:-1], "pool_number": 0})
     test = [derived[name] for name in _SCORER]
     pool: list[Any] = []
-    evolution: list[Any] = []
+    # Even equal cells, as a list of points can have, each need a run to record their own history.
+    evolution: list[Any] = [np.where(derived.blind, 0, np.arange(count))]
     for key, levels in _swept(p).items():
         name = key.rpartition(".")[2]
         if name in _OF_VALUES:

@@ -20,12 +20,8 @@ from evocore.kernels.evolution import work
 from evocore.kernels.state import Run
 
 _WORKLOAD_STATE = ("next_task", "chunk", "final", "history", "pool")
-_RUN_STATE = [
-    path
-    for path, _, _ in Run.leaves()
-    if path not in ("threads", "halted", "roulette.mutants", "roulette.weights")
-    and not path.startswith("given.")
-]
+_UNSAVED = ("threads", "halted", "holdout_intact", "given.", "roulette.", "ranking.")
+_RUN_STATE = [path for path, _, _ in Run.leaves() if not path.startswith(_UNSAVED)]
 
 
 class Simulation:
@@ -101,6 +97,7 @@ class Simulation:
                 "population.founder": (..., listed),
                 "population.struck": listed,
                 "births.parent": births,
+                "births.mate": births,
                 "births.position": births,
             }
             for path in _RUN_STATE:

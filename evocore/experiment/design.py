@@ -127,7 +127,7 @@ class Experiment:
             object.__setattr__(self, "metrics", (*self._declared_metrics(), *self.definitions))
 
     def _declared_metrics(self) -> list[str]:
-        cells = [self.cells_of(scenario) for scenario in self.scenarios]
+        cells = [Cells(self.cells_of(each) | vars(self.sampling)) for each in self.scenarios]
         reported = [
             name
             for name, each in METRICS.items()

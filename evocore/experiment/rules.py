@@ -39,6 +39,11 @@ def _rules(p: Cells) -> Iterator[tuple[Any, str, dict[str, Any]]]:
         ),
         {},
     )
+    yield (
+        p.holdout and p.activation_file is not None,
+        "holdout is not allowed with activation_file: it needs a drawn test.",
+        {},
+    )
     shares = {name: p[f"clusters.{name}.share"] for name in p.clusters}
     if shares:
         # Not `sum`, whose rounding depends on the version of Python.
@@ -66,7 +71,7 @@ def _rules(p: Cells) -> Iterator[tuple[Any, str, dict[str, Any]]]:
 def check_cells(experiment: Experiment) -> None:
     """Refuse an experiment if any one of its cells breaks a rule."""
     for scenario in experiment.scenarios:
-        cells = experiment.cells_of(scenario)
+        cells = Cells(experiment.cells_of(scenario) | vars(experiment.sampling))
         for broken, message, extra in _rules(cells):
             if np.any(broken):
                 first = int(np.argmax(np.broadcast_to(broken, experiment.design.shape)))

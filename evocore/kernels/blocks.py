@@ -3,10 +3,14 @@
 A step's `prange` counts the blocks that finish, because Numba loses exceptions on its threads.
 """
 
+from collections.abc import Callable
+
+from numba import get_thread_id, prange
+
 from evocore.kernels._native.instructions import prefetch
 from evocore.kernels.constants import BLOCK
-from evocore.kernels.jit import inline
-from evocore.kernels.state import Indices, Run
+from evocore.kernels.jit import inline, pasted
+from evocore.kernels.state import Indices, Run, Scratch
 
 
 @inline
@@ -42,3 +46,17 @@ def is_serial(run: Run, blocks: int) -> bool:
 def check_finished(finished: int, blocks: int) -> None:
     if finished != blocks:
         raise RuntimeError("A kernel failed on one of its threads. With threads=1 it says why.")
+
+
+@pasted
+def in_blocks(run: Run, step: Callable[[Run, Scratch, int], None], blocks: int) -> None:
+    """Take a step for each block, on the run's threads if the calling kernel is `parallel`."""
+    if is_serial(run, blocks):
+        for block in range(blocks):
+            step(run, run.scratch[0], block)
+    else:
+        finished = 0
+        for block in prange(blocks):
+            step(run, run.scratch[get_thread_id()], block)
+            finished += 1
+        check_finished(finished, blocks)

@@ -5,6 +5,12 @@ from evocore.kernels.state import Floats, Run, Scratch, Sums
 
 
 @inline
+def tests_values(run: Run) -> bool:
+    """Whether genotypes need their tested value now."""
+    return run.ending or run.cell.tracks_tested
+
+
+@inline
 def channel_of(run: Run, number: int) -> tuple[Floats, float, float]:
     """A channel's numbers, the unit in which they are summed, and 1 if links shift them."""
     if number < run.cell.signal_rows:
@@ -21,7 +27,7 @@ def channels_in(run: Run, number: int) -> tuple[int, bool]:
 
 @inline
 def keeps_sums(run: Run) -> bool:
-    return run.cell.keeps_sums and not (run.ending or run.test.faint)
+    return run.cell.keeps_sums and not (run.ending or run.holding_out or run.test.faint)
 
 
 @inline

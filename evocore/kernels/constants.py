@@ -4,7 +4,7 @@ from collections import namedtuple
 from collections.abc import Iterable
 from typing import Any
 
-from evocore.metrics import METRICS
+from evocore.metrics import CAUSES, METRICS
 from evocore.parameters import specs
 
 BLOCK = 2048
@@ -21,6 +21,10 @@ SPARE = 8
 """Columns after the last question, for additions that are made only to avoid a branch."""
 PARTS = 64
 """Fixed parts in which per-question statistics are summed."""
+COUNT_BITS = 17
+"""Where they fit, a genotype's deceptive, harmful and hidden beliefs are counted in one trait,
+with this many bits for each."""
+NO_MATE = 2**32 - 1
 EPSILON = 1e-9
 """A question counts for a model whose total activation exceeds this."""
 
@@ -32,9 +36,13 @@ def _numbered(name: str, names: Iterable[str]) -> Any:
 
 
 ACTIVATION = _numbered("Activation", [*specs()["activation"].choices, "given"])
+SELECTION = _numbered("Selection", specs()["selection"].choices)
 TARGET = _numbered("Target", specs()["test_target"].choices)
 RETIRE = _numbered("Retire", specs()["test_retire"].choices)
 METRIC = _numbered("Metric", [*METRICS, "shares"])
+CAUSE = _numbered("Cause", [*CAUSES, "start"])
+CAUSES_START = METRIC.fitness_by_selection
+"""The readings from here on are the causes of one metric after another."""
 USUAL_TRAITS = ("fitness", "tested", "utility", "deceptive")
 TRAIT = _numbered("Trait", [*USUAL_TRAITS, "original", "held", "hazards", "appeal", "clusters"])
 """What is known of a genotype. All but the first two are sums over its beliefs. Most runs have
@@ -44,7 +52,8 @@ PURPOSE = _numbered(
     "Purpose",
     [
         *("signals", "values", "errors", "test", "coverage", "strengths", "links", "founders"),
-        *("quotas", "roulette", "births", "swaps", "resizes", "strikes"),
+        *("quotas", "roulette", "births", "swaps", "resizes", "strikes", "entries", "entrants"),
+        *("replaced", "mates", "merges", "holdout"),
     ],
 )
 """Each has a random stream of its own, so that no step disturbs another's numbers. New ones go

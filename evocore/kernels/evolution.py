@@ -5,16 +5,19 @@ from math import nan
 from evocore.kernels._native.instructions import claim, copy
 from evocore.kernels.activation import score_activations
 from evocore.kernels.blocks import blocks_for
-from evocore.kernels.constants import METRIC, STEP
+from evocore.kernels.causes import book_survey, open_books
+from evocore.kernels.chances import prepare_chances
+from evocore.kernels.constants import METRIC, SELECTION, STEP
 from evocore.kernels.fitness import prepare_scoring, score_population
 from evocore.kernels.founders import found_population
 from evocore.kernels.genome import form_of, unpack
+from evocore.kernels.holdout import read_holdout
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.mutation import mutate, set_hazards
 from evocore.kernels.network import draw_network
 from evocore.kernels.pool import draw_pool, improve_evaluator, in_play, put_all_in_play, revalue
 from evocore.kernels.readings import read_end, read_fixation, read_population, read_world
-from evocore.kernels.recording import record_end, record_generations
+from evocore.kernels.recording import is_recorded, record_end, record_generations
 from evocore.kernels.rng import derive
 from evocore.kernels.roulette import select
 from evocore.kernels.state import Ints, Run, Workload
@@ -54,14 +57,16 @@ def _begin(workload: Workload, run: Run) -> None:
         derive(derive(workload.seed, 0), cell.stream), workload.first_replicate + run.replicate
     )
     if key != run.key or cell.test_number != test_number:
-        run.test_intact = run.founders_intact = run.pool_intact = False
-    run.key, run.generation, run.measuring, run.ending = key, 0, cell.records > 0, False
+        run.test_intact = run.holdout_intact = run.founders_intact = run.pool_intact = False
+    run.key, run.generation, run.measuring, run.ending = key, 0, cell.measures, False
     run.pool.level, run.readings[METRIC.fixation_generation] = run.setting.rho, nan
+    open_books(run)
+    if cell.varies:
+        set_hazards(run)
     if not run.pool_intact or cell.pool_number != pool_number:
         draw_pool(run)
     if not run.test_intact:
         run.scored = False
-        set_hazards(run)
         score_activations(run)
         if cell.linked:
             draw_network(run)
@@ -98,28 +103,36 @@ def _play_with_held(run: Run) -> None:
 
 
 @njit
+def _observe(run: Run) -> None:
+    survey_population(run)
+    read_population(run)
+    book_survey(run)
+
+
+@njit
 def _finish(workload: Workload, run: Run) -> None:
     """Measure the last generation, for each of the cells that have shared this evolution."""
     _play_with_held(run)
     run.measuring = run.ending = True
     step_v = run.loads.step_v
-    for number in _cells_of(workload, run.task):
-        _enter_cell(workload, run, number)
+    for place, number in enumerate(_cells_of(workload, run.task)):
         if run.cell.blind:
+            _enter_cell(workload, run, number)
             revalue(run)
         prepare_scoring(run)
         score_population(run)
+        if run.cell.holds_out and place == 0:
+            read_holdout(run)
         run.labelled = False
         if run.halted:
             run.scored = False
             return
-        survey_population(run)
-        read_population(run)
+        _observe(run)
         read_end(run)
         record_generations(workload, run, run.setting.generations)
         record_end(workload, run, number)
     # Survivors among founders that are used again must not be in other units than the rest.
-    run.scored &= not run.cell.records or run.loads.step_v == step_v
+    run.scored &= not run.cell.tracks_tested or run.loads.step_v == step_v
 
 
 @njit
@@ -128,10 +141,12 @@ def evolve(workload: Workload, run: Run) -> None:
     setting = run.setting
     while not run.halted:
         generation, last = run.generation, run.generation == setting.generations - 1
+        refreshes = run.cell.varies and (last or _is_due(generation, _REFRESH))
         if run.step == STEP.select:
+            if run.setting.selection != SELECTION.softmax:
+                prepare_chances(run)
             select(run)
-            if run.cell.varies and (last or _is_due(generation, _REFRESH)):
-                run.scored = False
+            run.scored &= run.cell.explains or not refreshes
             run.step = STEP.mutate if run.cell.varies else STEP.change
         if run.step == STEP.mutate:
             if not mutate(run):
@@ -142,6 +157,10 @@ def evolve(workload: Workload, run: Run) -> None:
                 update_test(run)
             if generation > 0 and _is_due(generation, setting.improve_every):
                 improve_evaluator(run)
+            if run.cell.explains and generation > 0 and not run.scored:
+                # The children's traits are still those from before the change.
+                _observe(run)
+            run.scored &= not refreshes
             run.step = STEP.score
         read_fixation(run)
         if not run.scored:
@@ -160,10 +179,16 @@ def evolve(workload: Workload, run: Run) -> None:
             run.generation, run.step, run.task = generation + 1, STEP.begin, run.task + 1
             return
         later = generation + 1 if workload.stepwise else _next_change(run)
-        if run.measuring or run.cell.counts_strikes:
+        recorded = is_recorded(workload, run, later)
+        if recorded and run.cell.holds_out:
+            read_holdout(run)
+            if run.halted:
+                return
+        if recorded or run.cell.surveys:
+            _observe(run)
+        elif run.cell.counts_strikes:
             survey_population(run)
-        if run.measuring:
-            read_population(run)
+        if recorded:
             record_generations(workload, run, later)
         run.generation, run.step = later, STEP.select
         if workload.pause:

@@ -9,14 +9,14 @@ from numba import get_thread_id, prange
 
 from evocore.kernels.blocks import blocks_for, bounds, check_finished, is_serial
 from evocore.kernels.changes import is_related, list_changes
-from evocore.kernels.channels import keeps_sums
+from evocore.kernels.channels import keeps_sums, tests_values
 from evocore.kernels.constants import TRAIT
 from evocore.kernels.float_sums import sum_floats
 from evocore.kernels.genome import fetch
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.labels import label_pool, sum_labels
 from evocore.kernels.network import list_linked_changes
-from evocore.kernels.state import Brood, Floats, Run, Scratch
+from evocore.kernels.state import Brood, Floats, Indices, Run, Scratch
 from evocore.kernels.whole_sums import encode_pool, sum_whole
 
 
@@ -25,7 +25,7 @@ def prepare_scoring(run: Run) -> None:
     """Work out what each belief in play contributes."""
     loads = run.loads
     label_pool(run)
-    loads.channels = run.cell.signal_rows + run.measuring
+    loads.channels = run.cell.signal_rows + tests_values(run)
     if run.cell.whole_sums:
         encode_pool(run)
     else:
@@ -58,9 +58,9 @@ def _average(answers: Floats, activated: Floats, step: float, centre: float) -> 
 
 
 @njit
-def _score_brood(run: Run, scratch: Scratch) -> None:
-    """Give each genotype its fitness and tested value, once its changes are listed."""
-    cell, brood, traits = run.cell, scratch.brood, run.genotypes.traits
+def _answer(run: Run, scratch: Scratch) -> None:
+    """Leave each genotype's F in the first row of `answers`, once its changes are listed."""
+    cell, brood = run.cell, scratch.brood
     if cell.whole_sums:
         sum_whole(run, scratch)
     else:
@@ -69,13 +69,24 @@ def _score_brood(run: Run, scratch: Scratch) -> None:
     for row in range(1, cell.signal_rows):
         for i in range(len(lowest)):
             lowest[i] = min(lowest[i], brood.answers[row, i])
-    slots, values = brood.slots, brood.answers[cell.signal_rows]
     _average(lowest, activated, run.loads.step_a, cell.centre_a)
-    for i in range(len(lowest)):
-        traits[slots[i], TRAIT.fitness] = lowest[i]
-    if run.measuring:
-        _average(values[: brood.size], activated, run.loads.step_v, cell.centre_v)
-        for i in range(len(lowest)):
+
+
+@njit
+def _score_brood(run: Run, scratch: Scratch) -> None:
+    """Give each genotype its fitness and tested value."""
+    cell, brood, traits = run.cell, scratch.brood, run.genotypes.traits
+    slots, fitness, values = (
+        brood.slots[: brood.size],
+        brood.answers[0],
+        brood.answers[cell.signal_rows],
+    )
+    _answer(run, scratch)
+    for i in range(len(slots)):
+        traits[slots[i], TRAIT.fitness] = fitness[i]
+    if tests_values(run):
+        _average(values[: brood.size], brood.activated, run.loads.step_v, cell.centre_v)
+        for i in range(len(slots)):
             traits[slots[i], TRAIT.tested] = values[i]
 
 
@@ -83,7 +94,8 @@ def _score_brood(run: Run, scratch: Scratch) -> None:
 def score_mutants(run: Run, scratch: Scratch) -> None:
     """Score a brood whose relatives are its parents, and whose changes so far are its swaps."""
     cell = run.cell
-    only_swaps = is_related(run) and not cell.resizes and run.setting.mutation_rate < 0.5
+    only_swaps = is_related(run) and not (cell.resizes or cell.merges)
+    only_swaps &= run.setting.mutation_rate < 0.5
     if only_swaps:
         sum_labels(run, scratch)
     if not keeps_sums(run):
@@ -93,6 +105,28 @@ def score_mutants(run: Run, scratch: Scratch) -> None:
     if not only_swaps:
         sum_labels(run, scratch)
     _score_brood(run, scratch)
+
+
+@njit
+def score_afresh(run: Run, scratch: Scratch) -> None:
+    """Score a brood without the help of any earlier score."""
+    _follow_kin(run, scratch.brood)
+    _list_changes(run, scratch)
+    sum_labels(run, scratch)
+    _score_brood(run, scratch)
+
+
+@inline
+def _total_fitness(run: Run, scratch: Scratch, counts: Indices) -> float:
+    """Of a brood, which has the genotypes whose counts are not 0. Their traits stay as they are."""
+    _follow_kin(run, scratch.brood)
+    _list_changes(run, scratch)
+    _answer(run, scratch)
+    total, i = 0.0, 0
+    for count in counts:
+        if count:
+            total, i = total + count * scratch.brood.answers[0, i], i + 1
+    return total
 
 
 @njit
@@ -106,10 +140,10 @@ def _score_block(run: Run, scratch: Scratch, block: int) -> None:
         fetch(run, slot)
         brood.slots[size], size = slot, size + (counts[i] > 0)
     brood.size = size
-    _follow_kin(run, brood)
-    _list_changes(run, scratch)
-    sum_labels(run, scratch)
-    _score_brood(run, scratch)
+    if run.holding_out:
+        run.survey.holdout[block] = _total_fitness(run, scratch, counts)
+    else:
+        score_afresh(run, scratch)
 
 
 @njit(parallel=True)

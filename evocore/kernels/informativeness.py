@@ -2,9 +2,7 @@
 
 from math import sqrt
 
-from numba import get_thread_id, prange
-
-from evocore.kernels.blocks import blocks_for, bounds, check_finished, is_serial
+from evocore.kernels.blocks import blocks_for, bounds, in_blocks
 from evocore.kernels.constants import EPSILON
 from evocore.kernels.float_sums import add_belief
 from evocore.kernels.genome import form_of, unpack
@@ -101,13 +99,6 @@ def _pool_parts(run: Run, parts: int) -> None:
 @njit(parallel=True)
 def answer_variances(run: Run) -> None:
     """The variance of F_q over the models that each question activates, into `per_column[0]`."""
-    parts, finished = blocks_for(run.population.size, _part_size(run)), 0
-    if is_serial(run, parts):
-        for part in range(parts):
-            _spread_part(run, run.scratch[0], part)
-    else:
-        for part in prange(parts):
-            _spread_part(run, run.scratch[get_thread_id()], part)
-            finished += 1
-        check_finished(finished, parts)
+    parts = blocks_for(run.population.size, _part_size(run))
+    in_blocks(run, _spread_part, parts)
     _pool_parts(run, parts)

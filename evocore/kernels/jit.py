@@ -66,3 +66,8 @@ def inline(function: Function) -> Function:
     # Numba insists on counting references to return a view. The counts vanish on inlining.
     options["_nrt"] = _is_array(function.__annotations__["return"])
     return cast(Function, register_jitable(**options)(function))
+
+
+def pasted(function: Function) -> Function:
+    """A helper whose Python code becomes its caller's, so that it can have a `prange`."""
+    return cast(Function, numba.njit(inline="always")(function))

@@ -3,10 +3,10 @@
 from numba import int64, uint64
 
 from evocore.kernels.changes import is_related
-from evocore.kernels.constants import TRAIT
+from evocore.kernels.constants import COUNT_BITS, TRAIT
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.pool import in_play, is_deceptive
-from evocore.kernels.questions import exposure
+from evocore.kernels.questions import exposure, is_hidden
 from evocore.kernels.state import Run, Scratch
 
 
@@ -22,7 +22,7 @@ def is_summed(run: Run, trait: int) -> bool:
         return run.measuring and cell.corrects
     if trait == TRAIT.appeal:
         return run.measuring and cell.measures_appeal
-    return run.measuring and trait < TRAIT.clusters + cell.clusters
+    return run.measuring and trait < TRAIT.clusters + cell.clusters + 2 * (not cell.packs_counts)
 
 
 @njit
@@ -34,7 +34,20 @@ def label_pool(run: Run) -> None:
         for belief in in_play(run):
             value, signal = values[belief] + centre_v, signals[belief] + centre_a
             labels[TRAIT.utility, belief] = value
-            labels[TRAIT.deceptive, belief] = is_deceptive(value, signal)
+            deceptive, harmful, hidden = (
+                is_deceptive(value, signal),
+                value < 0,
+                is_hidden(run, belief),
+            )
+            if cell.packs_counts:
+                counts = (
+                    deceptive + (int64(harmful) << COUNT_BITS) + (int64(hidden) << 2 * COUNT_BITS)
+                )
+                labels[TRAIT.deceptive, belief] = counts
+            else:
+                labels[TRAIT.deceptive, belief] = deceptive
+                labels[cell.harmful_trait, belief] = harmful
+                labels[cell.harmful_trait + 1, belief] = hidden
     if cell.trait_count < TRAIT.clusters:
         return
     for belief in in_play(run):

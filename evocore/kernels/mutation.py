@@ -1,24 +1,26 @@
-"""Mutation, loss and gain of beliefs.
+"""Giving new models their beliefs: by merging, mutation, loss and gain, or afresh.
 
 A birth is a row of trials: a swap for each held belief, a loss for each, then K gains. Each draw
 finds the next trial that succeeds, so the cost is per success, and a kind of trial that never
-succeeds changes no other. Selection has already picked the children with a success, so their
-first draw is made given that there is one.
+succeeds changes no other. Selection has already picked the children that merge or have a
+success, so the first draw of one that does not merge is made given that there is a success.
 """
 
 from numba import get_thread_id, int64, prange, uint64
 
 from evocore.kernels._native.instructions import copy
 from evocore.kernels.blocks import blocks_for, bounds, check_finished, is_serial
-from evocore.kernels.constants import PURPOSE
+from evocore.kernels.constants import NO_MATE, PURPOSE
 from evocore.kernels.elementary import exp, hazard
-from evocore.kernels.fitness import score_mutants
+from evocore.kernels.fitness import score_afresh, score_mutants
+from evocore.kernels.founders import draw_models
 from evocore.kernels.genome import AHEAD, fetch
 from evocore.kernels.jit import inline, njit
+from evocore.kernels.merging import merge
 from evocore.kernels.multinomial import guide_wheel
 from evocore.kernels.resizing import resize
 from evocore.kernels.rng import open_stream
-from evocore.kernels.state import Run, Scratch
+from evocore.kernels.state import Genotypes, Run, Scratch
 from evocore.kernels.swaps import make_swaps, place_swaps
 
 
@@ -44,14 +46,26 @@ def set_hazards(run: Run) -> None:
 def _slot_for(run: Run, birth: int) -> int:
     """The slots freed last are taken first, while they are still in the processor's cache."""
     genotypes = run.genotypes
-    left = genotypes.free_count - 1 - birth
+    left = genotypes.free_count - genotypes.reserved - 1 - birth
     return int(int64(genotypes.free[uint64(left)]) if left >= 0 else genotypes.used - 1 - left)
 
 
 @njit
-def _mutate_block(run: Run, scratch: Scratch, block: int) -> None:
-    if run.halted:
-        return
+def _enter_brood(run: Run, scratch: Scratch, block: int) -> None:
+    population, births, brood = run.population, run.births, scratch.brood
+    start, stop = bounds(block, run.cell.brood, births.entrants)
+    listed = population.slot[population.side, population.size - births.entrants + start :]
+    brood.size = stop - start
+    for i in range(brood.size):
+        brood.slots[i] = listed[i] = _slot_for(run, births.count + start + i)
+    open_stream(scratch.stream, run.key, PURPOSE.entrants, run.generation, block)
+    draw_models(run, scratch, brood.slots[: brood.size])
+    if run.scored:
+        score_afresh(run, scratch)
+
+
+@njit
+def _mutate_brood(run: Run, scratch: Scratch, block: int) -> None:
     brood, genomes, swaps = scratch.brood, run.genotypes.genomes, scratch.swaps
     start, stop = bounds(block, run.cell.brood, run.births.count)
     parents, positions = run.births.parent[start:stop], run.births.position[start:stop]
@@ -69,8 +83,13 @@ def _mutate_block(run: Run, scratch: Scratch, block: int) -> None:
             fetch(run, parents[i + AHEAD])
             fetch(run, slots[i + AHEAD])
         copy(genomes[parents[i]], genomes[slots[i]])
+    mates = run.births.mate[start : stop if run.cell.merges else 0]
+    open_stream(scratch.stream, run.key, PURPOSE.merges, run.generation, block)
+    for i, mate in enumerate(mates):
+        if mate != NO_MATE and mate != parents[i]:
+            merge(run, scratch, genomes[slots[i]], genomes[mate])
     open_stream(scratch.stream, run.key, PURPOSE.swaps, run.generation, block)
-    place_swaps(run, scratch)
+    place_swaps(run, scratch, mates)
     make_swaps(run, scratch)
     if run.cell.resizes:
         open_stream(scratch.stream, run.key, PURPOSE.resizes, run.generation, block)
@@ -80,11 +99,33 @@ def _mutate_block(run: Run, scratch: Scratch, block: int) -> None:
         score_mutants(run, scratch)
 
 
+@njit
+def _mutate_block(run: Run, scratch: Scratch, block: int) -> None:
+    if run.halted:
+        return
+    broods = blocks_for(run.births.count, run.cell.brood)
+    if block < broods:
+        _mutate_brood(run, scratch, block)
+    else:
+        _enter_brood(run, scratch, block - broods)
+
+
+@inline
+def _take_slots(genotypes: Genotypes, count: int) -> None:
+    usable = genotypes.free_count - genotypes.reserved
+    reused = min(count, usable)
+    copy(genotypes.free[usable : genotypes.free_count], genotypes.free[usable - reused :])
+    genotypes.used, genotypes.free_count = (
+        genotypes.used + count - reused,
+        genotypes.free_count - reused,
+    )
+
+
 @njit(parallel=True)
 def mutate(run: Run) -> bool:
-    """Give each of the births a genome, and score it unless all are to be. False if halted."""
-    genotypes, births = run.genotypes, run.births.count
-    blocks, finished = blocks_for(births, run.cell.brood), 0
+    """Give each birth and entrant a genome, and score it unless all are to be. False if halted."""
+    births, finished = run.births, 0
+    blocks = blocks_for(births.count, run.cell.brood) + blocks_for(births.entrants, run.cell.brood)
     if is_serial(run, blocks):
         for block in range(blocks):
             _mutate_block(run, run.scratch[0], block)
@@ -95,6 +136,5 @@ def mutate(run: Run) -> bool:
         check_finished(finished, blocks)
     if run.halted:
         return False
-    genotypes.used += max(births - genotypes.free_count, 0)
-    genotypes.free_count = max(genotypes.free_count - births, 0)
+    _take_slots(run.genotypes, births.count + births.entrants)
     return True

@@ -1,10 +1,11 @@
-"""Listing the next generation: each parent with its clones, followed by its mutants."""
+"""Listing the next generation: each parent with its clones, followed by its other children."""
 
-from numba import get_thread_id, int64, prange, uint64
+from numba import int64, uint64
 
-from evocore.kernels.blocks import bounds, check_finished, genotype_blocks, is_serial
+from evocore.kernels.blocks import bounds, genotype_blocks, in_blocks
 from evocore.kernels.constants import BLOCK
 from evocore.kernels.jit import inline, njit
+from evocore.kernels.mates import choose_mates
 from evocore.kernels.state import Indices, Run, Scratch
 
 
@@ -54,27 +55,36 @@ def _list_block(run: Run, scratch: Scratch, block: int) -> None:
         # A mutant stands in its parent's slot until it has mutated.
         next_slots[at], next_counts[at], next_founders[at] = slots[i], 1, founders[i]
         births[birth], positions[birth] = slots[i], origin + rank + birth + 1
+    if run.cell.merges:
+        choose_mates(run, scratch, block, births, run.births.mate[first_birth:])
     freed = run.genotypes.free[run.genotypes.free_count + start - first_parent :]
     for rank, i in enumerate(order[len(parents) :]):
         freed[rank] = slots[i]
 
 
+@inline
+def _list_entrants(run: Run) -> None:
+    """They come last, each with a lineage of its own."""
+    population, side = run.population, run.population.side
+    for entrant in range(run.births.entrants):
+        population.count[side, population.size + entrant] = 1
+        population.founder[side, population.size + entrant] = population.founded + entrant
+    population.size += run.births.entrants
+    population.founded += run.births.entrants
+
+
 @njit(parallel=True)
 def list_children(run: Run) -> None:
-    population, roulette = run.population, run.roulette
-    blocks, finished = genotype_blocks(run), 0
+    population, roulette, births = run.population, run.roulette, run.births
+    blocks, births.entrants = genotype_blocks(run), 0
     for block in range(blocks):
         roulette.first_parent[block + 1] += roulette.first_parent[block]
         roulette.first_birth[block + 1] += roulette.first_birth[block]
-    if is_serial(run, blocks):
-        for block in range(blocks):
-            _list_block(run, run.scratch[0], block)
-    else:
-        for block in prange(blocks):
-            _list_block(run, run.scratch[get_thread_id()], block)
-            finished += 1
-        check_finished(finished, blocks)
-    parents, run.births.count = roulette.first_parent[blocks], roulette.first_birth[blocks]
-    if run.cell.varies:
-        run.genotypes.free_count += population.size - parents
-    population.side, population.size = 1 - population.side, parents + run.births.count
+        births.entrants += roulette.entrants[block]
+    in_blocks(run, _list_block, blocks)
+    parents, births.count = roulette.first_parent[blocks], roulette.first_birth[blocks]
+    freed = population.size - parents if run.cell.varies else 0
+    run.genotypes.free_count += freed
+    run.genotypes.reserved = freed if run.cell.merges else 0
+    population.side, population.size = 1 - population.side, parents + births.count
+    _list_entrants(run)

@@ -25,7 +25,7 @@ def in_play(run: Run) -> Indices:
     return run.pool.in_play[: run.pool.in_play_count]
 
 
-@inline
+@njit
 def put_all_in_play(run: Run) -> None:
     run.pool.in_play_count, listed = run.setting.beliefs, run.pool.in_play
     for belief in range(run.setting.beliefs):

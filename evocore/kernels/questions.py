@@ -1,8 +1,9 @@
 """Reading and editing the test."""
 
-from numba import int64, uint64
+from numba import int64, uint32, uint64
 
 from evocore.kernels._native.instructions import copy
+from evocore.kernels.constants import EPSILON
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.rows import even_rows
 from evocore.kernels.state import Indices, Run
@@ -22,6 +23,15 @@ def exposure(run: Run, belief: int) -> float:
     for entry in range(start, stop):
         total += run.test.strength[entry]
     return total
+
+
+@inline
+def is_hidden(run: Run, belief: int) -> bool:
+    """Whether no question activates the belief."""
+    start, stop = run.test.starts[belief], run.test.starts[belief + uint32(1)]
+    if run.cell.binary or start == stop:
+        return bool(start == stop)
+    return run.test.strength[start] <= EPSILON and exposure(run, belief) <= EPSILON
 
 
 @njit

@@ -2,15 +2,15 @@
 
 from math import inf, isnan, nan, sqrt
 
-from evocore.kernels.blocks import genotype_blocks
-from evocore.kernels.constants import EPSILON, METRIC, TRAIT
+from evocore.kernels.constants import METRIC, TRAIT
 from evocore.kernels.informativeness import mean_correlations
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.labels import is_summed
 from evocore.kernels.largest import keep_largest
-from evocore.kernels.pool import in_play
-from evocore.kernels.questions import exposure
+from evocore.kernels.pool import in_play, is_deceptive
+from evocore.kernels.questions import is_hidden
 from evocore.kernels.state import Floats, Run
+from evocore.kernels.totals import beliefs_held
 
 
 @njit
@@ -18,11 +18,7 @@ def read_population(run: Run) -> None:
     """The metrics of a generation that has been surveyed."""
     survey, out, cell, models = run.survey, run.readings, run.cell, run.setting.population
     sums, lineages, struck = survey.traits[0], survey.lineages[0], survey.struck[0]
-    for block in range(1, genotype_blocks(run)):
-        lineages, struck = lineages + survey.lineages[block], struck + survey.struck[block]
-        for trait in range(cell.trait_count):
-            sums[trait] += survey.traits[block, trait]
-    held = sums[TRAIT.held] if cell.resizes else float(models) * cell.capacity
+    held = beliefs_held(run, sums, float(models))
     original = TRAIT.original if cell.corrects else TRAIT.deceptive
     out[METRIC.fitness] = sums[TRAIT.fitness] / models + cell.centre_a
     out[METRIC.tested_value] = sums[TRAIT.tested] / models + cell.centre_v
@@ -30,6 +26,8 @@ def read_population(run: Run) -> None:
     out[METRIC.true_value] = sums[TRAIT.utility] / held
     out[METRIC.deceptive_ratio] = sums[TRAIT.deceptive] / held
     out[METRIC.deceptive_ratio_original] = sums[original] / held
+    out[METRIC.harmful_ratio] = sums[cell.harmful_trait] / held
+    out[METRIC.hidden_share] = sums[cell.harmful_trait + 1] / held
     out[METRIC.lineages] = lineages
     out[METRIC.cardinality] = held / models
     out[METRIC.catastrophe_rate] = struck / models
@@ -89,7 +87,7 @@ def read_world(run: Run) -> None:
     if run.cell.diagnostics:
         seen, correlation = 0, 0.0
         for belief in range(beliefs):
-            seen += exposure(run, belief) > EPSILON
+            seen += not is_hidden(run, belief)
         mean_correlations(run)
         for column in range(test.columns):
             correlation += run.scratch[0].per_column[0, column]
@@ -102,8 +100,10 @@ def read_world(run: Run) -> None:
 @njit
 def read_end(run: Run) -> None:
     """The metrics that need the holders of each belief in the last generation."""
-    fixed = 0.0
+    pool, cell, models, fixed, common = run.pool, run.cell, run.setting.population, 0, 0
     for belief in in_play(run):
-        if run.holders[belief] == run.setting.population:
-            fixed += run.pool.labels[TRAIT.deceptive, belief]
-    run.readings[METRIC.fixed_deceptive] = fixed
+        if 2 * run.holders[belief] >= models:
+            value, signal = pool.value[belief] + cell.centre_v, pool.signal[belief] + cell.centre_a
+            common += is_deceptive(value, signal)
+            fixed += is_deceptive(value, signal) and run.holders[belief] == models
+    run.readings[METRIC.fixed_deceptive], run.readings[METRIC.majority_deceptive] = fixed, common

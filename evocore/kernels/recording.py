@@ -12,6 +12,13 @@ def _reading(run: Run, number: int) -> float:
     return float(run.readings[number]) if number >= 0 else nan
 
 
+@inline
+def is_recorded(workload: Workload, run: Run, stop: int) -> bool:
+    """Whether any generation from this one up to `stop` is."""
+    every = workload.record_every
+    return run.cell.records > 0 and blocks_for(run.generation, every) < blocks_for(stop, every)
+
+
 @njit
 def record_generations(workload: Workload, run: Run, stop: int) -> None:
     """Record the current readings for the generations from this one up to `stop`."""

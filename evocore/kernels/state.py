@@ -47,7 +47,19 @@ class Cell(Struct):
     diagnostics: bool
     counts_strikes: bool
     measures_appeal: bool
+    explains: bool
+    holds_out: bool
+    measures: bool
+    """Whether genotypes need their sums of labels before the last generation."""
+    tracks_tested: bool
+    """The same for their tested values."""
+    surveys: bool
+    """Whether every generation's metrics are needed."""
     trait_count: int
+    packs_counts: bool
+    harmful_trait: int
+    """Where the survey counts harmful beliefs, and next hidden ones. So do genotypes, unless
+    the cell `packs_counts` into the trait `deceptive`."""
     clusters: int
     """Those whose shares are reported."""
 
@@ -90,6 +102,7 @@ class Cell(Struct):
     varies: bool
     """Whether a child can differ from its parent."""
     resizes: bool
+    merges: bool
     incremental: bool
     """Whether a genotype may be scored from a relative."""
     keeps_sums: bool
@@ -189,13 +202,15 @@ class Genotypes(Struct):
     """A row for each slot if the cell `keeps_sums`."""
     free: Indices = shape("slots")
     free_count: int
+    reserved: int
+    """The last of the free slots, which may still hold second parents."""
     used: int
 
 
 class Population(Struct):
     """Genotypes with their counts, in order of descent. Row `side` is the living generation.
 
-    A genotype whose children are all mutants stays for one generation, with a count of 0.
+    A genotype whose children all differ from it stays for one generation, with a count of 0.
     """
 
     slot: Indices = shape(2, "slots")
@@ -205,28 +220,67 @@ class Population(Struct):
     """How many of each genotype's models a catastrophe has struck."""
     side: int
     size: int
+    founded: int
+    """Lineages so far."""
 
 
 class Roulette(Struct):
     """Selection in progress: per genotype, and per block of genotypes."""
 
+    scores: Floats = shape("listed_scores")
+    """What selection sees, where softmax cannot simply read it from the traits."""
     mutants: Indices = shape("slots")
+    wheel: Floats = shape("mate_wheel")
+    """Every block's wheel, for drawing second parents."""
     weights: Floats = shape("kept_weights")
     """Kept from weighing to spinning, unless the population is too large to spare the memory."""
     peak: Floats = shape("blocks")
     """The highest score, to which the block's weights are relative."""
+    scale: Floats = shape("blocks")
+    """What makes them relative to the highest of all."""
     mass: Floats = shape("blocks")
     quota: Indices = shape("blocks")
+    entrants: Ints = shape("blocks")
     first_birth: Ints = shape("blocks")
     first_parent: Ints = shape("blocks")
 
 
+class Ranking(Struct):
+    """Models in order of score. Entry i is genotype i's spared models, and entry `size` + i its
+    struck ones. Second rows are working space."""
+
+    score: Floats = shape(2, "ranked")
+    entry: Indices = shape(2, "ranked")
+    shares: Floats = shape("ranked")
+    bucket: Indices = shape("ranked")
+    edges: Indices = shape("bucket_edges")
+    models: Indices = shape("rank_entries")
+    chance: Floats = shape("rank_entries")
+
+
+class Causes(Struct):
+    """The books of the Price equation."""
+
+    levels: Floats = shape(3)
+    """Fitness, true value and the deceptive ratio, as last booked."""
+    due: int
+    """The cause of whatever change the next survey finds."""
+    sums: Floats = shape("explained_blocks", 3, "sum_count")
+    totals: Floats = shape(2, "sum_count")
+    mass: Floats = shape("explained_blocks")
+    information: Floats = shape("explained_blocks")
+
+
 class Births(Struct):
-    """The children of the last selection that differ from their parents."""
+    """The children of the last selection that merge or mutate."""
 
     count: int
+    entrants: int
+    """New base models, which are not among them."""
     parent: Indices = shape("most_births")
     """The parent's slot."""
+    mate: Indices = shape("most_merges")
+    """The second parent's, or `NO_MATE`."""
     position: Indices = shape("most_births")
     """The child's place in the population."""
     wheel: Floats = shape("wheel_edges")
@@ -244,9 +298,10 @@ class Births(Struct):
 class Survey(Struct):
     """Sums per block, which are added in a fixed order."""
 
-    traits: Floats = shape("blocks", "trait_count")
+    traits: Floats = shape("blocks", "sum_count")
     lineages: Ints = shape("blocks")
     struck: Ints = shape("blocks")
+    holdout: Floats = shape("holdout_broods")
     spread: Floats = shape("spread_parts", 3, "most_columns")
 
 
@@ -319,6 +374,8 @@ class Scratch(Struct):
     # Selection.
     weights: Floats = shape(BLOCK + LOOKAHEAD)
     wheel: Floats = shape(BLOCK + LOOKAHEAD)
+    struck_weights: Floats = shape(BLOCK)
+    tallies: Floats = shape(BLOCK + LOOKAHEAD)
     picks: Indices = shape(BLOCK)
     guide: Indices = shape(2 * BLOCK + 2)
 
@@ -329,6 +386,7 @@ class Scratch(Struct):
     """Two rows."""
     held: Indices = shape("capacity")
     former: Indices = shape("capacity")
+    unshared: Words = shape(2, "place_words")
     before: Floats = shape("linked_places")
     found: Words = shape("link_rows")
 
@@ -356,9 +414,13 @@ class Run(Struct):
     """From each belief to higher ones."""
     down: Links
     test: Test
+    holdout: list[Test]
+    """One, if the cell `holds_out`."""
     genotypes: Genotypes
     population: Population
     roulette: Roulette
+    ranking: Ranking
+    causes: Causes
     births: Births
     survey: Survey
     holders: Ints = shape("beliefs")
@@ -376,13 +438,17 @@ class Run(Struct):
     measuring: bool
     """Whether genotypes get all their traits, and not only those that selection needs."""
     ending: bool
+    holding_out: bool
+    """Whether `test` and `holdout` have changed places."""
     labelled: bool
     """Whether the labels and loads of the beliefs are up to date."""
     scored: bool
+    """Whether the living genotypes' traits are. A change of the world clears these two."""
     test_intact: bool
+    holdout_intact: bool
     pool_intact: bool
     founders_intact: bool
-    """These three say what is still as it was drawn."""
+    """These four say what is still as it was drawn, so that the lane's next run can keep it."""
 
     task: int
     last_task: int

@@ -1,15 +1,16 @@
 """Passes over the population: catastrophes, the sums behind the metrics, and who holds what."""
 
-from numba import get_thread_id, int64, prange, uint64
+from numba import int64, uint64
 
 from evocore.kernels.binomial import binomial
-from evocore.kernels.blocks import bounds, check_finished, fetch_traits, genotype_blocks, is_serial
+from evocore.kernels.blocks import bounds, fetch_traits, genotype_blocks, in_blocks, is_serial
 from evocore.kernels.constants import BLOCK, PURPOSE, TRAIT
 from evocore.kernels.elementary import exp, hazard
 from evocore.kernels.genome import AHEAD, fetch, form_of, unpack
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.rng import open_stream
 from evocore.kernels.state import Indices, Run, Scratch
+from evocore.kernels.totals import sum_traits
 
 
 @inline
@@ -30,7 +31,7 @@ def _strike(run: Run, scratch: Scratch, block: int, slots: Indices, counts: Indi
 
 @njit
 def _survey_block(run: Run, scratch: Scratch, block: int) -> None:
-    population, traits, sums = run.population, run.genotypes.traits, run.survey.traits[block]
+    population = run.population
     start, stop = bounds(block, BLOCK, population.size)
     slots = population.slot[population.side, start:stop]
     counts = population.count[population.side, start:stop]
@@ -39,15 +40,7 @@ def _survey_block(run: Run, scratch: Scratch, block: int) -> None:
         _strike(run, scratch, block, slots, counts)
     if not run.measuring:
         return
-    # Four sums at a time, so that none waits for its last addition.
-    for trait in range(0, run.cell.trait_count, 4):
-        a = b = c = d = 0.0
-        flat, width = traits.reshape(-1)[trait:], uint64(traits.shape[1])
-        for i in range(len(slots)):
-            at, count = slots[i] * width, float(int64(counts[i]))
-            a, b = a + count * flat[at], b + count * flat[at + uint64(1)]
-            c, d = c + count * flat[at + uint64(2)], d + count * flat[at + uint64(3)]
-        sums[trait], sums[trait + 1], sums[trait + 2], sums[trait + 3] = a, b, c, d
+    sum_traits(run, slots, counts, run.survey.traits[block])
     founders, lineages = population.founder[population.side, max(start - 1, 0) : stop], 0
     for i in range(len(founders) - 1):
         lineages += founders[i] != founders[i + 1]
@@ -56,15 +49,14 @@ def _survey_block(run: Run, scratch: Scratch, block: int) -> None:
 
 @njit(parallel=True)
 def survey_population(run: Run) -> None:
-    blocks, finished = genotype_blocks(run), 0
-    if is_serial(run, blocks):
-        for block in range(blocks):
-            _survey_block(run, run.scratch[0], block)
-        return
-    for block in prange(blocks):
-        _survey_block(run, run.scratch[get_thread_id()], block)
-        finished += 1
-    check_finished(finished, blocks)
+    """Draw the strikes. If the run is measuring, leave the totals in the survey's first row."""
+    survey, blocks = run.survey, genotype_blocks(run)
+    in_blocks(run, _survey_block, blocks)
+    for block in range(1, blocks):
+        survey.lineages[0] += survey.lineages[block]
+        survey.struck[0] += survey.struck[block]
+        for trait in range(survey.traits.shape[1]):
+            survey.traits[0, trait] += survey.traits[block, trait]
 
 
 @njit
@@ -81,10 +73,10 @@ def _count_block(run: Run, scratch: Scratch, block: int) -> None:
 
 
 @njit
-def _gather_counts(run: Run, threads: int, held: Indices) -> int:
+def _gather_counts(run: Run, held: Indices) -> int:
     holders, count = run.holders[: run.setting.beliefs], uint64(0)
     holders.fill(0)
-    for thread in range(threads):
+    for thread in range(1 if is_serial(run, genotype_blocks(run)) else run.threads):
         counted = run.scratch[thread].holders
         for belief in range(len(holders)):
             holders[belief] += counted[belief]
@@ -98,13 +90,5 @@ def _gather_counts(run: Run, threads: int, held: Indices) -> int:
 @njit(parallel=True)
 def count_holders(run: Run, held: Indices) -> int:
     """Fill in `run.holders`, and list the beliefs that have any. Returns how many do."""
-    blocks, finished = genotype_blocks(run), 0
-    if is_serial(run, blocks):
-        for block in range(blocks):
-            _count_block(run, run.scratch[0], block)
-        return _gather_counts(run, 1, held)
-    for block in prange(blocks):
-        _count_block(run, run.scratch[get_thread_id()], block)
-        finished += 1
-    check_finished(finished, blocks)
-    return _gather_counts(run, run.threads, held)
+    in_blocks(run, _count_block, genotype_blocks(run))
+    return _gather_counts(run, held)

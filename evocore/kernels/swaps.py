@@ -5,12 +5,12 @@ from math import inf
 from numba import int64, uint64
 
 from evocore.kernels._native.instructions import copy
-from evocore.kernels.constants import TRAIT
+from evocore.kernels.constants import NO_MATE, TRAIT
 from evocore.kernels.genome import Form, belief_at, form_of, put, size_of
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.multinomial import segment_at
 from evocore.kernels.rng import below, fill_uniform
-from evocore.kernels.state import Genome, Run, Scratch
+from evocore.kernels.state import Genome, Indices, Run, Scratch
 from evocore.kernels.subsets import fill_below
 from evocore.kernels.unheld import (
     SEARCH,
@@ -24,8 +24,8 @@ from evocore.kernels.unheld import (
 
 
 @inline
-def _draw_firsts(run: Run, scratch: Scratch) -> None:
-    """Each child's size, and its first draw given that some trial succeeds."""
+def _draw_firsts(run: Run, scratch: Scratch, mates: Indices) -> None:
+    """Each child's size and first draw. Unless it is a merge, some trial has to succeed."""
     swaps, form, chance, count = scratch.swaps, form_of(run), run.births.chance, scratch.brood.size
     sizes, firsts, lefts = swaps.size[:count], swaps.first_draw[:count], swaps.left
     fill_uniform(scratch.stream, firsts)
@@ -34,13 +34,13 @@ def _draw_firsts(run: Run, scratch: Scratch) -> None:
         for i in range(count):
             sizes[i] = size_of(form, run.genotypes.genomes[scratch.brood.slots[i]])
     for i in range(count):
-        firsts[i] *= chance[sizes[i]]
+        firsts[i] *= 1.0 if len(mates) and mates[i] != NO_MATE else chance[sizes[i]]
     for i in range(count):
         lefts[i] = sizes[i] if sizes[i] < form.vacant else 0
 
 
 @njit
-def place_swaps(run: Run, scratch: Scratch) -> None:
+def place_swaps(run: Run, scratch: Scratch, mates: Indices) -> None:
     """List the swaps child by child: the place in `brood.removed`, the child in `swaps.child`.
 
     They are found in rounds, every child's first and then the second of those who have one,
@@ -51,7 +51,7 @@ def place_swaps(run: Run, scratch: Scratch) -> None:
     sizes, lefts, waiting, firsts = swaps.size, swaps.left, swaps.waiting, swaps.first_draw
     children, places, first = scratch.offsets, brood.added, brood.first_change
     count, found, spots = brood.size, uint64(0), scratch.draws
-    _draw_firsts(run, scratch)
+    _draw_firsts(run, scratch, mates)
     for i in range(count):
         waiting[i] = i
     copy(firsts[:count], spots)

@@ -90,5 +90,5 @@ def update_test(run: Run) -> None:
                 )
         settle_signals(run)
     run.scored = run.test_intact = False
-    if run.cell.measures_appeal:
+    if run.cell.measures_appeal or run.measuring:
         run.labelled = False

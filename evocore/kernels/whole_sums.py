@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from evocore.kernels._native.instructions import copy, prefetch
 from evocore.kernels._native.lanes import bit_fields, single_zeros, total
-from evocore.kernels.channels import channel_of, channels_in, sums_of
+from evocore.kernels.channels import channel_of, channels_in, sums_of, tests_values
 from evocore.kernels.elementary import ROUNDER, bits_of, from_bits
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.pool import in_play
@@ -89,7 +89,7 @@ def encode_pool(run: Run) -> None:
             reach = max(reach, _reach(run.pool.signals[row], beliefs))
         reach += abs(run.setting.interaction_strength)
         loads.step_a, loads.largest_a = _step_for(run, run.cell.reach_a, reach)
-    if run.measuring:
+    if tests_values(run):
         loads.step_v, largest_v = _step_for(run, run.cell.reach_v, _reach(run.pool.value, beliefs))
     small = max(loads.largest_a, largest_v) < _ZERO
     loads.paired = small and run.cell.capacity < 2**_COUNT_BITS

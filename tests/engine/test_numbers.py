@@ -22,6 +22,7 @@ EVERYTHING = {
     "test_retire": "uninformative",
     "generations": 12,
 }
+PRACTICE = {"merge_rate": 0.3, "entry_rate": 0.05, "holdout": True, "explain": True}
 SETTINGS = {
     "clonal": {},
     "independent": {"preset": "level4-correlation", "independent": True, "seed": 7},
@@ -29,17 +30,21 @@ SETTINGS = {
     "lists": {"preset": "level3-both", "coverage": 0.9},
     "blocks": {"population": 20_000, "generations": 6, "mutation_rate": 0.01, "beliefs": 70_000},
     "extensions": EVERYTHING,
+    "practice": EVERYTHING | PRACTICE | {"selection": "best_of"},
+    "leaderboard": PRACTICE | {"selection": "top", "population": 5000, "generations": 6},
     "heavy tails": EVERYTHING | {"noise_df": 3, "test_retire": "redundant"},
 }
 PINNED = {
     2: {
-        "clonal": "d06091a968ec",
-        "independent": "8aaa4e84dc54",
-        "combined": "9adc3cadbf92",
-        "lists": "36bc8ec665e1",
-        "blocks": "d38b1bc2b856",
-        "extensions": "f06934ee3fa1",
-        "heavy tails": "224882516449",
+        "clonal": "44ba3d7523f6",
+        "independent": "e09451d3a357",
+        "combined": "ff897652460f",
+        "lists": "53d63f169126",
+        "blocks": "b25a93931009",
+        "extensions": "63932a9f4c06",
+        "practice": "fc28b3104aef",
+        "leaderboard": "940c125c8176",
+        "heavy tails": "ff29d9d66bd6",
     }
 }
 
