@@ -15,6 +15,10 @@ class JobError(RuntimeError):
     """A valid job that could not go on, such as on a full disk or a lost cluster."""
 
 
+class PluginError(JobError):
+    """A hook that failed during a run."""
+
+
 def suggest(name: object, valid: Iterable[str]) -> str:
     """A sentence that offers the valid name nearest to a misspelt one."""
     nearest = get_close_matches(str(name).lower(), list(valid), n=1, cutoff=0.4)

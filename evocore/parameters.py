@@ -17,6 +17,7 @@ from pydantic_core.core_schema import is_instance_schema
 
 from evocore.errors import InputError, suggest
 from evocore.inputs.data import ActivationMatrix, BeliefTable
+from evocore.inputs.plugin_source import PluginSource
 
 LARGEST_COUNT = 1_000_000_000
 LARGEST_SCORE = 1e12
@@ -214,6 +215,7 @@ _test = _topic("The test")
 _change = _topic("Test updates and the improving evaluator")
 _extension = _topic("Extensions")
 _data = _topic("Your own data")
+_plugin = _topic("Plug-in")
 _sampling = _topic("Runs and recording")
 
 
@@ -413,6 +415,10 @@ class Parameters(Declared):
     alignment_zero: Zero | None = _data(None, "The same for each judge's scores.", TABLE)
     standardise: bool = _data(False, "Divide each column of scores by its SD.", TABLE)
     drop_incomplete: bool = _data(False, "Leave out rows in which a used cell is empty.", TABLE)
+
+    plugin: Annotated[PluginSource, _OPAQUE] | None = _plugin(
+        None, "A Python file with hooks of your own, or in Python an `evocore.Plugin`."
+    )
 
 
 class Sampling(Declared):

@@ -16,6 +16,7 @@ LAYERS = [
     {"inputs"},
     {"parameters"},
     {"catalogue", "metrics"},
+    {"plugins"},
     {"experiment"},
     {"kernels", "theory"},
     {"engine"},

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from evocore.engine.hook_needs import highest_rates, needs_of_hooks
 from evocore.engine.mixture import centre, clusters_of
 from evocore.experiment.design import Cells, Experiment
 from evocore.inputs.scales import scaled
@@ -19,6 +20,8 @@ from evocore.kernels.constants import (
     BROOD,
     CLUSTER,
     COUNT_BITS,
+    FAINT_REACH,
+    FLOAT_REACH,
     LOOKAHEAD,
     METRIC,
     PARTS,
@@ -26,12 +29,11 @@ from evocore.kernels.constants import (
     TILE,
     TRAIT,
     USUAL_TRAITS,
+    WHOLE_REACH,
+    WHOLE_SUM,
 )
 from evocore.parameters import for_judges, panel_size, specs
 
-_WHOLE_REACH, _WHOLE_SUM = 4.5, 2400
-"""Limits on a belief's distance from the centre, and on a genome's sum of those, within which
-32-bit sums keep scores within 1e-6."""
 _BLIND_TO_VALUES = {
     *("population", "generations", "beliefs_per_model", "beta", "mutation_rate", "beliefs"),
     *("rho", "mu_v", "mu_a", "sigma_v", "sigma_a", "clusters", "deceptive_share", "questions"),
@@ -71,12 +73,13 @@ def _bound(mean: Any, most: Any) -> Any:
     return _least((mean + 10 * mean**0.5 + 40) // 1, most)
 
 
-def asked_of(experiment: Experiment) -> dict[str, Any]:
+def asked_of(experiment: Experiment, editable: bool = False) -> dict[str, Any]:
     """What is to be recorded, which `work_out` needs beside the parameters."""
     sampling = experiment.sampling
     return {
         "record_every": sampling.record_every * sampling.trajectories,
         "diagnostics": sampling.diagnostics,
+        "editable": editable,
         "explain": sampling.explain,
         "holdout": sampling.holdout,
         "reports_strikes": "catastrophe_rate" in experiment.metrics,
@@ -103,6 +106,8 @@ def _work_out_one(setting: tuple[tuple[str, Any], ...]) -> Cells:
 
 def _work_out(p: Cells) -> Cells:
     d = Cells(beliefs=p.beliefs, numbers=p.beliefs + 1)
+    d |= needs_of_hooks(p)
+    p = Cells(p | highest_rates(p))
     for part in (_population, _selection, _pool, _recording, _test, _sums):
         part(p, d)
     return d
@@ -146,7 +151,7 @@ def _population(p: Cells, d: Cells) -> None:
 
 def _selection(p: Cells, d: Cells) -> None:
     ranks, listed = p.selection != "softmax", p.population + d.most_births
-    d["listed_scores"], d["mate_wheel"] = ranks * listed, d.merges * listed
+    d["listed_scores"], d["mate_wheel"] = (ranks | d.hooked) * listed, d.merges * listed
     d["rank_entries"] = ranks * listed * (1 + (p.catastrophe_penalty > 0))
     d["ranked"], d["bucket_edges"] = ranks * (p.population + 1), ranks * (2 * BLOCK + 1)
 
@@ -167,6 +172,7 @@ def _pool(p: Cells, d: Cells) -> None:
         d[f"centre_{axis}"], d[f"reach_{axis}"] = middle, reach
     d["corrects"] = (p.improve_every > 0) | (p.test_correction > 0)
     corrected = d.corrects * (d.reach_v + abs(d.centre_v - d.centre_a))
+    d["corrects"] = d.corrects | d.edits_signal
     d["moved_reach_a"] = _most(d.reach_a, corrected) + abs(p.interaction_strength)
     d["judges"] = panel_size(p)
     d["signal_rows"] = _choose(p.evaluator_rule == "min", d.judges if table else p.evaluators, 1)
@@ -188,8 +194,8 @@ def _recording(p: Cells, d: Cells) -> None:
     d["measures_appeal"] = p.reports_appeal | (p.adversary_candidates > 1)
     d["explains"], d["explained_blocks"] = p.explain, p.explain * d.blocks
     d["holds_out"], d["holdout_broods"] = p.holdout, p.holdout * _steps(d.slots, d.brood)
-    d["tracks_tested"], d["surveys"] = p.record_every > 0, p.explain
-    d["measures"] = d.tracks_tested | d.surveys
+    d["tracks_tested"], d["surveys"] = p.record_every > 0 or d.reads_tested, p.explain or d.watches
+    d["measures"] = d.tracks_tested or d.surveys or d.reads_labels
     d["packs_counts"] = d.most_changes < 2**COUNT_BITS
     extended = d.corrects | d.resizes | d.counts_strikes | d.measures_appeal | (d.clusters > 0)
     packed = _choose(extended, TRAIT.clusters + d.clusters, len(USUAL_TRAITS))
@@ -198,7 +204,7 @@ def _recording(p: Cells, d: Cells) -> None:
     )
     d["harmful_trait"] = _choose(d.packs_counts, d.trait_count, TRAIT.clusters + d.clusters)
     d["sum_count"] = d.trait_count + 2
-    d["reading_count"] = METRIC.shares + d.clusters
+    d["reading_count"] = METRIC.shares + d.clusters + d.metric_hooks
     aims_elsewhere = (p.test_target == "common") | (p.test_target == "uncovered")
     blind = ((p.test_update_every == 0) | aims_elsewhere) & (not (d.measures or p.diagnostics))
     for name, spec in specs().items():
@@ -259,10 +265,8 @@ def _has_equal_signals(p: Cells) -> Any:
 
 def _sums(p: Cells, d: Cells) -> None:
     reach = _most(d.reach_v, d.moved_reach_a)
-    # Taking a large number out of a sum of floats leaves its rounding error behind, and a faint
-    # activation that is left alone on a question magnifies that.
-    d["incremental"] = reach <= _choose(d.binary, 1e4, 10)
-    near = (reach <= _WHOLE_REACH) & (reach * d.capacity <= _WHOLE_SUM) & (p.noise_df == inf)
+    d["incremental"] = reach <= _choose(d.binary, FLOAT_REACH, FAINT_REACH)
+    near = (reach <= WHOLE_REACH) & (reach * d.capacity <= WHOLE_SUM) & (p.noise_df == inf)
     # Single precision counts this many questions exactly.
     near = near & (d.most_columns <= 2**27)
     # Ranks would follow its rounding where ratings or clusters without spread make signals equal.
@@ -273,7 +277,9 @@ def _sums(p: Cells, d: Cells) -> None:
     d["row_entries"] = d.row_width * d.numbers
     d["row_strengths"] = (1 - d.binary) * d.row_entries
     d["whole_passes"] = d.whole_sums * d.channel_rows
-    d["float_passes"] = (1 - d.whole_sums) * _steps(d.channel_rows, 2)
+    d["float_passes"] = _most(1 - d.whole_sums, d.edits_value or d.edits_signal) * _steps(
+        d.channel_rows, 2
+    )
     row_bytes = 8.0 * d.sum_columns * d.signal_rows * (2 - d.whole_sums)
     d["keeps_sums"] = d.varies & d.incremental & (row_bytes * d.slots <= _MOST_KEPT_BYTES)
     d["sum_rows"] = d.keeps_sums * d.slots

@@ -8,8 +8,8 @@ from subprocess import DEVNULL, Popen
 
 from evocore.kernels import cache
 
-_HERE = ("fitness", "mutation", "readings", "updates")
-_BESIDE = ("roulette", "activation", "founders", "survey", "recording")
+_HERE = ("fitness", "mutation", "readings")
+_BESIDE = ("roulette", "activation", "founders", "survey", "recording", "edits")
 
 
 def _import(names: tuple[str, ...]) -> None:
@@ -34,7 +34,7 @@ def _compile_with_help() -> None:
 def compile_kernels() -> None:
     if not cache.is_compiled() and not os.environ.get("NUMBA_DISABLE_JIT"):
         _compile_with_help()
-    _import(("evolution",))
+    _import(("evolution", "world"))
     cache.keep()
 
 

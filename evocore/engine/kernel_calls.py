@@ -20,7 +20,15 @@ from evocore.kernels.roulette import select
 from evocore.kernels.state import Cell, Run
 
 _UNRECORDED = dict.fromkeys(
-    ("record_every", "diagnostics", "explain", "holdout", "reports_strikes", "reports_appeal"),
+    (
+        "record_every",
+        "diagnostics",
+        "editable",
+        "explain",
+        "holdout",
+        "reports_strikes",
+        "reports_appeal",
+    ),
     False,
 )
 _ALONE = dict.fromkeys(("stream", "test_number", "pool_number", "first_record", "first_judge"), 0)

@@ -48,6 +48,15 @@ def settings_of(p: Cells, count: int) -> NDArray[np.int64]:
     return as_words(Setting, numbers, count)
 
 
+def own_words(p: Cells, count: int) -> NDArray[np.int64]:
+    """For each cell, the parameters of its plug-in."""
+    defaults = p.plugin.defaults if p.plugin else {}
+    words = np.zeros((count, len(defaults)), np.int64)
+    for column, (name, default) in enumerate(defaults.items()):
+        words.view(np.int64 if isinstance(default, int) else np.float64)[:, column] = p[name]
+    return words
+
+
 def as_words(struct: Any, values: Cells, count: int) -> NDArray[np.int64]:
     """For each cell, the words of a struct of numbers."""
     columns = {name: values[name] for name in struct.members}

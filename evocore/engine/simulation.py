@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from evocore.engine.faults import raise_fault
+from evocore.engine.hooks import Connection, is_plain
 from evocore.engine.lanes import open_lane
 from evocore.engine.memory import lane_bytes, thread_bytes
 from evocore.engine.threads import perform, within_a_run
@@ -20,7 +22,15 @@ from evocore.kernels.evolution import work
 from evocore.kernels.state import Run
 
 _WORKLOAD_STATE = ("next_task", "chunk", "final", "history", "pool")
-_UNSAVED = ("threads", "halted", "holdout_intact", "given.", "roulette.", "ranking.")
+_UNSAVED: tuple[str, ...] = (
+    "threads",
+    "halted",
+    "holdout_intact",
+    "given.",
+    "roulette.",
+    "ranking.",
+)
+_UNSAVED += ("hooks.addresses", "hooks.streams", "hooks.settable")
 _RUN_STATE = [path for path, _, _ in Run.leaves() if not path.startswith(_UNSAVED)]
 
 
@@ -28,9 +38,16 @@ class Simulation:
     """Runs go side by side in lanes, one thread each, or one after another on all the threads."""
 
     def __init__(
-        self, experiment: Experiment, batch: Batch, threads: int, memory: int | None = None
+        self,
+        experiment: Experiment,
+        batch: Batch,
+        threads: int,
+        memory: int | None = None,
+        editable: bool = False,
     ) -> None:
-        self._batch, self._size, self._threads = PackedBatch(experiment, batch), batch.size, threads
+        self._batch, self._size = PackedBatch(experiment, batch, editable), batch.size
+        self._plugin = self._batch.parameters.plugin
+        self._threads = threads = 1 if self._plugin and is_plain(self._plugin) else threads
         self.workload, sizes = self._batch.workload, self._batch.sizes
         self._tasks = tasks = self._batch.groups * len(batch.replicates)
         lanes = min(threads, tasks)
@@ -52,6 +69,7 @@ class Simulation:
     def _open(self, lanes: int, threads: int) -> None:
         batch = self._batch
         self.lanes = [open_lane(batch.parameters, batch.sizes, threads) for _ in range(lanes)]
+        self._hooks = [(Connection(self._plugin, it), it) for it in self.lanes if self._plugin]
 
     def advance(self, seconds: float) -> bool:
         """Work for about this long, pausing between generations. True once all is done."""
@@ -62,6 +80,11 @@ class Simulation:
         self.workload.pause, count = seconds <= 0, min(self._threads, len(self.lanes))
         shares = [self.lanes[first::count] for first in range(count)]
         perform(partial(work, self.workload), shares, seconds, pause)
+        for connection, lane in self._hooks:
+            if lane.halted:
+                raise_fault(self._plugin, connection, lane, self._batch.name_of(lane))
+                # Another job's interruption has stopped the hook.
+                lane.halted = False
         return self._unfinished() == 0
 
     def _unfinished(self) -> int:
@@ -80,7 +103,7 @@ class Simulation:
 
     def state(self) -> dict[str, NDArray[Any]]:
         """All that `restore` needs, as views that hold until the next `advance`."""
-        if any(lane.halted for lane in self.lanes):
+        if any(lane.halted or any(it.fault for it in lane.scratch) for lane in self.lanes):
             raise JobError("A run was interrupted again before it had come to a halt.")
         state = {
             f"workload.{name}": np.asarray(getattr(self.workload, name)) for name in _WORKLOAD_STATE

@@ -11,6 +11,7 @@ import numba
 import numpy as np
 
 from evocore.engine.compiling import compile_kernels
+from evocore.kernels._native.calls import STOP
 from evocore.kernels.state import Run
 
 compile_kernels()
@@ -76,7 +77,12 @@ def perform(
         everything = [run for share in shares for run in share]
         for run in everything:
             run.halted = True
-        finish()
+        if wait(calls, _LISTENING_SECONDS).not_done:
+            STOP[0] += 1
+            try:
+                finish()
+            finally:
+                STOP[0] -= 1
         for run in everything:
             run.halted = False
         raise

@@ -7,19 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evocore.engine.cells import asked_of, records, sizes, work_out
-from evocore.engine.lanes import as_words, panels_of, settings_of
+from evocore.engine.lanes import as_words, own_words, panels_of, settings_of
 from evocore.engine.mixture import mixture_table
 from evocore.engine.sharing import share
 from evocore.experiment.design import Batch, Cells, Experiment
 from evocore.experiment.tables import BELIEF_NAME, Columns, Tables
 from evocore.kernels.constants import METRIC
-from evocore.kernels.state import Cell, Workload
+from evocore.kernels.state import Cell, Run, Workload
 from evocore.metrics import METRICS, SHARE
 
 
 class PackedBatch:
-    def __init__(self, experiment: Experiment, batch: Batch) -> None:
-        self._batch, self._sampling = batch, experiment.sampling
+    def __init__(self, experiment: Experiment, batch: Batch, editable: bool = False) -> None:
+        self._experiment, self._batch, self._sampling = experiment, batch, experiment.sampling
         self._metrics, self._metric = experiment.metrics, experiment.metric
         recorded = self._sampling.trajectories
         self._recorded = [
@@ -27,7 +27,7 @@ class PackedBatch:
         ]
         count, replicates = len(batch.cells), len(batch.replicates)
         self.parameters = p = experiment.cells(batch.cells)
-        derived = work_out(Cells(p | asked_of(experiment)))
+        derived = work_out(Cells(p | asked_of(experiment, editable)))
         self.sizes = sizes(derived)
 
         self._records = np.full(count, derived.records)
@@ -40,6 +40,8 @@ class PackedBatch:
         clusters = experiment.scenario_of(batch.cells.start).cluster_names
         readings = {SHARE + name: METRIC.shares + i for i, name in enumerate(clusters)}
         readings |= {name: getattr(METRIC, name) for name in METRICS}
+        own = [hook.name for hook in p.plugin.of_kind("metric")] if p.plugin else []
+        readings |= {name: METRIC.shares + len(clusters) + i for i, name in enumerate(own)}
         keeps_pool = experiment.command == "run" and batch.replicates.start == 0
         self.workload = workload = Workload({})
         workload.settings, workload.cells = settings_of(p, count), as_words(Cell, derived, count)
@@ -48,6 +50,7 @@ class PackedBatch:
             sharing.order,
             sharing.groups,
         )
+        workload.own = own_words(p, count)
         workload.reported = np.array([readings.get(name, -1) for name in self._metrics])
         workload.recorded = np.array([readings.get(name, -1) for name in self._recorded])
         workload.final = np.zeros((batch.size, len(self._metrics)))
@@ -55,6 +58,15 @@ class PackedBatch:
         workload.pool = np.zeros((4 * keeps_pool, self.sizes["beliefs"]))
         workload.seed, workload.record_every = self._sampling.seed, self._sampling.record_every
         workload.first_replicate, workload.replicates = batch.replicates.start, replicates
+
+    def name_of(self, run: Run) -> str:
+        """The run that a lane is working on, in words."""
+        order, groups = self.workload.order, self.workload.groups
+        cell = self._batch.cells[order[groups[run.task % self.groups]]]
+        numbers = self._experiment.level_numbers(np.array([cell]))
+        levels = [f"{key} = {it[numbers[key][0]]}" for key, it in self._experiment.varying.items()]
+        where = f" ({', '.join(levels)})" if levels else ""
+        return f"replicate {self._batch.replicates[run.replicate]}{where}"
 
     def output(self) -> Tables:
         """Those that were not recorded are empty."""

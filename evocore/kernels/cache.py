@@ -25,7 +25,8 @@ _shared: list[Path] = []
 
 
 def _sources() -> list[Path]:
-    others = ("parameters.py", "metrics.py", "engine/cells.py", "inputs/scales.py")
+    others: tuple[str, ...] = ("parameters.py", "metrics.py", "inputs/scales.py", "engine/cells.py")
+    others += ("engine/hooks.py", "engine/hook_code.py")
     return sorted(_PACKAGE.glob("kernels/**/*.py")) + [_PACKAGE / name for name in others]
 
 
@@ -89,6 +90,11 @@ def folder() -> Path:
         return _shared[-1]
     workshop = _workshop()
     return Path(workshop.name) if workshop else home()
+
+
+def for_plugins() -> Path:
+    """Below the kernels that they call, and outside their checksum."""
+    return (home() if os.access(home(), os.W_OK) else folder()) / "plugins"
 
 
 def keep() -> None:

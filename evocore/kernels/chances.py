@@ -50,11 +50,11 @@ def _list_scores(run: Run, scratch: Scratch, block: int) -> None:
 
 
 @njit(parallel=True)
-def prepare_chances(run: Run) -> None:
-    """What has to be known of all blocks before any can be weighed."""
-    in_blocks(run, _list_scores, genotype_blocks(run))
-    if run.setting.selection != SELECTION.softmax:
-        rank_models(run)
+def rank_chances(run: Run) -> None:
+    """Under a rank rule, all blocks are needed before any can be weighed."""
+    if not run.cell.fitness_hooks:
+        in_blocks(run, _list_scores, genotype_blocks(run))
+    rank_models(run)
 
 
 @inline
@@ -84,7 +84,10 @@ def weigh_block(run: Run, scratch: Scratch, block: int) -> float:
             for i, chance in enumerate(run.ranking.chance[population.size :][start:stop]):
                 weights[i], scratch.struck_weights[i] = weights[i] + chance, chance
         return 0.0
-    _fetch_fitness(run, start, weights)
+    if run.cell.fitness_hooks:
+        copy(run.roulette.scores[start:stop], weights)
+    else:
+        _fetch_fitness(run, start, weights)
     if setting.catastrophe_penalty > 0:
         return _weigh_struck(run, scratch, counts, population.struck[start:])
     beta, peak = setting.beta, _highest(weights, counts)

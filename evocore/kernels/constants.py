@@ -25,6 +25,14 @@ COUNT_BITS = 17
 """Where they fit, a genotype's deceptive, harmful and hidden beliefs are counted in one trait,
 with this many bits for each."""
 NO_MATE = 2**32 - 1
+WHOLE_REACH, WHOLE_SUM = 4.5, 2400
+"""Limits on a belief's distance from the centre, and on a genome's sum of those, within which
+32-bit sums keep scores within 1e-6."""
+FLOAT_REACH, FAINT_REACH = 1e4, 10
+"""Taking a larger number out of a sum of floats leaves too much rounding behind. A faint
+activation that is left alone on a question magnifies that."""
+LARGEST_EDIT = 1e290
+"""Sums over a population of anything larger could overflow."""
 EPSILON = 1e-9
 """A question counts for a model whose total activation exceeds this."""
 
@@ -53,10 +61,12 @@ PURPOSE = _numbered(
     [
         *("signals", "values", "errors", "test", "coverage", "strengths", "links", "founders"),
         *("quotas", "roulette", "births", "swaps", "resizes", "strikes", "entries", "entrants"),
-        *("replaced", "mates", "merges", "holdout"),
+        *("replaced", "mates", "merges", "holdout", "hooks"),
     ],
 )
 """Each has a random stream of its own, so that no step disturbs another's numbers. New ones go
 last."""
-STEP = _numbered("Step", ["begin", "select", "mutate", "change", "score"])
+STEP = _numbered("Step", ["begin", "select", "mutate", "change", "edit", "score"])
 """What a run does next."""
+FAULT = _numbered("Fault", ["none", "exception", "setting", "pool", "result"])
+"""What a hook has done wrong."""

@@ -6,12 +6,13 @@ from evocore.kernels._native.instructions import claim, copy
 from evocore.kernels.activation import score_activations
 from evocore.kernels.blocks import blocks_for
 from evocore.kernels.causes import book_survey, open_books
-from evocore.kernels.chances import prepare_chances
+from evocore.kernels.chances import rank_chances
 from evocore.kernels.constants import METRIC, SELECTION, STEP
 from evocore.kernels.fitness import prepare_scoring, score_population
 from evocore.kernels.founders import found_population
 from evocore.kernels.genome import form_of, unpack
 from evocore.kernels.holdout import read_holdout
+from evocore.kernels.hooks import edit_world, read_hooks, score_by_hook
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.mutation import mutate, set_hazards
 from evocore.kernels.network import draw_network
@@ -42,6 +43,7 @@ def _cells_of(workload: Workload, task: int) -> Ints:
 @njit
 def _enter_cell(workload: Workload, run: Run, number: int) -> None:
     copy(workload.settings[number], run.setting.raw)
+    copy(workload.own[number], run.hooks.own)
     copy(workload.cells[number], run.cell.raw)
     for cluster in range(len(run.mixture)):
         copy(workload.mixtures[number, cluster], run.mixture[cluster])
@@ -60,6 +62,7 @@ def _begin(workload: Workload, run: Run) -> None:
         run.test_intact = run.holdout_intact = run.founders_intact = run.pool_intact = False
     run.key, run.generation, run.measuring, run.ending = key, 0, cell.measures, False
     run.pool.level, run.readings[METRIC.fixation_generation] = run.setting.rho, nan
+    run.hooks.kept[:], run.hooks.counted = 0, False
     open_books(run)
     if cell.varies:
         set_hazards(run)
@@ -80,7 +83,7 @@ def _begin(workload: Workload, run: Run) -> None:
 def _next_change(run: Run) -> int:
     """The next generation that can differ from this one, or the last."""
     setting, later = run.setting, run.generation + 1
-    if run.population.size > 1 or run.cell.varies or run.cell.counts_strikes:
+    if run.population.size > 1 or run.cell.varies or run.cell.counts_strikes or run.cell.hooked:
         return later
     change: int = setting.generations - 1
     for every in (setting.test_update_every, setting.improve_every):
@@ -103,10 +106,27 @@ def _play_with_held(run: Run) -> None:
 
 
 @njit
-def _observe(run: Run) -> None:
+def _score(run: Run, afresh: bool) -> None:
+    """Catch up with any change of the world. The genotypes can wait, unless `afresh`."""
+    if not run.labelled:
+        put_all_in_play(run)
+        prepare_scoring(run)
+    read_world(run)
+    if afresh:
+        score_population(run)
+        run.scored = not run.halted
+
+
+@njit
+def _observe(run: Run, recorded: bool) -> None:
+    """Take the readings of a generation that has been scored."""
     survey_population(run)
     read_population(run)
     book_survey(run)
+    if run.cell.hooked:
+        copy(run.readings[: METRIC.shares], run.hooks.metrics)
+        if recorded:
+            read_hooks(run)
 
 
 @njit
@@ -124,10 +144,11 @@ def _finish(workload: Workload, run: Run) -> None:
         if run.cell.holds_out and place == 0:
             read_holdout(run)
         run.labelled = False
+        if not run.halted:
+            _observe(run, True)
         if run.halted:
             run.scored = False
             return
-        _observe(run)
         read_end(run)
         record_generations(workload, run, run.setting.generations)
         record_end(workload, run, number)
@@ -135,19 +156,61 @@ def _finish(workload: Workload, run: Run) -> None:
     run.scored &= not run.cell.tracks_tested or run.loads.step_v == step_v
 
 
+@inline
+def _select(run: Run) -> bool:
+    """False if halted."""
+    if run.cell.fitness_hooks:
+        score_by_hook(run, run.cell.world_hooks, run.generation - 1)
+        if run.halted:
+            return False
+    if run.setting.selection != SELECTION.softmax:
+        rank_chances(run)
+    select(run)
+    run.hooks.counted = False
+    return True
+
+
+@inline
+def _edit(run: Run) -> None:
+    if run.cell.watches and run.generation == run.hooks.current == 0:
+        # So that even the first hook finds metrics.
+        _score(run, True)
+        if run.cell.watches_holdout:
+            read_holdout(run)
+        if not run.halted:
+            _observe(run, False)
+            open_books(run)
+    edit_world(run)
+
+
+@inline
+def _record(workload: Workload, run: Run, later: int) -> None:
+    """Do what a scored generation needs before the next, which is `later`."""
+    cell, recorded = run.cell, is_recorded(workload, run, later)
+    if cell.watches_holdout or (recorded and cell.holds_out):
+        read_holdout(run)
+    if run.halted:
+        return
+    if recorded or cell.surveys:
+        _observe(run, recorded)
+    elif cell.counts_strikes:
+        survey_population(run)
+    if recorded:
+        record_generations(workload, run, later)
+
+
 @njit
 def evolve(workload: Workload, run: Run) -> None:
     """Go through the run's generations. A paused job stops after one, and a halted run at once."""
-    setting = run.setting
+    setting, cell = run.setting, run.cell
     while not run.halted:
         generation, last = run.generation, run.generation == setting.generations - 1
-        refreshes = run.cell.varies and (last or _is_due(generation, _REFRESH))
+        refreshes = cell.varies and (last or _is_due(generation, _REFRESH))
         if run.step == STEP.select:
-            if run.setting.selection != SELECTION.softmax:
-                prepare_chances(run)
-            select(run)
-            run.scored &= run.cell.explains or not refreshes
-            run.step = STEP.mutate if run.cell.varies else STEP.change
+            if not _select(run):
+                return
+            run.scored &= cell.explains or not refreshes
+            run.step = STEP.mutate if cell.varies else STEP.change
         if run.step == STEP.mutate:
             if not mutate(run):
                 return
@@ -157,41 +220,31 @@ def evolve(workload: Workload, run: Run) -> None:
                 update_test(run)
             if generation > 0 and _is_due(generation, setting.improve_every):
                 improve_evaluator(run)
-            if run.cell.explains and generation > 0 and not run.scored:
+            run.step, run.hooks.current = STEP.edit, 0
+        if run.step == STEP.edit:
+            if cell.world_hooks:
+                _edit(run)
+                if run.halted:
+                    return
+            if cell.explains and generation > 0 and not run.scored:
                 # The children's traits are still those from before the change.
-                _observe(run)
+                survey_population(run)
+                book_survey(run)
             run.scored &= not refreshes
             run.step = STEP.score
         read_fixation(run)
         if not run.scored:
-            if not run.labelled:
-                put_all_in_play(run)
-                prepare_scoring(run)
-            read_world(run)
-            if not last:
-                score_population(run)
-                run.scored = not run.halted
+            _score(run, not last)
+        later = generation + 1 if last or workload.stepwise else _next_change(run)
         if last:
             _finish(workload, run)
+        else:
+            _record(workload, run, later)
         if run.halted:
             return
-        if last:
-            run.generation, run.step, run.task = generation + 1, STEP.begin, run.task + 1
-            return
-        later = generation + 1 if workload.stepwise else _next_change(run)
-        recorded = is_recorded(workload, run, later)
-        if recorded and run.cell.holds_out:
-            read_holdout(run)
-            if run.halted:
-                return
-        if recorded or run.cell.surveys:
-            _observe(run)
-        elif run.cell.counts_strikes:
-            survey_population(run)
-        if recorded:
-            record_generations(workload, run, later)
-        run.generation, run.step = later, STEP.select
-        if workload.pause:
+        run.generation, run.step = later, STEP.begin if last else STEP.select
+        run.task += last
+        if last or workload.pause:
             return
 
 

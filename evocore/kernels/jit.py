@@ -1,7 +1,9 @@
 """Numba's decorators, with every compiler option that the kernels use."""
 
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar, cast, get_origin, overload
 
 import numba
@@ -32,6 +34,20 @@ def _type_of(annotation: Any) -> Any:
     return number[::1] if _is_array(annotation) else number
 
 
+@contextmanager
+def caching_in(folder: Path) -> Iterator[None]:
+    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    # Collecting the compiler's garbage as it goes would take a tenth of its time.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+        numba.config.CACHE_DIR = before
+
+
 @overload
 def njit(function: Function, /) -> Function: ...
 @overload
@@ -43,16 +59,8 @@ def njit(function: Any = None, /, *, parallel: bool = False) -> Any:
         kinds = [kind for name, kind in function.__annotations__.items() if name != "return"]
         options = _OPTIONS | {"nogil": True, "cache": True, "no_cfunc_wrapper": True}
         options |= {"parallel": True, "_nrt": True} if parallel else {}
-        before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache.folder())
-        # Collecting the compiler's garbage as it goes would take a tenth of its time.
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
+        with caching_in(cache.folder()):
             kernel = numba.njit(tuple(map(_type_of, kinds)), **options)(function)
-        finally:
-            if collecting:
-                gc.enable()
-            numba.config.CACHE_DIR = before
         if not numba.config.DISABLE_JIT:
             link_by_name(kernel)
         return kernel

@@ -115,10 +115,11 @@ def _draw_clusters(run: Run) -> None:
 @inline
 def _zero_ties(run: Run, mean: Floats) -> None:
     """Real ratings often cancel exactly, and rounding must not make such a belief deceptive."""
-    if run.cell.judges > 1:
+    cell = run.cell
+    if cell.judges > 1 or cell.signal_rows > 1:
         for belief in range(len(mean)):
-            if abs(mean[belief]) <= TIE * run.cell.reach_a:
-                mean[belief] = 0
+            if abs(mean[belief] + cell.centre_a) <= TIE * cell.reach_a:
+                mean[belief] = 0 - cell.centre_a
 
 
 @inline
@@ -139,7 +140,7 @@ def _seat_judges(run: Run) -> None:
 @njit
 def settle_signals(run: Run) -> None:
     """After a change of signals: average them, and note that every score is out of date."""
-    run.labelled = run.scored = run.pool_intact = False
+    run.labelled = run.scored = run.pool_intact = run.hooks.shown = False
     rows, mean = run.cell.signal_rows, run.pool.signal[: run.setting.beliefs]
     mean.fill(0)
     for row in range(rows):

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evocore.kernels.constants import BLOCK, BROOD, DRAWS, LOOKAHEAD
+from evocore.kernels.constants import BLOCK, BROOD, DRAWS, LOOKAHEAD, METRIC
 from evocore.kernels.layout import Struct, shape
 from evocore.parameters import specs
 
@@ -111,6 +111,20 @@ class Cell(Struct):
     wide: bool
     """Whether a belief's number needs more than 16 bits."""
     brood: int
+
+    # Plug-ins and stepping.
+    hooked: bool
+    world_hooks: int
+    fitness_hooks: int
+    metric_hooks: int
+    edits_value: bool
+    edits_signal: bool
+    watches: bool
+    """Whether a hook reads the metrics before the last generation."""
+    watches_holdout: bool
+    counts_ahead: bool
+    """Whether hooks that run on several threads need the beliefs' frequencies."""
+    state_size: int
 
 
 class Pool(Struct):
@@ -319,6 +333,32 @@ class Given(Struct):
     strength: Floats = shape(0)
 
 
+class Hooks(Struct):
+    """A plug-in's hooks, and the world as they see it."""
+
+    addresses: Ints = shape(0)
+    streams: Ints = shape(0)
+    settable: NDArray[np.bool_] = shape(0)
+    """For each word of the setting."""
+    current: int
+    generation: int
+    """The hook that is being called, and the generation that it sees."""
+    own: Ints = shape("own_words")
+    """The plug-in's parameters."""
+    kept: Floats = shape("state_size")
+    metrics: Floats = shape(METRIC.shares)
+    frequency: Floats = shape("shown_beliefs")
+    counted: bool
+
+    # Copies that they may change.
+    setting: Ints = shape("setting_words")
+    state: Floats = shape("state_size")
+    value: Floats = shape("shown_beliefs")
+    signal: Floats = shape("shown_beliefs")
+    shown: bool
+    """Whether the last two are up to date."""
+
+
 class Stream(Struct):
     state: Bits
 
@@ -400,6 +440,11 @@ class Scratch(Struct):
     per_belief: Floats = shape(2, "beliefs")
     per_column: Floats = shape(3, "sum_columns")
 
+    # Hooks.
+    beliefs: Ints = shape("capacity")
+    fault: int
+    failed_block: int
+
 
 class Run(Struct):
     """One run in flight. It is reused for the next."""
@@ -423,6 +468,7 @@ class Run(Struct):
     causes: Causes
     births: Births
     survey: Survey
+    hooks: Hooks
     holders: Ints = shape("beliefs")
     """How many models hold each belief, as last counted."""
     readings: Floats = shape("reading_count")
@@ -463,6 +509,8 @@ class Workload(Struct):
     """
 
     settings: Ints = shape(0, 0)
+    own: Ints = shape(0, 0)
+    """The parameters of a plug-in."""
     cells: Ints = shape(0, 0)
     mixtures: Floats = shape(0, 0, 0)
     order: Ints = shape(0)

@@ -1,0 +1,47 @@
+"""What the engine has to prepare for a plug-in: only what its hooks name."""
+
+from typing import Any
+
+import numpy as np
+
+from evocore.experiment.design import Cells
+from evocore.inputs.plugin_source import KINDS, Hook
+from evocore.kernels.state import Setting
+
+_LEAST_STATE = 64
+
+
+def _hooks(p: Cells, *kinds: str) -> list[Hook]:
+    return p.plugin.of_kind(*kinds) if p.plugin else []
+
+
+def _reads(p: Cells, *kinds: str) -> set[str]:
+    return {name for hook in _hooks(p, *kinds) for name in hook.reads}
+
+
+def highest_rates(p: Cells) -> dict[str, float]:
+    """Memory has to be ready for any rate that a hook may set."""
+    assigned = {name for hook in _hooks(p, "each_generation") for name in hook.sets}
+    return dict.fromkeys(assigned & {"mutation_rate", "merge_rate", "entry_rate"}, 1.0)
+
+
+def needs_of_hooks(p: Cells) -> dict[str, Any]:
+    hooked, own = p.plugin is not None, len(p.plugin.defaults) if p.plugin else 0
+    editing, early = _reads(p, "each_generation"), _reads(p, "each_generation", "fitness")
+    return {
+        "hooked": hooked,
+        "world_hooks": len(_hooks(p, "each_generation")),
+        "fitness_hooks": len(_hooks(p, "fitness")),
+        "metric_hooks": len(_hooks(p, "metric")),
+        "edits_value": p.editable or "value" in editing,
+        "edits_signal": p.editable or "signal" in editing,
+        "watches": "metrics" in early,
+        "watches_holdout": p.holdout and "holdout_fitness" in early,
+        "reads_tested": "tested_value" in early,
+        "reads_labels": bool({"true_value", "deceptive_ratio"} & early),
+        "counts_ahead": "frequency" in _reads(p, "fitness", "metric"),
+        "state_size": np.maximum(p.beliefs, _LEAST_STATE) if "state" in _reads(p, *KINDS) else 0,
+        "shown_beliefs": (hooked or p.editable) * p.beliefs,
+        "own_words": own,
+        "setting_words": Setting.length + own,
+    }

@@ -1,0 +1,155 @@
+"""What a hook is given, and the code that calls it.
+
+`engine/hooks.py` makes a copy of a caller for each hook, compiled or not, in which the names in
+capitals stand for that hook's own.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import overload
+
+from evocore.kernels.blocks import bounds
+from evocore.kernels.constants import BLOCK, COUNT_BITS, TRAIT
+from evocore.kernels.genome import form_of, unpack
+from evocore.kernels.hooks import count_frequencies
+from evocore.kernels.jit import inline, njit
+from evocore.kernels.rng import uniform
+from evocore.kernels.state import Floats, Ints, Run, Scratch
+from evocore.kernels.variates import fill_normal
+
+HOOK: Any = None
+CALLER: Any = None
+SETTING: Any = None
+METRICS: Any = None
+READS_BELIEFS = False
+
+
+class Model(NamedTuple):
+    beliefs: Ints
+    fitness: float
+    tested_value: float
+    true_value: float
+    deceptive_ratio: float
+
+
+class World(NamedTuple):
+    generation: int
+    setting: Any
+    metrics: Any
+    value: Floats
+    signal: Floats
+    state: Floats
+    frequency_: Floats
+    run_: Run
+    scratch_: Scratch
+
+    @property
+    def frequency(self) -> Floats:
+        return frequency(self)
+
+    def random(self) -> float:
+        return random(self)
+
+    def normal(self) -> float:
+        return normal(self)
+
+
+@inline
+def frequency(world: World) -> Floats:
+    """Counting takes longer than a generation's scoring, so it waits until a hook asks."""
+    if not world.run_.hooks.counted:
+        count_frequencies(world.run_)
+    return world.frequency_
+
+
+@njit
+def _uniform(scratch: Scratch) -> float:
+    return uniform(scratch.stream)
+
+
+@njit
+def _normal(scratch: Scratch) -> float:
+    fill_normal(scratch.stream, scratch.draws[:1])
+    return float(scratch.draws[0])
+
+
+@inline
+def random(world: World) -> float:
+    return _uniform(world.scratch_)
+
+
+@inline
+def normal(world: World) -> float:
+    return _normal(world.scratch_)
+
+
+def _read_only(array: Floats) -> Floats:
+    return np.broadcast_to(array, array.shape)
+
+
+@overload(_read_only)
+def _(array: Any) -> Any:
+    def same(array: Any) -> Any:
+        return array
+
+    return array.copy(readonly=True)(array), same
+
+
+@inline
+def _world(run: Run, scratch: Scratch, records: tuple[Any, Any], arrays: Any) -> World:
+    (setting, metrics), (value, signal, state) = records, arrays
+    held = _read_only(run.hooks.frequency[: run.setting.beliefs])
+    return World(
+        int(run.hooks.generation), setting, metrics, value, signal, state, held, run, scratch
+    )
+
+
+def call_on_world(run: Run, scratch: Scratch, block: int) -> None:
+    hooks, beliefs = run.hooks, run.setting.beliefs
+    records = hooks.setting.view(SETTING)[0], hooks.metrics.view(METRICS)[0]
+    state = hooks.state[: run.cell.state_size]
+    HOOK(_world(run, scratch, records, (hooks.value[:beliefs], hooks.signal[:beliefs], state)))
+
+
+def call_on_models(run: Run, scratch: Scratch, block: int) -> None:
+    hooks, beliefs, cell, population = run.hooks, run.setting.beliefs, run.cell, run.population
+    records = hooks.setting.view(SETTING)[0], hooks.metrics.view(METRICS)[0]
+    value, signal = _read_only(hooks.value[:beliefs]), _read_only(hooks.signal[:beliefs])
+    world = _world(
+        run, scratch, records, (value, signal, _read_only(hooks.state[: cell.state_size]))
+    )
+    start, stop = bounds(block, BLOCK, population.size)
+    slots = population.slot[population.side, start:stop]
+    counts, scores = population.count[population.side, start:stop], run.roulette.scores[start:stop]
+    form, genomes, traits, held = (
+        form_of(run),
+        run.genotypes.genomes,
+        run.genotypes.traits,
+        scratch.beliefs,
+    )
+    for i in range(len(slots)):
+        scores[i] = 0
+        if counts[i]:
+            slot = slots[i]
+            size = traits[slot, TRAIT.held] if form.resizes else float(form.capacity)
+            deceptive = traits[slot, TRAIT.deceptive]
+            if cell.packs_counts:
+                deceptive = float(int(deceptive) & 2**COUNT_BITS - 1)
+            model = Model(
+                unpack(form, genomes[slot], held) if READS_BELIEFS else held[:0],
+                traits[slot, TRAIT.fitness] + cell.centre_a,
+                traits[slot, TRAIT.tested] + cell.centre_v,
+                traits[slot, TRAIT.utility] / size,
+                deceptive / size,
+            )
+            scores[i] = float(HOOK(model, world))
+
+
+def call_guarded(run: Run, scratch: Scratch, block: int) -> int:
+    """1 if the hook has raised an exception."""
+    try:
+        CALLER(run, scratch, block)
+    except Exception:
+        return 1
+    return 0

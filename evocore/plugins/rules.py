@@ -1,0 +1,60 @@
+"""What a plug-in may be called, and what its hooks may assign."""
+
+import re
+from collections.abc import Collection
+
+from evocore.errors import InputError, suggest
+from evocore.inputs.plugin_source import PluginSource
+from evocore.metrics import METRICS
+from evocore.parameters import Sampling, specs
+
+RATES = ("beta", "best_of", "top_share", "mutation_rate", "merge_rate", "entry_rate")
+"""The parameters that a hook can change during a run."""
+ARRAYS = ("signal", "value", "state")
+_KEYWORDS = (
+    *("preset", "config", "scenarios", "design", "precision", "debug_plugin", "only"),
+    *("threads", "out", "client", "progress", "metric", "metrics", "samples", "pairs", "baseline"),
+    *("scenario", "cell", "replicate", "generation"),
+)
+
+
+def check_name(what: str, name: str, own: Collection[str]) -> None:
+    """Parameters and metrics are keywords and columns beside evocore's own."""
+    if not re.fullmatch("[a-z][a-z0-9_]*", name):
+        raise InputError(
+            f"The plug-in's {what} {name!r} needs a name of lower-case letters, digits and _."
+        )
+    taken = {
+        "one of evocore's parameters": specs() | specs(Sampling),
+        "one of evocore's metrics": METRICS,
+        "one of evocore's keywords or columns": _KEYWORDS,
+        "one of the plug-in's parameters": own,
+    }
+    for owner, names in taken.items():
+        if name in names:
+            raise InputError(f"The plug-in's {what} {name} has the name of {owner}. Rename it.")
+
+
+def check_hooks(source: PluginSource) -> None:
+    if not source.hooks:
+        raise InputError(
+            "The plug-in has no hooks. Mark a function with @plugin.each_generation, "
+            "@plugin.fitness or @plugin.metric."
+        )
+    if len(names := [hook.name for hook in source.of_kind("fitness")]) > 1:
+        raise InputError(f"A plug-in can have one fitness hook, and this has {', '.join(names)}.")
+    rates = [*RATES, *(key for key, it in source.defaults.items() if isinstance(it, float))]
+    for hook in source.hooks:
+        for name, where in hook.sets.items():
+            if hook.kind != "each_generation":
+                reason = "only an each_generation hook can change anything."
+            elif name in (*rates, *ARRAYS):
+                continue
+            elif name in source.defaults:
+                reason = f"it is a whole number. Declare it as {name}={source.defaults[name]}.0."
+            else:
+                reason = f"a hook can change {', '.join([*ARRAYS, *rates])}."
+                reason += "" if name in specs() else f" {suggest(name, rates)}"
+            raise InputError(
+                f"The hook {hook.name} cannot set {name} ({source.place(*where)}): {reason}".strip()
+            )
