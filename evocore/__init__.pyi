@@ -9,6 +9,7 @@ from .api.planning import plan as plan
 from .api.planning import presets as presets
 from .api.questions import compare as compare
 from .api.questions import effects as effects
+from .api.questions import sensitivity as sensitivity
 from .api.questions import threshold as threshold
 from .api.reproduce import reproduce as reproduce
 from .api.simulate import execute as execute
@@ -39,6 +40,7 @@ from .results.benchmark import Benchmark as Benchmark
 from .results.comparison import Comparison as Comparison
 from .results.effects import Effects as Effects
 from .results.result import Result as Result
+from .results.sensitivity import Sensitivity as Sensitivity
 from .results.threshold import Threshold as Threshold
 from .results.threshold import check_threshold as check_threshold
 

@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperArgument, TyperCommand
 
 import evocore
-from evocore_cli import bench, paper, presets, simulate, stored
+from evocore_cli import bench, paper, presets, sensitivity, simulate, stored
 from evocore_cli.interrupt import INTERRUPTED
 from evocore_cli.terminal import say
 
@@ -20,6 +20,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     simulate.compare,
     stored.effects,
     simulate.threshold,
+    sensitivity.sensitivity,
     paper.reproduce,
     stored.report,
     presets.presets,

@@ -47,6 +47,10 @@ Out = Annotated[
     str | None,
     option(OUTPUT, "Folder for the result. Default: results/COMMAND-HASH.", metavar="DIR"),
 ]
+Points = Annotated[
+    str | None,
+    option(WHAT, "A table of points, with a column for each parameter.", metavar="FILE"),
+]
 NoPlot = Annotated[bool, option(OUTPUT, "Draw no figures and no report.", "--no-plot")]
 Pdf = Annotated[bool, option(OUTPUT, "Also save each figure as a PDF.", "--pdf")]
 Json = Annotated[bool, option(OUTPUT, "Print JSON.", "--json")]
@@ -157,11 +161,17 @@ def _settings() -> dict[str, Any]:
     nested = option(
         WHAT, "Set any key, as in clusters.deceptive.mu_a=0.5:1. Repeatable.", metavar="KEY=VALUE"
     )
+    precision = option(
+        specs(Sampling)["runs"].topic,
+        "In place of --runs: how narrow 95% intervals must be, as in true_value=0.01.",
+        metavar="METRIC=X",
+    )
     declared = (specs(Sampling) | specs()).values()
     return {
         "preset": Annotated[str | None, preset],
         "config": Annotated[str | None, config],
         "set": Annotated[list[str] | None, nested],
+        "precision": Annotated[str | None, precision],
     } | {spec.name: _declared(spec) for spec in declared if spec.kind != "table"}
 
 

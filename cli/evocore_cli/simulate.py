@@ -1,8 +1,9 @@
 """The commands that simulate."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Generic, TypeVar
 
 import typer
 
@@ -13,28 +14,32 @@ from evocore_cli.options import (
     Metrics,
     OutputFlags,
     ParameterFlags,
+    Points,
     complete_preset,
+    offer,
     with_flags,
 )
 from evocore_cli.present import present_analysis, present_plan, present_result
-from evocore_cli.stored import keep
+from evocore_cli.stored import Only, keep, opened
 from evocore_cli.terminal import say
 
 SMALL_JOB = 2**30
 """Bytes. A larger result is not worth loading twice to save a second."""
+Answer = TypeVar("Answer", bound="evocore.Analysis")
 
 
-def _scenario(text: str) -> Any:
+def scenario_argument(text: str) -> Any:
     return typer.Argument(metavar="SCENARIO", help=text, autocompletion=complete_preset)
 
 
-Scenarios = Annotated[list[str] | None, _scenario("Presets or TOML files.")]
+Scenarios = Annotated[list[str] | None, scenario_argument("Presets or TOML files.")]
 
 
 @with_flags
 def sweep(
     scenarios: Scenarios = None,
     *,
+    design: Points = None,
     metrics: Metrics = None,
     output: OutputFlags,
     machine: MachineFlags,
@@ -54,12 +59,13 @@ def sweep(
     \b
     Example:  evocore sweep --beta 1:50 --rho 0:1
     """
-    _perform(evocore.plan("sweep", scenarios or (), **settings), metrics, output, machine)
+    experiment = evocore.plan("sweep", scenarios or (), **{"design": design} | settings)
+    _perform(experiment, metrics, output, machine)
 
 
 @with_flags
 def run(
-    scenario: Annotated[str | None, _scenario("A preset or a TOML file.")] = None,
+    scenario: Annotated[str | None, scenario_argument("A preset or a TOML file.")] = None,
     *,
     metrics: Metrics = None,
     output: OutputFlags,
@@ -82,6 +88,14 @@ def run(
 def compare(
     scenarios: Scenarios = None,
     *,
+    pairs: Annotated[
+        str,
+        typer.Option(
+            metavar="first|all",
+            help="Compare with the first scenario, or all pairs with effect sizes.",
+            autocompletion=offer(("first", "all")),
+        ),
+    ] = "first",
     metrics: Metrics = None,
     output: OutputFlags,
     machine: MachineFlags,
@@ -95,16 +109,22 @@ def compare(
     \b
     Example:  evocore compare level4 level4-mutation mine.toml
     """
-    experiment = evocore.plan("compare", scenarios or (), **settings)
+    experiment = evocore.plan("compare", scenarios or (), **{"pairs": pairs} | settings)
+    evocore.Comparison.checked(experiment, metrics=metrics, pairs=pairs)
     _perform(
-        experiment, metrics, output, machine, lambda done: evocore.compare(done, metrics=metrics)
+        experiment,
+        metrics,
+        output,
+        machine,
+        lambda done: evocore.Comparison.of(done, metrics, pairs),
     )
 
 
 @with_flags
 def threshold(
     scenarios: Annotated[
-        list[str] | None, _scenario("Presets or TOML files, or the folder of a finished sweep.")
+        list[str] | None,
+        scenario_argument("Presets or TOML files, or the folder of a finished sweep."),
     ] = None,
     *,
     where: Annotated[str, typer.Option(metavar="METRIC=X", help="The metric and its level.")],
@@ -112,6 +132,7 @@ def threshold(
         str | None,
         typer.Option(metavar="NAME", help="The axis to search. Default: that with most values."),
     ] = None,
+    only: Only = None,
     output: OutputFlags,
     machine: MachineFlags,
     settings: ParameterFlags,
@@ -124,15 +145,16 @@ def threshold(
     Example:  evocore threshold --rho 0:1 --where deceptive_ratio=0.1
     """
     first, *others = scenarios or [""]
-    if first and first not in evocore.presets() and Path(first).is_dir():
-        answer = evocore.threshold(
-            evocore.load(first), *others, where=where, along=along, **settings
-        )
+    if is_folder(first):
+        source, home = opened(first, only)
+        answer = evocore.threshold(source, *others, where=where, along=along, **settings)
         if machine.dry_run:
-            present_plan([answer.experiment], output.out or first, machine, output)
+            present_plan([answer.experiment], output.out or home, machine, output)
         else:
-            keep(answer, output.out or first, output, chosen=True)
+            keep(answer, output.out or home, output, chosen=True)
         return
+    if only:
+        raise evocore.InputError("--only needs the folder of a finished result.")
     experiment = evocore.plan("sweep", scenarios or (), **settings)
     evocore.check_threshold(experiment, where, along)
     _perform(
@@ -144,6 +166,10 @@ def threshold(
     )
 
 
+def is_folder(scenario: str) -> bool:
+    return bool(scenario) and scenario not in evocore.presets() and Path(scenario).is_dir()
+
+
 def _perform(
     experiment: "evocore.Experiment",
     metrics: str | None,
@@ -151,15 +177,37 @@ def _perform(
     machine: MachineFlags,
     analyse: "Callable[[evocore.Result], evocore.Analysis] | None" = None,
 ) -> None:
-    """Simulate, store, draw and print, in that order: a reader that leaves early loses nothing."""
     evocore.chosen_metrics(experiment.metrics, metrics)
+    done = simulated(experiment, output, machine, analyse)
+    if done and done.answer:
+        present_analysis(done.answer, done.folder, output, chosen=metrics is not None)
+    elif done:
+        present_result(done.result, metrics, output)
+
+
+@dataclass
+class Done(Generic[Answer]):
+    result: "evocore.Result"
+    answer: Answer | None
+    folder: Path
+
+
+def simulated(
+    experiment: "evocore.Experiment",
+    output: OutputFlags,
+    machine: MachineFlags,
+    analyse: "Callable[[evocore.Result], Answer] | None",
+) -> Done[Answer] | None:
+    """Simulate, store and draw before anything is printed: a reader that leaves loses nothing."""
     out = evocore.default_folder(experiment) if output.out is None else output.out
     output.check_export(experiment, out)
     if machine.dry_run:
         for note in () if output.quiet else experiment.data_notes:
             say(note)
+        if experiment.precision and not output.quiet:
+            say("These are the runs of the pilot, which will choose how many more are needed.")
         present_plan([experiment], out, machine, output)
-        return
+        return None
     size = evocore.estimate(experiment, machine.threads)
     # A second process would spoil the throughput that `run` reports.
     aside = size.threads > 1 and size.memory < SMALL_JOB and experiment.command != "run"
@@ -176,7 +224,4 @@ def _perform(
         if answer:
             answer.save(folder, plot=False)
         draw(folder)
-    if answer:
-        present_analysis(answer, folder, output, chosen=metrics is not None)
-    else:
-        present_result(result, metrics, output)
+    return Done(result, answer, folder)

@@ -27,6 +27,7 @@ def keywords() -> dict[str, str]:
     general = {
         "preset": "str | None",
         "config": "str | PathLike[str] | None",
+        "precision": "str | Mapping[str, float] | None",
         "threads": "int | None",
         "out": "str | PathLike[str] | None",
         "client": "Any",

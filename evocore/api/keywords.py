@@ -16,6 +16,8 @@ class Keywords(TypedDict, total=False):
     """A preset to start from; see `evocore.presets()`."""
     config: str | PathLike[str] | None
     """A TOML file. It overrides the preset, and keywords override it."""
+    precision: str | Mapping[str, float] | None
+    """In place of runs: how narrow 95% intervals must be, as in true_value=0.01."""
     threads: int | None
     """The most threads to use. By default, all cores."""
     out: str | PathLike[str] | None
@@ -154,4 +156,4 @@ class ScenarioKeywords(Keywords, total=False):
     scenarios: Mapping[str, Any]
     """Presets, TOML files or mappings of parameters, by name."""
     design: Any
-    """A list of points in place of a grid: a DataFrame, or columns by parameter."""
+    """A list of points in place of a grid: a table's file, a DataFrame, or columns by parameter."""

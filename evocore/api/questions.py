@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from os import PathLike
-from typing import Any, TypeVar, Unpack
+from typing import Any, Literal, TypeVar, Unpack
 
-from evocore.api.keywords import ScenarioKeywords
+from evocore.api.keywords import Keywords, ScenarioKeywords
 from evocore.api.signatures import documented
 from evocore.api.simulate import execute, pop_options
 from evocore.errors import InputError
 from evocore.experiment.design import Command
 from evocore.experiment.resolve import Source, resolve
+from evocore.experiment.sobol import FEWEST_RUNS
 from evocore.results.analysis import Analysis
 from evocore.results.comparison import Comparison
 from evocore.results.effects import Effects
 from evocore.results.result import Metrics, Result
+from evocore.results.sensitivity import Sensitivity
 from evocore.results.threshold import Threshold
 
 Finished = Result | Analysis
@@ -22,20 +24,41 @@ Answer = TypeVar("Answer", bound=Analysis)
 
 @documented()
 def compare(
-    *sources: Source | Finished, metrics: Metrics = None, **keywords: Unpack[ScenarioKeywords]
+    *sources: Source | Finished,
+    metrics: Metrics = None,
+    pairs: Literal["first", "all"] = "first",
+    **keywords: Unpack[ScenarioKeywords],
 ) -> Comparison:
     """Compare scenarios with the first: differences, intervals and resampling p-values.
 
     A scenario is a preset's name, a TOML file or a mapping of parameters; `scenarios={name: ...}`
     names them. Keywords apply to all. One finished result may be given in their place.
+    `pairs="all"` compares every pair, and adds standardised effect sizes.
     """
-    return _answer(Comparison, "compare", sources, dict(keywords), metrics=metrics)
+    return _answer(Comparison, "compare", sources, dict(keywords), metrics=metrics, pairs=pairs)
+
+
+@documented(runs=FEWEST_RUNS, independent=True)
+def sensitivity(
+    *sources: Source | Finished,
+    samples: int | None = None,
+    metrics: Metrics = None,
+    **keywords: Unpack[Keywords],
+) -> Sensitivity:
+    """Sobol indices: how much each parameter that is given as a range or a list decides a metric.
+
+    "0:1" is sampled evenly, "log:1:50" evenly in the logarithm, and a list by its levels. `samples`
+    is a power of 2, by default 512, and each takes two points and one for each parameter. One
+    scenario may be given to start from, or a finished result of this command in place of it all.
+    """
+    settings = dict(keywords) | ({} if samples is None else {"samples": samples})
+    return _answer(Sensitivity, "sensitivity", sources, settings, metrics=metrics)
 
 
 def effects(source: Finished | str | PathLike[str], *, metrics: Metrics = None) -> Effects:
     """Slopes, Pearson r, main effects and interactions of a finished sweep or its folder."""
     result = _result_of(source) if isinstance(source, Finished) else Result.read(source)
-    return Effects.of(result, metrics)
+    return Effects.of(result, metrics).ranked()
 
 
 @documented()
@@ -72,7 +95,7 @@ def _answer(
     elif len(sources) < len(given):
         raise InputError("A finished result must be given alone, without scenarios or parameters.")
     else:
-        experiment = resolve(command, sources, keywords)
+        experiment = resolve(command, sources, keywords | {"pairs": question.get("pairs")})
         question = kind.checked(experiment, **question)
         result = execute(experiment, **options)
     answer = kind.of(result, **question)

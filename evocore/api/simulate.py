@@ -1,10 +1,14 @@
 """The commands that simulate."""
 
+from functools import partial
 from os import PathLike
+from pathlib import Path
 from typing import Any, Unpack
 
 from evocore.api.keywords import Keywords, ScenarioKeywords
+from evocore.api.pilot import with_chosen_runs
 from evocore.api.signatures import documented
+from evocore.errors import InputError
 from evocore.experiment.design import Experiment
 from evocore.experiment.resolve import Source, resolve
 from evocore.files import folder_path
@@ -13,7 +17,7 @@ from evocore.jobs.job import Job
 from evocore.jobs.progress import Progress, reporter
 from evocore.results.result import Result, finish_folder
 from evocore.store.folder import holding
-from evocore.store.pieces import Pieces
+from evocore.store.pieces import Pieces, Reuse
 
 
 def execute(
@@ -31,9 +35,40 @@ def execute(
     client: A Dask `Client`, or a scheduler's address, to do the work.
     progress: True for a bar, False for silence, or a `Progress`. By default only messages.
     """
-    with reporter(progress) as watcher, executor(experiment, threads, client) as compute:
+    if experiment.derived:
+        raise InputError(
+            "Cannot simulate an experiment that assign, only or at has changed. Run the original."
+        )
+    with reporter(progress) as watcher:
+        folder = None if out is None else folder_path(out)
         for note in experiment.data_notes:
             watcher.say(note)
+        if experiment.precision and not experiment.precision.reason:
+            pilot = partial(_simulate, threads=threads, client=client, watcher=_Pilot(watcher))
+            experiment = with_chosen_runs(experiment, folder, pilot)
+        if experiment.precision:
+            watcher.say(experiment.precision.reason)
+        return _simulate(experiment, folder, threads, client, watcher)
+
+
+class _Pilot:
+    """Shows a pilot's progress, without the messages about its folder."""
+
+    def __init__(self, watcher: Progress) -> None:
+        self._watcher = watcher
+
+    def update(self, done: float, total: int) -> None:
+        self._watcher.update(done, total)
+
+    def say(self, message: str) -> None:
+        if not isinstance(message, Reuse):
+            self._watcher.say(message)
+
+
+def _simulate(
+    experiment: Experiment, out: Path | None, threads: int | None, client: object, watcher: Progress
+) -> Result:
+    with executor(experiment, threads, client) as compute:
 
         def computed(experiment: Experiment, pieces: Pieces | None) -> Result:
             compute(job := Job(experiment, watcher, pieces))
@@ -41,7 +76,7 @@ def execute(
 
         if out is None:
             return computed(experiment, None)
-        with holding(folder_path(out), experiment, watcher.say) as folder:
+        with holding(out, experiment, watcher.say) as folder:
             result = Result(folder.experiment, folder.tables)
             if not folder.tables:
                 result = computed(folder.experiment, folder.pieces)
@@ -57,7 +92,11 @@ def pop_options(keywords: dict[str, Any]) -> dict[str, Any]:
 
 @documented()
 def sweep(*sources: Source, **keywords: Unpack[ScenarioKeywords]) -> Result:
-    """Run every combination of the parameters that are given as lists or ranges."""
+    """Run every combination of the parameters that are given as lists or ranges.
+
+    `design` gives a list of points in place of that grid: a table's file, a DataFrame or a dict
+    with a column for each parameter.
+    """
     options = pop_options(settings := dict(keywords))
     return execute(resolve("sweep", sources, settings), **options)
 

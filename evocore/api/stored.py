@@ -6,20 +6,23 @@ from pathlib import Path
 from evocore.files import folder_path
 from evocore.results.comparison import Comparison
 from evocore.results.result import Result
+from evocore.results.sensitivity import Sensitivity
 from evocore.store.manifest import read_manifest
 from evocore.store.names import REPORT
 
 
-def load(folder: str | PathLike[str]) -> Result | Comparison:
-    """Open a stored result, which for `compare` is a `Comparison`."""
+def load(folder: str | PathLike[str]) -> Result | Comparison | Sensitivity:
+    """Open a stored result, which for `compare` and `sensitivity` is what they return."""
     result = Result.read(folder)
+    if result.experiment.design.sample:
+        return Sensitivity.as_asked(result)
     return Comparison.as_asked(result) if result.experiment.command == "compare" else result
 
 
 def report(folder: str | PathLike[str], *, pdf: bool = False) -> Path:
     """Redraw the figures and the self-contained report.html of a stored result.
 
-    What `compare`, `effects` and `threshold` were last asked of it is answered there too. `pdf`
+    The questions that were last asked of it are answered there too. `pdf`
     also saves each figure as a PDF. Nothing is simulated. Returns the path of the page.
     """
     from evocore.results.report import write_report

@@ -4,6 +4,7 @@ from math import floor, isclose, isfinite, log10, ulp
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 
 class Written(float):
@@ -18,6 +19,17 @@ def meant(number: Any) -> Any:
         return number
     short = float(f"{number:.10g}")
     return short if isclose(short, number, rel_tol=1e-14) else number
+
+
+def all_meant(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+    """`meant` for a long column, in which few distinct numbers lie next to a short decimal."""
+    with np.errstate(all="ignore"):
+        digits = numbers / 10 ** (np.floor(np.log10(abs(numbers))) - 9)
+        near = abs(digits - digits.round()) < 1e-3
+    distinct, places = np.unique(numbers[near], return_inverse=True)
+    numbers = numbers.copy()
+    numbers[near] = np.array(list(map(meant, distinct.tolist())))[places]
+    return numbers
 
 
 def meant_steps(numbers: list[Any]) -> list[Any]:

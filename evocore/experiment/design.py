@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import prod
 from typing import Any, Literal, NamedTuple
@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evocore.errors import InputError
+from evocore.experiment.precision import Precision
 from evocore.inputs.data import Data
 from evocore.inputs.scales import describe
 from evocore.metrics import METRICS, SHARE, Metric, metric
 from evocore.parameters import Cluster, Needs, Parameters, Sampling, spec_of, specs
 
-Command = Literal["sweep", "run", "compare"]
+Command = Literal["sweep", "run", "compare", "sensitivity"]
 Values = Mapping[str, tuple[Any, ...]]
 Indices = NDArray[np.integer]
 
@@ -69,6 +70,19 @@ class Scenario:
         return table.cluster_names if table else tuple(self.parameters.clusters)
 
 
+class Sample(NamedTuple):
+    """How a list of points was drawn, if it is for Sobol indices."""
+
+    ranges: Mapping[str, str | tuple[Any, ...]]
+    """Each parameter's span as it is typed, or its levels."""
+    cells: tuple[int, ...]
+    """The cell of each draw: samples A and B, then for each parameter A with B's values of it."""
+
+    @property
+    def size(self) -> int:
+        return len(self.cells) // (len(self.ranges) + 2)
+
+
 @dataclass(frozen=True)
 class Design:
     """The swept parameters of each cell: a grid, or a list of points.
@@ -80,6 +94,7 @@ class Design:
     values: Values
     """A grid's levels, of which the last parameter's change fastest, or a value for each point."""
     is_grid: bool = True
+    sample: Sample | None = None
 
     @cached_property
     def axes(self) -> Values:
@@ -102,7 +117,7 @@ class Design:
         numbers: dict[str, Indices] = {}
         for key, column in self.values.items():
             places = {level: place for place, level in enumerate(self.axes[key])}
-            numbers[key] = np.array([places[level] for level in column], np.intp)
+            numbers[key] = np.fromiter(map(places.__getitem__, column), np.intp, len(column))
         return numbers
 
 
@@ -121,10 +136,17 @@ class Experiment:
     """The metric columns of the result. By default, those that its settings call for."""
     definitions: Mapping[str, Metric] = field(default_factory=dict, compare=False)
     """Those of the metrics that evocore itself does not declare."""
+    precision: Precision | None = field(default=None, compare=False)
+    """What chooses the runs, if they were not given. Until it has, they are those of its pilot."""
+    derived: Mapping[str, Any] = field(default_factory=dict)
+    """What `assign`, `only` and `at` did to the simulated rows, as plain data."""
 
     def __post_init__(self) -> None:
         if not self.metrics:
             object.__setattr__(self, "metrics", (*self._declared_metrics(), *self.definitions))
+
+    def with_sampling(self, **changes: Any) -> "Experiment":
+        return replace(self, sampling=self.sampling.model_copy(update=changes))
 
     def _declared_metrics(self) -> list[str]:
         cells = [self.cells_of(scenario) for scenario in self.scenarios]
@@ -243,7 +265,8 @@ class Experiment:
         ]
         sampling = changed({key: value for key, value in self.sampling if key != "runs"})
         design = dict(self.axes) if self.design.is_grid else list(self.design.values.items())
-        identity = (self.command, scenarios, design, sampling)
+        rest = (*(self.design.sample or ()), *sorted(self.derived.items()))
+        identity = (self.command, scenarios, design, sampling, *rest)
         return hashlib.sha256(repr(identity).encode()).hexdigest()
 
 

@@ -65,6 +65,8 @@ def _advice(text: str, complaint: str) -> str:
 
 
 def _anchored(layer: Layer, folder: Path) -> Layer:
+    if isinstance(layer.get("design"), str):
+        layer["design"] = folder / user_path(layer["design"])
     for key in FILES:
         match layer.get(key):
             case str(name):

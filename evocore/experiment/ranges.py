@@ -6,13 +6,39 @@ from decimal import Decimal, InvalidOperation
 from itertools import islice
 from math import inf, isfinite, prod
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 from evocore.errors import InputError
 from evocore.experiment.decimals import meant, meant_steps
 from evocore.parameters import CENTRES, LARGEST_SCORE, refusal, spec_of
 
 MOST_CELLS = 5_000_000
+
+
+class Span(NamedTuple):
+    """All the values between two ends, to sample from."""
+
+    low: float
+    high: float
+    logarithmic: bool
+
+    def __str__(self) -> str:
+        return f"{'log:' * self.logarithmic}{self.low}:{self.high}"
+
+
+def span(key: str, typed: Any) -> Span | None:
+    """What start:stop or log:start:stop stands for. With a step or a count, it is a list."""
+    if not _is_range(key, typed) or "," in typed:
+        return None
+    parts = [part.strip() for part in typed.lower().split(":")]
+    logarithmic = parts[0] == "log"
+    if len(ends := parts[logarithmic:]) != 2:
+        return None
+    values = [single(key, each) for each in ends]
+    if None in values or not all(map(isfinite, values)) or (logarithmic and min(values) <= 0):
+        limit = "above 0 and finite" if logarithmic else "finite"
+        raise InputError(f"{key} = {typed!r} is not a valid range: both ends must be {limit}.")
+    return Span(min(values), max(values), logarithmic)
 
 
 def check_grid(sides: Mapping[str, int]) -> None:

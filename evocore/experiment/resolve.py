@@ -1,18 +1,18 @@
 """Defaults, preset, file and keywords, resolved into an experiment."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
-import numpy as np
-
 from evocore import catalogue
 from evocore.errors import InputError, suggest
-from evocore.experiment import layers, own_data, ranges, rules
+from evocore.experiment import layers, own_data, ranges, rules, sobol
 from evocore.experiment.design import Command, Design, Experiment, Scenario, Values
 from evocore.experiment.layers import FILES, Layer
+from evocore.experiment.precision import PILOT_RUNS, Precision, margins_of
 from evocore.files import user_path
 from evocore.inputs.scales import check_scales
 from evocore.parameters import Parameters, Sampling, explained, spec_of, specs
@@ -22,12 +22,28 @@ Source = str | PathLike[str] | Mapping[str, Any]
 Sources = Sequence[Source] | Mapping[str, Source]
 
 
+class _Sweep(NamedTuple):
+    points: Values
+    command: Command
+
+
 class _Draft(NamedTuple):
     scenario: Scenario
     axes: dict[str, tuple[Any, ...]]
     sampling: Layer
     chosen: Layer
     """What the user changed from both the default and the preset."""
+    spans: dict[str, ranges.Span]
+    """The axes that are to be sampled between their ends."""
+
+
+_OF_THE_JOB: dict[str, tuple[Command, ...]] = {
+    "design": ("sweep",),
+    "samples": ("sensitivity",),
+    "precision": ("sweep", "run", "compare"),
+    "pairs": ("compare",),
+}
+"""Keys that are not parameters, and the commands that take them."""
 
 
 def resolve(command: Command, sources: Sources, keywords: Mapping[str, Any]) -> Experiment:
@@ -37,45 +53,62 @@ def resolve(command: Command, sources: Sources, keywords: Mapping[str, Any]) -> 
     flags = layers.tidy({key: value for key, value in keywords.items() if value is not None})
     config = layers.read_config(flags.pop("config")) if "config" in flags else {}
     scenarios = _scenarios(sources, flags.pop("scenarios", None), config.pop("scenarios", None))
-    points = _points(flags.pop("design", config.pop("design", None)), flags)
+    job = _job_keys(command, [config, *scenarios.values(), flags])
+    points = _points(job["design"], flags) if "design" in job else {}
     drafts: list[_Draft] = []
     reader = own_data.Reader()
     for name, own in scenarios.items():
         try:
-            drafts += _drafts(name, config, own, flags, points, reader)
+            drafts += _drafts(name, config, own, flags, _Sweep(points, command), reader)
         except InputError as error:
             raise InputError(f"In {name}: {error}" if len(scenarios) > 1 else str(error)) from None
     first = drafts[0]
     for draft in drafts[1:]:
         _check_alike(first, draft)
+    usual = {"trajectories": command == "run", "independent": command == "sensitivity"}
     with explained():
-        sampling = Sampling(**{"trajectories": command == "run"} | first.sampling)
+        sampling = Sampling(**usual | first.sampling)
     if points and (others := first.axes.keys() - points.keys()):
         raise InputError(f"{min(others)} cannot be a range beside design. Make it a column there.")
     design = Design(points, is_grid=False) if points else Design(first.axes)
+    if command == "sensitivity":
+        if len(drafts) > 1:
+            raise InputError("sensitivity takes one scenario. Run it for each.")
+        sobol.check_sampling(sampling)
+        design = sobol.sampled(first.axes, first.spans, job.get("samples"), sampling.seed)
+        if "runs" not in first.sampling:
+            sampling = sampling.model_copy(update={"runs": sobol.usual_runs(design)})
     experiment = Experiment(command, tuple(each.scenario for each in drafts), design, sampling)
     _check_shape(experiment)
     rules.check_effect(experiment, (pair for draft in drafts for pair in draft.chosen.items()))
     rules.check_cells(experiment)
-    return experiment
+    if "precision" not in job:
+        return experiment
+    asked = Precision(margins_of(job["precision"], experiment.metrics), job.get("pairs") == "all")
+    return replace(experiment.with_sampling(runs=PILOT_RUNS), precision=asked)
+
+
+def _job_keys(command: Command, stacked: list[Layer]) -> Layer:
+    """Take them out of the layers. Of `runs` and `precision`, the later layer's counts."""
+    job: Layer = {}
+    for layer in stacked:
+        if "runs" in layer:
+            if "precision" in layer:
+                raise InputError("Give runs or precision, not both: precision chooses the runs.")
+            job.pop("precision", None)
+        job |= {key: layer.pop(key) for key in _OF_THE_JOB if key in layer}
+    for key in job:
+        if command not in (takers := _OF_THE_JOB[key]):
+            raise InputError(f"{key} has no effect in {command}: it is for {', '.join(takers)}.")
+    return job
 
 
 def _points(given: Any, flags: Layer) -> Values:
-    """The columns of `design`, with a value for each point."""
-    if given is None:
-        return {}
-    columns = layers.tidy(given) if hasattr(given, "items") else {}
-    lengths = {len(each) if np.ndim(each) == 1 else 0 for each in columns.values()}
-    if len(lengths) != 1 or 0 in lengths:
-        raise InputError("design must have a column for each swept parameter, all equally long.")
-    points = {key: tuple(ranges.single(key, it) for it in each) for key, each in columns.items()}
-    for key, column in points.items():
-        if key in flags:
-            raise InputError(f"{key} is given twice: by itself, and in design.")
-        if key in own_data.ONE_VALUE:
-            raise InputError(f"{key} takes one value. Give it by itself, not in design.")
-        if key in specs(Sampling) or None in column:
-            raise InputError(f"{key} cannot differ between the points of design in this way.")
+    from evocore.experiment.points import read_points
+
+    points = read_points(given)
+    if twice := points.keys() & flags.keys():
+        raise InputError(f"{min(twice)} is given twice: by itself, and in design.")
     return points
 
 
@@ -140,7 +173,7 @@ def _file_choices(layer: Layer, named: bool) -> list[tuple[str, Layer]]:
 
 
 def _drafts(
-    name: str, config: Layer, own: Layer, flags: Layer, points: Values, reader: own_data.Reader
+    name: str, config: Layer, own: Layer, flags: Layer, sweep: _Sweep, reader: own_data.Reader
 ) -> list[_Draft]:
     """One scenario, or one for each of a list of data files."""
     if (preset := _preset([own])) and preset != _preset([own, flags]):
@@ -150,7 +183,7 @@ def _drafts(
         )
     choices = _file_choices(config | own | flags, bool(name))
     drafts = [
-        _draft(name or it, [config, own, flags, files], points, reader) for it, files in choices
+        _draft(name or it, [config, own, flags, files], sweep, reader) for it, files in choices
     ]
     is_record = layers.is_record(config | own)
     for draft in drafts:
@@ -169,12 +202,19 @@ def _preset(stacked: list[Layer]) -> str | None:
     return presets[-1] if presets else None
 
 
-def _draft(name: str, stacked: list[Layer], points: Values, reader: own_data.Reader) -> _Draft:
-    preset = _preset(stacked)
+def _draft(name: str, stacked: list[Layer], sweep: _Sweep, reader: own_data.Reader) -> _Draft:
+    preset, points = _preset(stacked), sweep.points
     inherited = typed = layers.preset_layer(preset)
     for layer in [*stacked, {key: column[0] for key, column in points.items()}]:
         typed = layers.stack(typed, {key: layer[key] for key in layer if key != "preset"})
-    ranges.check_grid({key: ranges.length(key, typed[key]) for key in typed if key not in FILES})
+    spans = {}
+    if sweep.command == "sensitivity":
+        spans = {key: span for key in typed if (span := ranges.span(key, typed[key]))}
+        typed = typed | {key: (span.low, span.high) for key, span in spans.items()}
+    else:
+        ranges.check_grid(
+            {key: ranges.length(key, typed[key]) for key in typed if key not in FILES}
+        )
     values = {key: each if key in FILES else ranges.parse(key, each) for key, each in typed.items()}
     values = reader.load({**values, **points})
     chosen = {
@@ -195,13 +235,13 @@ def _draft(name: str, stacked: list[Layer], points: Values, reader: own_data.Rea
         key=lambda key: (order.index(key.partition(".")[0]), key),
     )
     first = values | {key: values[key][0] for key in swept}
-    for key in swept:
+    for key in (key for key in swept if key not in points):
         # Every parameter allows one interval, so its extremes vouch for the rest.
         levels = values[key]
         for level in {min(levels), max(levels), *(each for each in levels if each != each)}:
             _parameters(first | {key: level})
     scenario = Scenario(name or preset or "default", _parameters(first), preset)
-    return _Draft(scenario, {key: values[key] for key in swept}, sampling, chosen)
+    return _Draft(scenario, {key: values[key] for key in swept}, sampling, chosen, spans)
 
 
 def _sizes_of_files(values: Layer, chosen: Layer) -> Layer:
@@ -242,7 +282,7 @@ def _check_shape(experiment: Experiment) -> None:
     swept = {key: len(levels) for key, levels in experiment.varying.items()}
     if command == "compare" and swept.pop("scenario", 1) < 2:
         raise InputError("compare needs at least two scenarios: presets or TOML files.")
-    if command != "sweep" and swept:
+    if command in ("run", "compare") and swept:
         key = next(iter(swept))
         raise InputError(
             f"{key} has {swept[key]} values, and {command} takes one. Use sweep for a range."

@@ -77,6 +77,7 @@ def check_cells(experiment: Experiment) -> None:
                     for key, value in (cells | extra).items()
                 }
                 where = f"In {scenario.name}: " if len(experiment.scenarios) > 1 else ""
+                where += f"In point {first + 1:,}: " * (not experiment.design.is_grid)
                 raise InputError(where + message.format_map(cell))
 
 

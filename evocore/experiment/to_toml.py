@@ -16,13 +16,20 @@ from evocore.parameters import Cluster, specs
 def experiment_toml(experiment: Experiment) -> str:
     """Every value of the experiment, so that it replays whatever the defaults become."""
     design = experiment.design
+    axes: Mapping[str, Any]
+    listed: dict[str, Any]
     axes, listed = (design.axes, {}) if design.is_grid else ({}, {"design": design.values})
+    if design.sample:
+        axes, listed = design.sample.ranges, {"samples": design.sample.size}
     tables = {each.name: _table(each, axes) for each in experiment.scenarios}
     body = {"scenarios": tables} if len(tables) > 1 else next(iter(tables.values()))
-    return tomli_w.dumps(dict(experiment.sampling) | body | listed)
+    note = "# These settings simulate new runs, without the steps of assign, only or at.\n"
+    return note * bool(experiment.derived) + tomli_w.dumps(
+        dict(experiment.sampling) | body | listed
+    )
 
 
-def _table(scenario: Scenario, axes: Mapping[str, tuple[Any, ...]]) -> dict[str, Any]:
+def _table(scenario: Scenario, axes: Mapping[str, Any]) -> dict[str, Any]:
     values = scenario.values | dict(axes)
     table = {"preset": scenario.preset} | {key: values[key] for key in specs()}
     table["clusters"] = {

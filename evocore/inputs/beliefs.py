@@ -85,6 +85,7 @@ class _Columns:
         self.judges: tuple[str, ...] = ()
         self.cluster = selection.cluster_column
         self.scores: list[int] = []
+        self.categories = ["cluster"]
 
     def _asked(self, header: Header) -> list[tuple[str, str]]:
         levels = header.levels(self.selection.alignment_column)

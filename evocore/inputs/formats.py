@@ -49,6 +49,8 @@ class Wanted(Protocol):
 
     scores: list[int]
     """After `choose`, the positions of the columns that hold numbers."""
+    categories: list[str]
+    """And the names of those in which "mean" or "total" may be an ordinary entry."""
 
     def locate(self, rows: Rows) -> tuple[float, int, bool]:
         """How well these first rows fit, where the table starts, and whether with a header."""
@@ -158,7 +160,7 @@ def _workbook(subject: str, path: Path, wanted: Wanted) -> Sheet:
     header = _header(list(map(_typed, rows[start])) if rows else [], headed)
     places, body = wanted.choose(header), pd.DataFrame(rows[start + headed :], dtype=object)
     part = [_arrow(column.mask(column == "")) for _, column in body.items()]
-    return _gathered(subject, [part] if part else [], start + headed + 1, header, places)
+    return _gathered(subject, [part] if part else [], start + headed + 1, header, places, wanted)
 
 
 def _typed(cell: object) -> str:
@@ -201,7 +203,7 @@ def _delimited(subject: str, path: Path, wanted: Wanted) -> Sheet:
                 first += len(chunk)
 
         try:
-            sheet = _gathered(subject, parts(), start + headed + 1, header, places)
+            sheet = _gathered(subject, parts(), start + headed + 1, header, places, wanted)
         except pd.errors.ParserError as error:
             raise _explained(subject, error, start) from None
     return Sheet(subject, sheet.columns, sheet.row, points_are_decimal=mark == ",")
@@ -248,7 +250,7 @@ def _check_swallowed(
         return
     gap, other = re.escape(mark), f"[^{re.escape(mark)}\n]*"
     score = SCORE.replace(",", "") if mark == "," else SCORE
-    cells = (f" *{score} *" if at in scores else other for at in range(max(scores) + 1))
+    cells = (f" *{score} *" if at in scores else other for at in range(max(scores, default=0) + 1))
     line = re.compile(rf"(?=.*\d){gap.join(cells)}({gap}|$)")
     for row, *own in zip(rows, *(it.take(rows).to_pylist() for it in part), strict=True):
         # Rows may stop at their last filled cell.
@@ -267,6 +269,7 @@ def _gathered(
     first: int,
     header: Header,
     places: dict[str, int],
+    wanted: Wanted,
 ) -> Sheet:
     """The chosen columns of the rows that hold anything. `first` is the first row's number."""
     columns: dict[str, list[Any]] = {name: [] for name in places}
@@ -291,23 +294,25 @@ def _gathered(
         first += len(part[0])
     number = np.concatenate(numbers)
     check_size(subject, len(number), MOST_BELIEFS, "rows")
-    _check_foot(subject, foot, places.get("cluster"))
+    _check_foot(subject, foot, [places.get(name) for name in wanted.categories])
     whole = {name: pa.chunked_array(each or [pa.nulls(0)]) for name, each in columns.items()}
     return Sheet(subject, whole, lambda at: f"row {number[at]}")
 
 
-def _check_foot(subject: str, foot: list[tuple[int, bool, list[str]]], cluster: int | None) -> None:
+def _check_foot(
+    subject: str, foot: list[tuple[int, bool, list[str]]], exempt: list[int | None]
+) -> None:
     """Refuse a total or mean that only other statistics and notes follow.
 
     Each row comes as its number, whether it has just one cell, and its leading cells.
     """
     for number, is_note, cells in reversed(foot):
         for column, label in enumerate(cells):
-            if _SUMMARY.fullmatch(label) and column != cluster:
+            if _SUMMARY.fullmatch(label) and column not in exempt:
                 raise InputError(
                     f"{subject}, row {number}, column {column + 1}: {label!r} looks like a "
-                    "summary, not a belief. Delete the row and any below it, or move it up if it "
-                    "is a belief."
+                    "summary of the rows above. Delete the row and any below it, or move it up if "
+                    "it is an ordinary row."
                 )
         if not (is_note or any(map(_STATISTIC.fullmatch, cells))):
             return

@@ -62,6 +62,7 @@ class _Questions:
         self.subject, self.name_column = subject, name_column
         self.label: str | None = None
         self.scores: list[int] = []
+        self.categories: list[str] = []
         self.unnamed: list[str] = []
 
     def locate(self, rows: formats.Rows) -> tuple[float, int, bool]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from inspect import signature
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, Unpack
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ import pandas as pd
 from evocore.errors import InputError
 from evocore.experiment.design import Experiment
 from evocore.export import check_target, export
+from evocore.figures.look import Look
 from evocore.figures.text import MISSING, Format, for_notebook, number, render
 from evocore.metrics import chosen_metrics
 from evocore.results.result import Result
@@ -64,6 +65,7 @@ class Analysis(Tabular):
     """Statistics on a result, which is kept as `result`."""
 
     name: ClassVar[str]
+    other_figures: ClassVar[tuple[str, ...]] = ()
     result: Result
     table: pd.DataFrame
     question: dict[str, Any]
@@ -99,8 +101,12 @@ class Analysis(Tabular):
         return self.result.runs
 
     @abstractmethod
-    def plot(self, *, ax: Any = None) -> "Figure":
+    def plot(self, *, ax: Any = None, **look: Unpack[Look]) -> "Figure":
         """The estimates with their intervals."""
+
+    def figures(self) -> dict[str, "Figure"]:
+        """Every figure that a report has of this answer, by name."""
+        return {self.name: self.plot()}
 
     def export(self, path: str | PathLike[str], format: Format | None = None) -> Path:
         """Write the table to a .csv, .md or .tex file that is not an input of the experiment."""
@@ -112,13 +118,15 @@ class Analysis(Tabular):
         A figure or report of an earlier, different table is removed.
         """
         folder = self.result.save(folder)
-        figures = {}
+        figures: dict[str, bytes] = {}
         if plot:
             from evocore.figures.canvas import figure_files
 
-            figures = figure_files(self.name, self.plot())
+            for name, figure in self.figures().items():
+                figures |= figure_files(name, figure)
         with amending(folder, self.experiment.sampling.runs) as ledger:
-            showing = (REPORT, f"{self.name}.png", f"{self.name}.pdf")
+            names = (self.name, *self.other_figures)
+            showing = (REPORT, *(f"{name}.{end}" for name in names for end in ("png", "pdf")))
             ledger.put({f"{self.name}.csv": self.to_text("csv").encode()}, showing)
             ledger.commit(questions=ledger.manifest.questions | {self.name: self.question})
             ledger.put(figures)

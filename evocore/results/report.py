@@ -1,29 +1,33 @@
 """The figures and the HTML page of a stored result."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 import evocore.figures.plots  # noqa: F401  (every report needs it, so `prepare` loads it)
 from evocore.errors import InputError
-from evocore.experiment.design import Experiment
+from evocore.experiment.design import Design, Experiment
 from evocore.experiment.resolve import resolve
 from evocore.experiment.to_toml import experiment_toml
 from evocore.figures.canvas import NotebookFigure, figure_files, png
 from evocore.figures.page import MOST_ROWS, Page, template
+from evocore.figures.words import leading_metrics
 from evocore.files import announce
-from evocore.metrics import HEADLINE
 from evocore.results.comparison import Comparison
 from evocore.results.effects import Effects
 from evocore.results.result import Result
+from evocore.results.sensitivity import Sensitivity
 from evocore.results.threshold import Threshold
 from evocore.store.first_release import UNKNOWN
 from evocore.store.ledger import amending
 from evocore.store.names import REPORT
 
-ANALYSES = (Comparison, Effects, Threshold)
+ANALYSES = (Comparison, Sensitivity, Effects, Threshold)
 """In the order in which a report answers them."""
+MOST_POINTS = 200
+"""A longer list is left to experiment.toml."""
 
 
 def prepare() -> None:
@@ -46,6 +50,7 @@ def write_report(result: Result, folder: Path, pdf: bool) -> None:
         page.image(files[f"{name}.png"], alt=f"{name.capitalize()}. {figure.get_label()}")
 
     asked = [*result.manifest.questions, *[Comparison.name] * (experiment.command == "compare")]
+    asked += [Sensitivity.name] * bool(experiment.design.sample)
     withdrawn = []
     for kind in (each for each in ANALYSES if each.name in asked):
         try:
@@ -60,15 +65,19 @@ def write_report(result: Result, folder: Path, pdf: bool) -> None:
         files[f"{analysis.name}.csv"] = analysis.to_text("csv").encode()
         page.heading(analysis.name.capitalize())
         page.items(analysis.statement.splitlines())
-        show(analysis.name, analysis.plot())
+        for name, figure in analysis.figures().items():
+            show(name, figure)
         page.table(analysis.table, analysis.method)
-    page.heading("Figures")
-    for name, figure in result.figures().items():
-        show(name, figure)
+    if not experiment.design.sample:
+        page.heading("Figures")
+        for name, figure in result.figures().items():
+            show(name, figure)
     page.heading("Summary")
     page.table(overview.columns, overview.note)
     if len(overview.columns[next(iter(overview.columns))]) < experiment.cell_count <= MOST_ROWS:
-        page.table(result.summary(HEADLINE), "All cells. summary.csv has every metric.")
+        page.table(
+            result.summary(leading_metrics(experiment)), "All cells. summary.csv has every metric."
+        )
     _describe(page, result)
     with amending(folder, experiment.sampling.runs) as ledger:
         ledger.discard(f"{name}.{end}" for name in withdrawn for end in ("csv", "png", "pdf"))
@@ -84,8 +93,13 @@ def _describe(page: Page, result: Result) -> None:
     page.table({"metric": experiment.metrics, "meaning": meanings})
     page.heading("Experiment")
     page.items(_changes(experiment))
-    page.text("Every value follows. Give experiment.toml to --config to replay it.")
-    page.code(experiment_toml(experiment))
+    if experiment.precision:
+        page.text(experiment.precision.reason)
+    design = experiment.design
+    long = not (design.is_grid or design.sample) and experiment.cells_per_scenario > MOST_POINTS
+    values = "Every value but the points" if long else "Every value"
+    page.text(f"{values} follows. Give experiment.toml to --config to replay it.")
+    page.code(experiment_toml(replace(experiment, design=Design({})) if long else experiment))
     if result.manifest:
         versions = (f"{name} {version}" for name, version in result.manifest.versions.items())
         page.text(f"Computed with {', '.join(versions)}.")

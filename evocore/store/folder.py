@@ -16,7 +16,7 @@ from evocore.experiment.tables import REGULAR, Tables, take
 from evocore.files import clear_partial
 from evocore.store import parquet
 from evocore.store.ledger import Ledger
-from evocore.store.lock import reserve
+from evocore.store.lock import Mismatch, look, reserve
 from evocore.store.manifest import Manifest, read_manifest
 from evocore.store.names import DATA, SUMMARY, smaller
 from evocore.store.pieces import Pieces, Reuse, Say
@@ -40,6 +40,15 @@ def read_folder(path: Path) -> tuple[Experiment, Tables, Manifest]:
         return experiment, parquet.read_tables(path, experiment, manifest), manifest
     except parquet.Damaged as error:
         raise InputError(f"{error} The command that made it will compute it again.") from None
+
+
+def inspect_folder(path: Path, experiment: Experiment) -> Manifest | None:
+    """A folder's manifest, if it has one. One that could not take this experiment is refused."""
+    return look(path, describe(experiment, None), _against(experiment))
+
+
+def _against(experiment: Experiment) -> Mismatch:
+    return lambda found: mismatch(recorded(found, None), experiment)
 
 
 class HeldFolder:
@@ -73,8 +82,7 @@ class HeldFolder:
     def _reuse(self, found: Manifest) -> Tables:
         """A complete folder's rows, if they are enough. Fewer become a piece."""
         ledger, derived = self.ledger, found.files.keys() - found.sha256.keys()
-        sampling = self.experiment.sampling.model_copy(update={"runs": found.runs})
-        stored = replace(self.experiment, sampling=sampling)
+        stored = self.experiment.with_sampling(runs=found.runs)
         try:
             tables = parquet.read_tables(ledger.folder, stored, found)
         except parquet.Damaged as error:
@@ -108,7 +116,7 @@ def holding(
 ) -> Iterator[HeldFolder]:
     """The folder for an experiment's rows, to `finish`. `origin` made rows that are not new."""
     wanted, runs = describe(experiment, origin), experiment.sampling.runs
-    with reserve(path, wanted, lambda it: mismatch(recorded(it, None), experiment)) as found:
+    with reserve(path, wanted, _against(experiment)) as found:
         if found:
             # A folder goes on with the metrics that it was begun with.
             experiment = replace(experiment, metrics=tuple(found.metrics))

@@ -11,12 +11,12 @@ from filelock import FileLock, SoftFileLock, Timeout
 from evocore.errors import InputError
 from evocore.files import PARTIAL
 from evocore.store.manifest import Manifest, read_manifest
-from evocore.store.names import MANIFEST
+from evocore.store.names import MANIFEST, PILOT
 
 LOCK, MARKER = ".lock", ".in-use"
 # 524 is Linux's ENOTSUPP, which has no name outside the kernel.
 _NO_LOCKS = (errno.ENOLCK, errno.ENOTSUP, 524)
-_IGNORED = (LOCK, f"{MARKER}*", PARTIAL, ".DS_Store", "Thumbs.db", "desktop.ini")
+_IGNORED = (LOCK, f"{MARKER}*", PARTIAL, PILOT, ".DS_Store", "Thumbs.db", "desktop.ini")
 _ELSEWHERE = "Choose another folder with --out."
 
 Mismatch = Callable[[Manifest], str | None]
@@ -49,14 +49,26 @@ def locked(folder: Path) -> Iterator[None]:
 @contextmanager
 def reserve(path: Path, wanted: Manifest, mismatch: Mismatch) -> Iterator[Manifest | None]:
     """Lock a folder that is new or holds the same job, and give its manifest if it has one."""
-    try:
-        # Looking first keeps even the lock file out of a folder that is not ours.
-        _inspect(path, wanted, mismatch)
+    # Looking first keeps even the lock file out of a folder that is not ours.
+    look(path, wanted, mismatch)
+    with _using(path):
         path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot use {path} for results: {error.strerror}.") from None
     with locked(path):
         yield _inspect(path, wanted, mismatch)
+
+
+def look(path: Path, wanted: Manifest, mismatch: Mismatch) -> Manifest | None:
+    """As `reserve`, without taking the folder or making it."""
+    with _using(path):
+        return _inspect(path, wanted, mismatch)
+
+
+@contextmanager
+def _using(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot use {path} for results: {error.strerror}.") from None
 
 
 def _inspect(path: Path, wanted: Manifest, mismatch: Mismatch) -> Manifest | None:

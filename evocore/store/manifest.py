@@ -12,6 +12,7 @@ from pydantic import Field, TypeAdapter
 
 from evocore.engine import NUMBERS
 from evocore.errors import InputError
+from evocore.experiment.precision import Precision
 from evocore.files import atomic
 from evocore.store.first_release import completed
 from evocore.store.names import MANIFEST
@@ -49,11 +50,15 @@ class Manifest:
     metrics: list[str] = field(default_factory=list)
     definitions: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The meaning of each metric that evocore itself does not declare."""
+    precision: Precision | None = None
+    """What chose the number of runs, if it was not given."""
     experiment: dict[str, Any]
 
     def write(self, folder: Path) -> None:
         with atomic(folder / MANIFEST) as file:
-            file.write(json.dumps(vars(self), indent=2, allow_nan=False).encode() + b"\n")
+            file.write(
+                json.dumps(vars(self), indent=2, allow_nan=False, default=vars).encode() + b"\n"
+            )
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -7,15 +7,17 @@ MANIFEST, CONFIG = "manifest.json", "experiment.toml"
 SUMMARY, REPORT = "summary.csv", "report.html"
 DATA = "data"
 """Holds the result of each of the paper's experiments."""
+PILOT = ".pilot"
+"""Holds the runs that choose the number of runs, until they have."""
 _OF_THE_ROWS = re.compile(r"manifest\.json|experiment\.toml|.*\.parquet|activation-\w+\.npz")
 _OF_THE_PAPER = re.compile(
     r"report\.html|(claims|table_s1|combinations)\.csv|factorial\.(csv|png|pdf)"
     r"|fig[Ss]?\d\.(png|pdf)"
 )
 _OF_A_RESULT = re.compile(
-    r"report\.html|summary\.csv|(comparison|effects|threshold)\.(csv|png|pdf)"
+    r"report\.html|summary\.csv|(comparison|effects|threshold|sensitivity)\.(csv|png|pdf)"
     r"|(histograms|curves|heatmaps|uncertainty|trajectories|lineages|pool|clusters|extensions"
-    r"|diagnostics)\.(png|pdf)"
+    r"|diagnostics|responses)\.(png|pdf)"
 )
 
 

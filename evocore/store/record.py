@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from evocore.errors import InputError
-from evocore.experiment.design import Command, Design, Experiment, Scenario, Values
+from evocore.experiment.design import Command, Design, Experiment, Sample, Scenario, Values
 from evocore.experiment.layers import FILES
 from evocore.inputs.data import Data
 from evocore.metrics import METRICS, SHARE, Metric
@@ -21,13 +21,20 @@ from evocore.store.replay import read_copy
 def describe(experiment: Experiment, origin: Manifest | None) -> Manifest:
     """The manifest of a folder that is to hold this experiment, with rows from `origin` if any."""
     design = experiment.design
-    values = {key: [*map(_to_json, each)] for key, each in design.values.items()}
+    values = {key: _listed(each) for key, each in design.values.items()}
+    cells: dict[str, Any] = {"axes" if design.is_grid else "points": values}
+    if sample := design.sample:
+        ranges = {key: _listed(each) for key, each in sample.ranges.items()}
+        cells["sample"] = {"ranges": ranges, "cells": list(sample.cells)}
+    if experiment.derived:
+        cells["derived"] = dict(experiment.derived)
     manifest = Manifest(
         command=experiment.command,
         runs=experiment.sampling.runs,
         metrics=list(experiment.metrics),
         definitions={name: _definition(each) for name, each in experiment.definitions.items()},
-        experiment=settings(experiment) | {"axes" if design.is_grid else "points": values},
+        precision=experiment.precision,
+        experiment=settings(experiment) | cells,
     )
     makers = ("numbers", "versions", "earlier_versions") if origin else ()
     return replace(manifest, **{key: getattr(origin, key) for key in makers})
@@ -72,6 +79,12 @@ def _to_json(value: Any) -> Any:
     return "inf" if value == inf else value
 
 
+def _listed(levels: Any) -> Any:
+    if isinstance(levels, str):
+        return levels
+    return list(map(_to_json, levels) if inf in levels else levels)
+
+
 def _from_json(key: str, value: Any) -> Any:
     return inf if value == "inf" and not key.endswith("_column") else value
 
@@ -89,7 +102,9 @@ def recorded(manifest: Manifest, folder: Path | None) -> Experiment:
             for each in record["scenarios"]
         )
         is_grid = "points" not in record
-        design = Design(_values(record["axes" if is_grid else "points"]), is_grid)
+        drawn = record.get("sample")
+        sample = Sample(_values(drawn["ranges"]), tuple(drawn["cells"])) if drawn else None
+        design = Design(_values(record["axes" if is_grid else "points"]), is_grid, sample)
         sampling = Sampling.model_construct(runs=manifest.runs, **record["sampling"])
         definitions = {
             name: _metric(name, **manifest.definitions.get(name, {}))
@@ -101,11 +116,18 @@ def recorded(manifest: Manifest, folder: Path | None) -> Experiment:
     except (KeyError, TypeError, AttributeError, ValueError):
         raise InputError(f"The experiment in {MANIFEST} is damaged.") from None
     command = cast(Command, manifest.command)
-    return Experiment(command, scenarios, design, sampling, tuple(manifest.metrics), definitions)
+    metrics, derived = tuple(manifest.metrics), record.get("derived", {})
+    return Experiment(
+        command, scenarios, design, sampling, metrics, definitions, manifest.precision, derived
+    )
 
 
 def _values(record: Mapping[str, Any]) -> Values:
-    return {key: tuple(_from_json(key, it) for it in each) for key, each in record.items()}
+    values = dict(record)
+    for key, each in record.items():
+        if not isinstance(each, str):
+            values[key] = tuple((_from_json(key, it) for it in each) if "inf" in each else each)
+    return values
 
 
 def _metric(name: str, bounds: Any = (-inf, inf), **fields: Any) -> Metric:
@@ -127,6 +149,8 @@ def mismatch(stored: Experiment, wanted: Experiment) -> str | None:
     """How two experiments differ apart from their runs, in words."""
     if stored.digest == wanted.digest:
         return None
+    if stored.derived != wanted.derived:
+        return "assign, only or at has changed the rows of one of them in another way"
     words = first_mismatch(_by_name(stored), _by_name(wanted))
     return words or "the order of its scenarios, clusters or cells differs"
 
@@ -134,8 +158,11 @@ def mismatch(stored: Experiment, wanted: Experiment) -> str | None:
 def _by_name(experiment: Experiment) -> dict[str, object]:
     """What decides the rows, by the names that a user knows."""
     settings: dict[str, object] = {"scenarios": experiment.factors.get("scenario")}
+    axes: Mapping[str, Any] = experiment.axes
+    if sample := experiment.design.sample:
+        axes, settings["samples"] = sample.ranges, sample.size
     for scenario in experiment.scenarios:
         owner = f"{scenario.name}'s " if len(experiment.scenarios) > 1 else ""
-        for key, value in {**scenario.values, **experiment.axes}.items():
+        for key, value in {**scenario.values, **axes}.items():
             settings[owner + key] = value.digest if isinstance(value, Data) else value
     return settings | {key: value for key, value in experiment.sampling if key != "runs"}

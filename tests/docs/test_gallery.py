@@ -4,14 +4,18 @@ import re
 import runpy
 import shlex
 import shutil
+import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
 from evocore_cli.app import invoke
 
 DOCS = Path(__file__).parents[2] / "docs"
-STUDIES = runpy.run_path(str(DOCS / "generators" / "gallery.py"))["STUDIES"]
+with patch.object(sys, "path", [str(DOCS / "generators"), *sys.path]):
+    TOPICS = runpy.run_path(str(DOCS / "generators" / "gallery.py"))["STUDIES"]
+STUDIES = [study for studies in TOPICS.values() for study in studies]
 PAGE = (DOCS / "gallery.md").read_text(encoding="utf-8")
 
 
@@ -24,6 +28,9 @@ def test_the_page_shows_commands_that_run(study, tmp_path, monkeypatch):
     for command in study.commands:
         assert f"\n{command}\n" in PAGE
         scaled_down = re.sub(r"--runs \d+", "--runs 1 --generations 3 --no-plot --quiet", command)
+        scaled_down = re.sub(
+            r"--samples \d+", "--samples 16 --generations 3 --dry-run", scaled_down
+        )
         assert invoke(shlex.split(scaled_down)[1:]) == 0
 
 

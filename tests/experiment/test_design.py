@@ -47,25 +47,21 @@ def test_points_are_resumed_stored_and_reported(tmp_path, monkeypatch):
         evocore.execute(grid, out=tmp_path)
 
 
-@pytest.mark.parametrize(
-    "ask",
-    [evocore.effects, evocore.Result.plot, lambda it: evocore.threshold(it, where="fitness=0")],
-)
-def test_what_needs_a_grid_says_so(ask):
+def test_what_needs_a_grid_says_so():
     with pytest.raises(evocore.InputError, match="needs a full grid"):
-        ask(evocore.execute(experiments()[1]))
+        evocore.threshold(evocore.execute(experiments()[1]), where="fitness=0")
 
 
 @pytest.mark.parametrize(
     ("design", "others", "words"),
     [
         ({"beliefs": (9, 5, 4), "beliefs_per_model": (9, 6, 2)}, {}, r"model = 6 .* beliefs = 5"),
-        ({"rho": [0, 7]}, {}, "rho = 7.* is not allowed"),
-        ({"rho": [0, "0:1"]}, {}, "rho = '0:1' is not allowed"),
+        ({"rho": [0, 7]}, {}, "row 2, column 'rho': 7 is not allowed"),
+        ({"rho": [0, "0:1"]}, {}, "row 2, column 'rho': '0:1' is not"),
         ({"roh": [0, 1]}, {}, "Did you mean 'rho'"),
         ({"rho": [0, 1], "beta": [1]}, {}, "equally long"),
         ({"rho": 0.5}, {}, "equally long"),
-        ("points.csv", {}, "a column for each"),
+        ("points.csv", {}, "Cannot read design points.csv"),
         ({"seed": [0, 1]}, {}, "seed cannot differ"),
         ({"improve_rate": [0.1, 0.2]}, {}, "no effect"),
         ({"rho": [0, 1]}, {"rho": 0.5}, "given twice"),

@@ -1,0 +1,142 @@
+"""Chooses the runs that a precision takes.
+
+The pilot has a seed of its own and is thrown away. The number of runs is thus independent of the
+runs that are kept, and their intervals cover as often as with a number that was given.
+"""
+
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from evocore.errors import InputError
+from evocore.experiment.design import Experiment
+from evocore.figures.text import level_names, number
+from evocore.files import format_bytes
+from evocore.jobs.budget import USABLE, Footprint
+from evocore.jobs.machine import available_memory
+from evocore.parameters import LARGEST_COUNT
+from evocore.results.result import Result
+from evocore.stats.sample_size import FEWEST_RUNS, pair_spreads, runs_for, spreads
+from evocore.store.folder import inspect_folder
+from evocore.store.names import PILOT
+
+MOST_SECONDS = 3600
+"""A longer job must be asked for by its number of runs."""
+PILOT_SHARE, LARGEST_PILOT = 5, 1000
+"""A long job is worth a better guess: a pilot of a fifth of its runs, up to this many."""
+_OTHER_SEED = 0x5EED << 40
+
+Simulate = Callable[[Experiment, Path | None], Result]
+
+
+class _Need(NamedTuple):
+    runs: int
+    metric: str
+    spread: float
+    where: str
+
+
+def with_chosen_runs(experiment: Experiment, folder: Path | None, simulate: Simulate) -> Experiment:
+    """The experiment with the runs that its precision takes, as its folder has them if it does."""
+    asked = experiment.precision
+    assert asked
+    found = inspect_folder(folder, experiment) if folder else None
+    if found and found.precision and replace(found.precision, reason="") == asked:
+        return replace(experiment.with_sampling(runs=found.runs), precision=found.precision)
+    trial = replace(experiment, precision=None).with_sampling(
+        seed=experiment.sampling.seed ^ _OTHER_SEED, trajectories=False, record_every=1
+    )
+    scratch = folder / PILOT if folder else None
+    new = [each for each in scratch.parents if not each.exists()] if scratch else []
+    pilot = simulate(trial, scratch)
+    need = _need(experiment, pilot)
+    larger = min(need.runs // PILOT_SHARE, LARGEST_PILOT)
+    # A pilot that was over at once says little about the time.
+    if larger >= 2 * trial.sampling.runs and not (
+        (pilot.seconds or 0) > 0.2 and _obstacle(experiment, need.runs, pilot)
+    ):
+        pilot = simulate(trial.with_sampling(runs=larger), scratch)
+        need = _need(experiment, pilot)
+    if scratch:
+        shutil.rmtree(scratch, ignore_errors=True)
+        with suppress(OSError):
+            for made in new:
+                made.rmdir()
+    each = " of each cell" * (experiment.cell_count > 1)
+    if obstacle := _obstacle(experiment, need.runs, pilot):
+        seconds = _seconds(experiment, need.runs, pilot)
+        time = f", and about {_duration(seconds)}" if seconds else ""
+        raise InputError(
+            f"precision = {asked} is out of reach: it needs {_count(need.runs)} runs{each}{time}. "
+            f"{obstacle} Twice the margin takes a quarter of the runs."
+        )
+    least = f" No fewer than {FEWEST_RUNS} are chosen." * (need.runs == FEWEST_RUNS)
+    reason = (
+        f"Chose {need.runs:,} runs{each} for {need.metric} ± {asked.margins[need.metric]:g}: in a "
+        f"separate pilot of {pilot.experiment.sampling.runs:,} runs, its SD was up to "
+        f"{need.spread:.3g}{need.where}.{least}"
+    )
+    chosen = experiment.with_sampling(runs=need.runs)
+    return replace(chosen, precision=replace(asked, reason=reason))
+
+
+def _need(experiment: Experiment, pilot: Result) -> _Need:
+    """That of the metric and the cell, or the difference, that takes most runs."""
+    asked, needs = experiment.precision, []
+    assert asked
+    for name, margin in asked.margins.items():
+        values = np.reshape(pilot.tables["runs"][name], (experiment.cell_count, -1)).astype(float)
+        if experiment.command == "compare":
+            pairs = pair_spreads(values, not experiment.sampling.independent, asked.all_pairs)
+            pair = list(pairs)[np.argmax(list(pairs.values()))]
+            first, second = (experiment.scenarios[at].name for at in pair)
+            spread, where = pairs[pair], f" for {second} minus {first}"
+        else:
+            cell = int(np.argmax(own := spreads(values)))
+            spread, where = float(own[cell]), _place(experiment, cell)
+        if np.isnan(spread):
+            raise InputError(
+                f"precision = {asked} cannot be judged: too few runs of the pilot have a {name}"
+                f"{where}. Give runs instead."
+            )
+        needs.append(_Need(runs_for(spread, margin), name, spread, where))
+    return max(needs)
+
+
+def _place(experiment: Experiment, cell: int) -> str:
+    numbers = experiment.level_numbers(np.array([cell]))
+    levels = [
+        f"{key} = {level_names([each[numbers[key][0]]])[0]}"
+        for key, each in experiment.varying.items()
+    ]
+    return f" at {', '.join(levels)}" if levels else ""
+
+
+def _seconds(experiment: Experiment, runs: int, pilot: Result) -> float:
+    return (pilot.seconds or 0) / max(pilot.computed, 1) * runs * experiment.cell_count
+
+
+def _obstacle(experiment: Experiment, runs: int, pilot: Result) -> str:
+    if runs > LARGEST_COUNT:
+        return f"The limit is {LARGEST_COUNT:,} runs."
+    size = Footprint.of(experiment.with_sampling(runs=runs), here=False).least
+    if size > USABLE * (available := available_memory()):
+        return f"Their rows take {format_bytes(size)}, and {format_bytes(available)} is available."
+    if _seconds(experiment, runs, pilot) > MOST_SECONDS:
+        return f"To start a job of over {_duration(MOST_SECONDS)}, give runs = {runs} instead."
+    return ""
+
+
+def _count(runs: int) -> str:
+    return f"{runs:,}" if runs < 10**15 else f"{runs:.2g}"
+
+
+def _duration(seconds: float) -> str:
+    units = {"years": 365 * 86400, "days": 86400, "hours": 3600, "minutes": 60}
+    unit = next((unit for unit in units if seconds >= 2 * units[unit]), "seconds")
+    return f"{number(float(f'{seconds / units.get(unit, 1):.2g}'))} {unit}"

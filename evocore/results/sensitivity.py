@@ -1,0 +1,145 @@
+"""Which parameters decide a metric: Sobol indices of its expected value."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
+
+import numpy as np
+import pandas as pd
+
+from evocore.errors import InputError, check_choice
+from evocore.experiment.design import Experiment, Sample
+from evocore.figures.look import Look, styled
+from evocore.figures.words import leading_metrics, scope
+from evocore.metrics import chosen_metrics
+from evocore.results.analysis import Analysis, runs_in_words
+from evocore.results.result import Metrics, Result
+from evocore.stats.intervals import Floats
+from evocore.stats.sobol import RESAMPLES, sobol
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_LEADING = 4
+LEAST_LEADING = 0.01
+"""A total index below this is not worth naming."""
+
+
+@dataclass(eq=False, repr=False)
+class Sensitivity(Analysis):
+    """`table` has metric, parameter, and the first and total indices with their intervals.
+
+    Each metric's parameters are ranked by their total index.
+    """
+
+    name = "sensitivity"
+    other_figures = ("responses",)
+    noise: dict[str, float]
+    """For each metric, the share of a single run's variance that is run-to-run noise."""
+
+    @classmethod
+    def checked(cls, experiment: Experiment, **question: Any) -> dict[str, Any]:
+        _sample(experiment)
+        usable = [name for name in experiment.metrics if not experiment.metric(name).optional]
+        asked = question["metrics"]
+        chosen = chosen_metrics(experiment.metrics, usable if asked is None else asked)
+        if lacking := [name for name in chosen if name not in usable]:
+            raise InputError(f"{lacking[0]} has no Sobol indices: many runs have no value of it.")
+        return {"metrics": list(chosen)}
+
+    @classmethod
+    def of(cls, result: Result, metrics: Metrics = None) -> Self:
+        """Estimate the indices from the runs of `sensitivity`."""
+        experiment = result.experiment
+        question, sample = cls.checked(experiment, metrics=metrics), _sample(experiment)
+        cells, frames, noise = np.reshape(sample.cells, (-1, sample.size)), [], {}
+        for name in question["metrics"]:
+            found = sobol(_values(result, name), cells, experiment.sampling.seed)
+            ends = {"": found.value, "_low": found.low, "_high": found.high}
+            columns = {
+                order + end: ends[end][row]
+                for row, order in enumerate(("first", "total"))
+                for end in ends
+            }
+            frame = pd.DataFrame({"metric": name, "parameter": list(sample.ranges), **columns})
+            frames.append(frame.sort_values("total", ascending=False, kind="stable"))
+            noise[name] = found.noise
+        return cls(result, pd.concat(frames, ignore_index=True), question, noise)
+
+    def assign(self, /, **metrics: Any) -> Self:
+        """The indices of `Result.assign`, with the new metrics among them."""
+        return self.of(self.result.assign(**metrics), [*self.noise, *metrics])
+
+    def leading(self, metric: str) -> list[str]:
+        """The few parameters that matter most to a metric, and clearly do."""
+        rows = self.table[self.table["metric"] == check_choice("metric", metric, self.noise)]
+        clear = rows[(rows["total_low"] > 0) & (rows["total"] >= LEAST_LEADING)]
+        return list(clear["parameter"].head(MOST_LEADING))
+
+    @property
+    def headline(self) -> tuple[str, ...]:
+        """The metrics that are shown unless others are chosen."""
+        usual = tuple(name for name in leading_metrics(self.experiment) if name in self.noise)
+        return usual if usual and len(self.noise) > 4 else tuple(self.noise)
+
+    @property
+    def statement(self) -> str:
+        """The answer in plain words, a line for each metric of the `headline`."""
+        return "\n".join(map(self._sentence, self.headline))
+
+    def _sentence(self, metric: str) -> str:
+        if np.isnan(noise := self.noise[metric]):
+            return f"{metric} has no indices, since some runs have no value of it."
+        totals = self.table[self.table["metric"] == metric].set_index("parameter")["total"]
+        named = ", ".join(f"{key} ({totals[key]:.2f})" for key in self.leading(metric))
+        finding = f"depends most on {named}" if named else "depends clearly on no parameter"
+        return f"{metric} {finding}. Noise is {noise:.0%} of a single run's variance."
+
+    @property
+    def method(self) -> str:
+        experiment = self.experiment
+        return (
+            f"Sobol indices of each metric's expected value, from {_sample(experiment).size:,} "
+            f"samples: {experiment.cell_count:,} points with {runs_in_words(experiment)} of each. "
+            "First is the share of its variance that a parameter explains alone, and total adds "
+            "the interactions. Saltelli's estimators, less what they find in the noise between a "
+            f"point's runs; 95% intervals from {RESAMPLES} bootstrap resamples."
+        ) + scope(experiment)
+
+    def plot(
+        self,
+        metrics: Metrics = None,
+        *,
+        kind: Literal["indices", "curves"] = "indices",
+        ax: Any = None,
+        **look: Unpack[Look],
+    ) -> "Figure":
+        """The ranked "indices", or "curves" of each metric along its `leading` parameters."""
+        from evocore.figures.sensitivity import index_plot, response_plot
+
+        chosen = self.headline if metrics is None else chosen_metrics(list(self.noise), metrics)
+        if check_choice("kind", kind, ("indices", "curves")) == "indices":
+            noise = {name: self.noise[name] for name in chosen}
+            return styled(index_plot(self.experiment, self.table, noise, ax), ax, **look)
+        ranked = self.table.groupby("metric")["parameter"].first()
+        keys = {name: self.leading(name) or [ranked[name]] for name in chosen}
+        means = {name: _values(self.result, name).mean(axis=1) for name in chosen}
+        return styled(response_plot(self.experiment, means, keys, ax), ax, **look)
+
+    def figures(self) -> dict[str, "Figure"]:
+        return super().figures() | {"responses": self.plot(kind="curves")}
+
+    def __repr__(self) -> str:
+        return f"{self.statement}\n\n{super().__repr__()}"
+
+
+def _sample(experiment: Experiment) -> Sample:
+    if experiment.design.sample is None:
+        raise InputError(
+            "Sobol indices need all the points that sensitivity drew. For a sweep, use effects."
+        )
+    return experiment.design.sample
+
+
+def _values(result: Result, metric: str) -> Floats:
+    column = np.asarray(result.tables["runs"][metric], float)
+    return column.reshape(result.experiment.cell_count, -1)
