@@ -47,8 +47,7 @@ def present_result(result: evocore.Result, metrics: str | None, output: OutputFl
     def readable() -> None:
         overview = result.overview(metrics)
         show(overview.title, "bold")
-        grid = result.experiment.cell_count > 1
-        show_table(overview.columns, len(result.experiment.factors) if grid else 1)
+        show_table(overview.columns, len(overview.columns.keys() & result.experiment.factors) or 1)
         show(overview.note)
         if runs := facts.get("runs_per_second"):
             show(
@@ -74,7 +73,10 @@ def present_analysis(
         if statement:
             show(statement, "bold")
         else:
-            few = table if chosen or len(table) <= 24 else table[table["metric"].isin(HEADLINE)]
+            leading = [*HEADLINE, *analysis.experiment.derived.get("assigned", ())]
+            few = table if chosen or len(table) <= 24 else table[table["metric"].isin(leading)]
+            # Each metric keeps its first rows, which for effects are the largest.
+            few = few.groupby("metric").head(max(MOST_ROWS // max(few["metric"].nunique(), 1), 1))
             _show_estimates(few.head(MOST_ROWS))
             if (shown := min(len(few), MOST_ROWS)) < len(table):
                 show(f"{shown} of {len(table):,} rows are shown; {analysis.name}.csv has all.")
@@ -120,7 +122,8 @@ def _show_estimates(table: pd.DataFrame) -> None:
         columns[name] = [number(float(f"{p:.3g}")) for p in table[name]]
     ends = zip(columns["ci_low"], columns.pop("ci_high"), strict=True)
     columns["ci_low"] = [low if low == high else f"{low} to {high}" for low, high in ends]
-    show_table({"95% interval" if key == "ci_low" else key: columns[key] for key in columns}, 2)
+    named = {"95% interval" if key == "ci_low" else key: columns[key] for key in columns}
+    show_table(named, 2 + ("baseline" in columns))
 
 
 def _facts(command: str, result: evocore.Result) -> dict[str, Any]:

@@ -12,10 +12,13 @@ from evocore.figures import bands, canvas, marks
 from evocore.figures.canvas import NOTE, Panels, label
 from evocore.figures.ruler import Ruler
 from evocore.figures.text import number
-from evocore.metrics import HEADLINE, Metric, chosen_metrics
+from evocore.figures.words import leading_metrics, restriction, when
+from evocore.metrics import Metric, chosen_metrics
 from evocore.stats.intervals import ALPHA
 
 MOST_ESTIMATES = 40
+MOST_TERMS = 20
+"""Fewer, since the largest come first."""
 _ABOVE: dict[str, Any] = {
     "xytext": (0, 6),
     "textcoords": "offset points",
@@ -37,19 +40,20 @@ def forest_plot(
     """A panel for each metric, with the column `estimates` against the column `names`."""
     known = list(table["metric"].unique())
     if metrics is None and len(known) > 4:
-        metrics = [name for name in HEADLINE if name in known] or known[:3]
+        metrics = [name for name in leading_metrics(experiment) if name in known] or known[:3]
     metrics = chosen_metrics(known, metrics)
     count = table[names].nunique()
-    if count > MOST_ESTIMATES:
-        note += f" The first {MOST_ESTIMATES} of {count:,} rows are shown."
     # Each metric ranks the terms in its own order, so each panel names them.
     ranked = names == "term"
+    most = MOST_TERMS if ranked else MOST_ESTIMATES
+    if count > most:
+        note += f" The first {most} of {count:,} rows are shown."
     room = canvas.room_for(table[names].unique())
-    size = (3.1 + room * ranked, 1.1 + 0.36 * min(count, MOST_ESTIMATES))
+    size = (3.1 + room * ranked, 1.1 + 0.36 * min(count, most))
     shared = () if ranked else table[names].unique()
     figure, axes = canvas.wrapped(len(metrics), ax, size=size, sharey=not ranked, names=shared)
     for panel, name in zip(axes, metrics, strict=True):
-        rows = table[table["metric"] == name].head(MOST_ESTIMATES)
+        rows = table[table["metric"] == name].head(most)
         marks.intervals(
             panel,
             rows[names],
@@ -65,10 +69,11 @@ def forest_plot(
         panel.margins(x=0.15)
         panel.set_ylim(len(rows) - 0.5, -0.8)
         panel.set_title(canvas.short(experiment.metric(name).label, 36), fontsize="medium")
-    return canvas.finish(figure, ax, f"{note} {_KEY}")
+    return canvas.finish(figure, ax, f"{note}{restriction(experiment)} {_KEY}")
 
 
 def threshold_plot(
+    experiment: Experiment,
     summary: pd.DataFrame,
     axis: str,
     metric: Metric,
@@ -106,7 +111,8 @@ def threshold_plot(
             panel.plot(estimate, level, "o", color=canvas.colour(series), mec="black", ms=7)
     panel.axhline(level, linestyle="--", **marks.GUIDE)
     runs = int(summary["runs"].iloc[0])
-    note = f"Final generation. {bands.meaning(runs, 'ci')} Dashed: the level, {number(level)}"
+    note = f"{when(experiment)}.{restriction(experiment)} {bands.meaning(runs, 'ci')}"
+    note += f" Dashed: the level, {number(level)}"
     if crossings["estimate"].notna().any():
         note += ". Circles and black bars: crossings and their 95% intervals."
     elif (crossings["status"] == "missing").any():

@@ -9,10 +9,12 @@ import numpy as np
 from matplotlib import rc_context, rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from numpy.typing import NDArray
 
 from evocore.errors import InputError
-from evocore.parameters import off_value, spec_of
+from evocore.figures.words import label as label
+from evocore.parameters import off_value
 
 Panels = Axes | Any
 """One Axes, or a sequence or array of them."""
@@ -100,12 +102,41 @@ def wrapped(count: int, ax: Panels | None, **layout: Any) -> tuple[Figure, NDArr
 
 def caption(figure: Figure, text: str) -> None:
     """Put a note under the panels."""
-    size = rcParams["font.size"]
-    rows = textwrap.wrap(text, int(figure.get_figwidth() * 155 / size))
     if figure.get_layout_engine():
-        figure.set_figheight(figure.get_figheight() + len(rows) * size / 72)
-    figure.supxlabel(plain("\n".join(rows)), x=0.01, ha="left", **NOTE)
+        figure.set_figheight(figure.get_figheight() + _caption_height(figure, text))
+    _write_caption(figure, text)
+
+
+def _caption_rows(figure: Figure, text: str) -> list[str]:
+    return textwrap.wrap(text, max(int(figure.get_figwidth() * 155 / rcParams["font.size"]), 1))
+
+
+def _caption_height(figure: Figure, text: str) -> float:
+    return len(_caption_rows(figure, text)) * float(rcParams["font.size"]) / 72
+
+
+def _write_caption(figure: Figure, text: str) -> None:
+    rows = plain("\n".join(_caption_rows(figure, text)))
+    figure.supxlabel(rows, x=0.01, ha="left", gid="caption", **NOTE)
     figure.set_label(text)
+
+
+def resize(figure: Figure, size: tuple[float, float] | None, captioned: bool) -> None:
+    """Lay a finished figure out again, at another size or without its caption."""
+    text = str(figure.get_label())
+    width, height = figure.get_size_inches()
+    figure.set_size_inches(size or (width, height - _caption_height(figure, text)))
+    figure.set_layout_engine("constrained")
+    if captioned:
+        _write_caption(figure, text)
+    else:
+        for note in [each for each in figure.texts if each.get_gid() == "caption"]:
+            note.set(text="", in_layout=False)
+    # Labels in panels much smaller than they were drawn for would run into each other.
+    shrink = min(figure.get_figwidth() / width, figure.get_figheight() / height) / 0.85
+    if shrink < 1:
+        for each in figure.findobj(Text):
+            each.set_fontsize(float(each.get_fontsize()) * max(shrink, 0.7))
 
 
 def legend(figure: Figure, title: str | None = None, ax: Axes | None = None) -> None:
@@ -153,13 +184,6 @@ def lines(text: object, width: int) -> list[str]:
 
 def short(text: object, width: int = 28) -> str:
     return plain("\n".join(lines(text, width)))
-
-
-def label(name: str) -> str:
-    """What a parameter is called on an axis."""
-    cluster = name.removeprefix("clusters.").rpartition(".")[0]
-    text = "Scenario" if name == "scenario" else spec_of(name).label
-    return text + (cluster and f" ({cluster})")
 
 
 def level(value: Any, key: str = "") -> str:

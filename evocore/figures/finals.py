@@ -11,13 +11,15 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
 from evocore.errors import InputError
-from evocore.experiment.design import Experiment
+from evocore.experiment.design import Experiment, Values
 from evocore.experiment.tables import Columns, evenly
 from evocore.figures import bands, canvas, marks
 from evocore.figures.bands import MOST_SERIES, Band, Spread
 from evocore.figures.canvas import Panels, label
 from evocore.figures.ruler import Ruler
+from evocore.figures.words import restriction, when
 from evocore.metrics import Metric
+from evocore.stats.importance import ranked_factors
 from evocore.stats.intervals import rounding
 from evocore.stats.scales import is_numeric
 
@@ -36,15 +38,32 @@ class View:
     """The levels drawn: of the factors that get rows of panels, then of `inner` reversed."""
 
     @classmethod
-    def of(cls, experiment: Experiment, x: str | None, y: str | None, curves: bool) -> "View":
-        """Numeric factors with many levels go within panels, the next in rows while they fit."""
+    def of(
+        cls,
+        experiment: Experiment,
+        columns: Sequence[Any],
+        x: str | None,
+        y: str | None,
+        curves: bool,
+    ) -> "View":
+        """If not every factor fits, it shows those that matter most for these metrics' columns."""
         factors = experiment.varying
-        for name, key in (("x", x), ("y", y)):
-            if key is not None and (key not in factors or x == y):
-                raise InputError(
-                    f"{name} = {key!r} is not allowed: x and y must be different ones of "
-                    f"{', '.join(factors)}."
-                )
+        check_axes(experiment, x, y)
+        view = cls._holding(experiment, factors, x, y, curves)
+        if len(view.shown) == len(factors):
+            return view
+        kept = [key for key in (x, y) if key]
+        for key in ranked_factors(experiment, columns):
+            more = {each: factors[each] for each in factors if each in (*kept, key)}
+            if len((wider := cls._holding(experiment, more, x, y, curves)).shown) == len(more):
+                view, kept = wider, list(more)
+        return view
+
+    @classmethod
+    def _holding(
+        cls, experiment: Experiment, factors: Values, x: str | None, y: str | None, curves: bool
+    ) -> "View":
+        """Numeric factors with many levels go within panels, the next in rows while they fit."""
         free = sorted(
             (key for key in factors if key not in (x, y)),
             key=lambda key: (not is_numeric(factors[key]), -len(factors[key])),
@@ -79,6 +98,8 @@ class View:
         return Band(*(part.reshape(shape) for part in band))
 
     def omissions(self, runs: Columns, metrics: Sequence[Metric]) -> Iterator[str]:
+        if kept := restriction(self.experiment):
+            yield kept.strip()
         for key, levels in self.experiment.varying.items():
             if key not in self.shown:
                 yield f"Each run is first averaged over the {len(levels):,} levels of {key}."
@@ -89,18 +110,37 @@ class View:
                 yield f"{metric.label} leaves out the runs that have none."
 
 
+def check_axes(experiment: Experiment, x: str | None, y: str | None) -> None:
+    for name, key in (("x", x), ("y", y)):
+        if key is not None and (key not in experiment.varying or x == y):
+            raise InputError(
+                f"{name} = {key!r} is not allowed: x and y must be different ones of "
+                f"{', '.join(experiment.varying)}. x may also be a metric."
+            )
+
+
 def _levels(key: str, levels: tuple[Any, ...], most: int) -> list[int]:
     order = Ruler(levels, key).order
     return [int(each) for each in order[evenly(len(levels), most)]]
 
 
-def _grid(view: View, count: int, ax: Panels | None, **layout: Any) -> tuple[Figure, Any]:
+def panel_grid(view: View, count: int, ax: Panels | None, **layout: Any) -> tuple[Figure, Any]:
     """Axes by row of the view and by metric. One long row wraps."""
     rows = len(view.rows())
     if rows == 1 and count > MOST_PANEL_COLUMNS:
         figure, axes = canvas.wrapped(count, ax, size=layout["size"], names=layout.get("names", ()))
         return figure, axes.reshape(1, count)
     return canvas.panels(rows, count, ax=ax, **layout)
+
+
+def series_colours(levels: Any, key: str = "") -> list[Any]:
+    """A gradient for more than three numbers, and otherwise distinct colours."""
+    if len(levels) <= 3 or not is_numeric(levels):
+        return [canvas.colour(series) for series in range(len(levels))]
+    shades = colormaps["viridis"](np.linspace(0, 0.88, len(levels)))
+    if Ruler(levels, key).has_off:
+        shades[-1] = to_rgba("#999999")
+    return list(shades)
 
 
 def curves(
@@ -112,13 +152,10 @@ def curves(
     series = view.levels(rest[0]) if rest else [None]
     named = not is_numeric(xs)
     size = (3.1, max(2.4, 1 + 0.14 * len(xs) * (1 + len(series)))) if named else (3.4, 2.8)
-    figure, axes = _grid(
+    figure, axes = panel_grid(
         view, len(metrics), ax, size=size, sharey=named or "col", names=xs if named else ()
     )
-    graded = len(series) > 3 and is_numeric(series)
-    shades = colormaps["viridis"](np.linspace(0, 0.88, len(series)))
-    if rest and Ruler(view.levels(rest[0]), rest[0]).has_off:
-        shades[-1] = to_rgba("#999999")
+    shades = series_colours(series, *rest)
     for column, metric in enumerate(metrics):
         band = view.band(runs, metric.name, spread)
         for row, number in np.ndindex(len(rows), len(series)):
@@ -129,11 +166,11 @@ def curves(
                 style["offset"] = 0.6 * (number - (len(series) - 1) / 2) / len(series)
                 marks.intervals(panel, xs, *part, zero=False, xlabel=metric.label, **style)
             else:
-                style["color"] = shades[number] if graded else None
+                style["color"] = shades[number]
                 marks.curve(panel, xs, *part, key=x, xlabel=label(x), ylabel=metric.label, **style)
             panel.set_title(canvas.short(rows[row], 44), fontsize="medium")
     meaning = bands.meaning(view.experiment.sampling.runs, spread, "Bars:" if named else "Bands:")
-    note = " ".join(["Final generation.", meaning, *view.omissions(runs, metrics)])
+    note = " ".join([f"{when(view.experiment)}.", meaning, *view.omissions(runs, metrics)])
     return canvas.finish(figure, ax, note, label(rest[0]) if rest else None)
 
 
@@ -156,7 +193,7 @@ def heat_maps(
     compact = max(map(len, ticks)) <= 4 and max(map(len, texts)) <= 26 and len(metrics) > 2
     margins = (0.7, 0.72, 0.85, 0.52) if compact and len(rows) == 1 and not notes else None
     size = (3.8, 3.5) if margins else (3.8, 3.1)
-    figure, axes = _grid(view, len(metrics), ax, size=size, margins=margins)
+    figure, axes = panel_grid(view, len(metrics), ax, size=size, margins=margins)
     what = "SD" if spread == "sd" else "95% CI"
     dotted = False
     for column, metric in enumerate(metrics):
@@ -182,20 +219,24 @@ def heat_maps(
                 scale,
                 keys=(x, y),
                 unsure=unsure[row],
+                metric=metric.name,
                 xlabel=label(x),
                 ylabel=label(y),
                 title="\n".join(line for each in lines for line in canvas.lines(each, 36)),
             )
     marked = "Colours: half the width of the" if widths else "Titles: the median and the widest"
     notes.insert(
-        0, "Final generation. " + bands.meaning(view.experiment.sampling.runs, spread, marked)
+        0,
+        f"{when(view.experiment)}. " + bands.meaning(view.experiment.sampling.runs, spread, marked),
     )
     if dotted:
         notes.insert(1, "A dot marks a cell whose interval includes 0.")
     return canvas.finish(figure, ax, " ".join(notes))
 
 
-def histograms(runs: Columns, metrics: Sequence[Metric], ax: Panels | None) -> Figure:
+def histograms(
+    experiment: Experiment, runs: Columns, metrics: Sequence[Metric], ax: Panels | None
+) -> Figure:
     """How the runs of one setting ended."""
     figure, axes = canvas.wrapped(len(metrics), ax)
     for panel, metric in zip(axes, metrics, strict=True):
@@ -210,5 +251,5 @@ def histograms(runs: Columns, metrics: Sequence[Metric], ax: Panels | None) -> F
         panel.set(xlabel=canvas.short(metric.label, 36), ylabel="Runs")
         panel.locator_params(axis="x", nbins=5)
         panel.locator_params(axis="y", integer=True)
-    note = f"Final generation of each run, {len(runs['cell']):,} in all. Line: their mean."
-    return canvas.finish(figure, ax, note)
+    note = f"{when(experiment)} of each run, {len(runs['cell']):,} in all. Line: their mean."
+    return canvas.finish(figure, ax, note + restriction(experiment))

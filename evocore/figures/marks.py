@@ -98,7 +98,7 @@ def curve(
     if ax.get_yscale() == "linear":
         # Ticks that depend on the panel's size can change after the layout has made room for them.
         ax.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
-    _name_axes(ax, xlabel, ylabel)
+    name_axes(ax, xlabel, ylabel)
 
 
 def intervals(
@@ -130,7 +130,7 @@ def intervals(
     ax.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
     ax.grid(axis="y", color="#eeeeee")
     ax.set_axisbelow(True)
-    _name_axes(ax, xlabel, None)
+    name_axes(ax, xlabel, None)
 
 
 def heat_map(
@@ -145,10 +145,12 @@ def heat_map(
     xlabel: str | None = None,
     ylabel: str | None = None,
     title: str | None = None,
+    metric: str | None = None,
 ) -> None:
     """`values[y, x]` as cells of one size. Missing cells are grey, and `unsure` ones get a dot.
 
     keys: The parameters that x and y hold.
+    metric: The name by which colour limits find this map.
     """
     across, up = Ruler(x, keys[0]), Ruler(y, keys[1])
     cells = np.ix_(up.order, across.order)
@@ -169,6 +171,7 @@ def heat_map(
         origin="lower",
         aspect="auto",
         interpolation="nearest",
+        gid=metric,
     )
     if unsure is not None:
         rows, columns = np.nonzero(np.asarray(unsure, bool)[cells])
@@ -178,7 +181,7 @@ def heat_map(
         if ruler.has_off:
             divide(len(ruler.on) - 0.5, color="white", linewidth=3)
     ax.spines[:].set_visible(True)
-    _name_axes(ax, xlabel, ylabel)
+    name_axes(ax, xlabel, ylabel)
     if title:
         ax.set_title(plain(title), fontsize="medium", y=1)
     ticks = MaxNLocator(7, steps=[1, 2, 5, 10])
@@ -186,7 +189,7 @@ def heat_map(
     bar.ax.tick_params(labelsize="small")
 
 
-def _name_axes(ax: Axes, xlabel: str | None, ylabel: str | None) -> None:
+def name_axes(ax: Axes, xlabel: str | None, ylabel: str | None) -> None:
     if xlabel:
         ax.set_xlabel(short(xlabel, 36))
     if ylabel:

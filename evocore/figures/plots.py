@@ -9,12 +9,13 @@ from evocore.errors import InputError, check_choice
 from evocore.experiment.design import Experiment
 from evocore.experiment.frames import labelled
 from evocore.experiment.tables import Tables
-from evocore.figures import bands, finals
+from evocore.figures import bands, finals, points, tradeoffs
 from evocore.figures.bands import Spread
 from evocore.figures.canvas import Panels
 from evocore.figures.pool import pool_plot
 from evocore.figures.trajectories import trajectories
-from evocore.metrics import HEADLINE, SHARE
+from evocore.figures.words import leading_metrics
+from evocore.metrics import SHARE
 from evocore.stats.scales import is_numeric
 
 PlotKind = Literal[
@@ -37,21 +38,38 @@ def draw(
     """The plot of this kind. See `Result.plot`."""
     check_choice("kind", "final" if kind is None else kind, get_args(PlotKind))
     check_choice("band", band, get_args(Spread))
-    if kind is None and experiment.command == "run" and "trajectories" in tables:
+    versus = x if x in experiment.metrics else None
+    # A path between two metrics needs something to follow: numbers that were swept, or time.
+    swept = any(map(is_numeric, experiment.varying.values()))
+    timed = experiment.command == "run" or (versus and not swept)
+    if kind is None and timed and "trajectories" in tables:
         kind = "trajectories"
     elif kind in (None, "final"):
         kind = _final_kind(experiment)
-    metrics = metrics or (("lineages",) if kind == "lineages" else HEADLINE)
-    if lack := _lack(experiment, tables, kind, metrics):
+        kind = "heatmaps" if y and not versus and not experiment.design.is_grid else kind
+    elif versus and kind not in ("curves", "trajectories"):
+        raise InputError(f"x = {x!r} is a metric, so kind must be final, curves or trajectories.")
+    usual = [name for name in _leading(experiment, tables, kind) if name != versus]
+    metrics = metrics or (("lineages",) if kind == "lineages" else usual)
+    if lack := _lack(experiment, tables, kind, [*metrics, versus] if versus else metrics):
         raise InputError(f"kind = {kind!r} is not allowed here: it needs {lack}.")
+    if versus:
+        over_time = kind == "trajectories"
+        return tradeoffs.draw(experiment, tables, metrics, versus, y, over_time, band, ax)
     if kind in ("trajectories", "lineages"):
-        return trajectories(experiment, tables["trajectories"], metrics, band, ax)
+        return trajectories(experiment, tables, metrics, band, ax)
     if kind == "pool":
         return pool_plot(labelled(experiment, tables["pool"]), ax)
     chosen = [experiment.metric(name) for name in metrics]
     if kind == "histograms":
-        return finals.histograms(tables["runs"], chosen, ax)
-    view = finals.View.of(experiment, x, y, curves=kind == "curves")
+        return finals.histograms(experiment, tables["runs"], chosen, ax)
+    if not experiment.design.is_grid:
+        finals.check_axes(experiment, x, y)
+        if kind == "curves":
+            return points.curves(experiment, tables["runs"], chosen, x, y, band, ax)
+        return points.heat_maps(experiment, tables["runs"], chosen, x, y, ax)
+    columns = [tables["runs"][name] for name in metrics]
+    view = finals.View.of(experiment, columns, x, y, curves=kind == "curves")
     if kind == "curves":
         return finals.curves(view, tables["runs"], chosen, band, ax)
     return finals.heat_maps(view, tables["runs"], chosen, band, ax, widths=kind == "uncertainty")
@@ -60,18 +78,19 @@ def draw(
 def standard(experiment: Experiment, tables: Tables) -> dict[str, tuple[PlotKind, Sequence[str]]]:
     """The figures of a report by name, each as a kind and its metrics."""
     factors = experiment.varying
-    if not experiment.design.is_grid:
-        return {}
     over_time = "trajectories" in tables and not factors
     main: PlotKind = "trajectories" if over_time else _final_kind(experiment)
-    plots: dict[str, tuple[PlotKind, Sequence[str]]] = {main: (main, HEADLINE)}
+    plots: dict[str, tuple[PlotKind, Sequence[str]]] = {main: (main, ())}
     few = any(len(levels) <= bands.MOST_SERIES for levels in factors.values())
-    if len(factors) == 2 and few and any(map(is_numeric, factors.values())):
-        plots["curves"] = "curves", HEADLINE
+    if not experiment.design.is_grid:
+        if len(factors) > 1 and experiment.cell_count >= points.FEWEST_FOR_A_MAP:
+            plots["heatmaps"] = "heatmaps", ()
+    elif len(factors) == 2 and few and any(map(is_numeric, factors.values())):
+        plots["curves"] = "curves", ()
     if "pool" in tables:
         plots["pool"] = "pool", ()
     if "trajectories" in tables:
-        plots |= {"trajectories": ("trajectories", HEADLINE), "lineages": ("lineages", ())}
+        plots |= {"trajectories": ("trajectories", ()), "lineages": ("lineages", ())}
     names = experiment.metrics
     extras = {
         "clusters": [name for name in names if name.startswith(SHARE) and over_time],
@@ -81,11 +100,17 @@ def standard(experiment: Experiment, tables: Tables) -> dict[str, tuple[PlotKind
     return plots | {name: (main, some[:MOST_CLUSTERS]) for name, some in extras.items() if some}
 
 
+def _leading(experiment: Experiment, tables: Tables, kind: PlotKind) -> list[str]:
+    table = tables.get("trajectories" if kind == "trajectories" else "runs", tables["runs"])
+    return [name for name in leading_metrics(experiment) if name in table]
+
+
 def _final_kind(experiment: Experiment) -> PlotKind:
     factors = experiment.varying
     if not factors:
         return "histograms"
-    return "heatmaps" if len(factors.keys() - {"scenario"}) > 1 else "curves"
+    several = len(factors.keys() - {"scenario"}) > 1
+    return "heatmaps" if several and experiment.design.is_grid else "curves"
 
 
 def _lack(
@@ -101,6 +126,8 @@ def _lack(
             return f"metrics that have a trajectory, and {whole[0]} has none" if whole else None
         case "pool" if "pool" not in tables:
             return "the result of `run`"
+        case "uncertainty" if not experiment.design.is_grid:
+            return "a full grid"
         case "histograms" if factors:
             return "a single setting"
         case "curves" if not factors:

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, NullFormatter, NullLocator
 from numpy.typing import ArrayLike, NDArray
 
 from evocore.figures.canvas import level, short
-from evocore.stats.scales import curve_scale, scale_of, switched_on
+from evocore.stats.scales import Scale, curve_scale, scale_of, switched_on
 
 MOST_TICKS = 7
 MOST_LETTERS = 32
@@ -34,13 +34,13 @@ class Ruler:
         self.to_scale = not self.named and len(on) > self.has_off and _drawable(self.on)
         """Whether a curve's levels lie at their values. Otherwise they lie at 0, 1, 2 and so on."""
 
-    def along_curve(self, ax: Axes) -> NDArray[Any]:
+    def along_curve(self, ax: Axes, scale: Scale | None = None) -> NDArray[Any]:
         """Scale and label the x axis, and give each level's place on it."""
         if not self.to_scale:
             self._tick_levels(ax.xaxis)
             ax.set_xlim(-0.5, len(self.levels) - 0.5)
             return np.arange(len(self.levels))
-        linear_within = curve_scale("", self.on.tolist()).linear_within
+        linear_within = (scale or curve_scale("", self.on.tolist())).linear_within
         if linear_within:
             ax.set_xscale("symlog", linthresh=linear_within, linscale=0.9)
             ax.xaxis.set_minor_locator(NullLocator())

@@ -13,18 +13,20 @@ import pyarrow.csv
 
 from evocore.errors import check_choice
 from evocore.figures.latex import escape
+from evocore.figures.printing import MISSING as MISSING
+from evocore.figures.printing import Numerals, for_print
+from evocore.figures.printing import number as number
 
 TableLike = pd.DataFrame | Mapping[Any, Any]
 """A DataFrame, or columns by name."""
 Format = Literal["csv", "markdown", "latex"]
 SUFFIXES: dict[str, Format] = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
-MISSING = "–"
 ROWS_AT_ONCE = 500
 """Keeps memory flat. It is also the longest LaTeX tabular, as TeX holds each one in its memory."""
 
 
 def render(table: TableLike, format: Format = "csv") -> str:
-    """The table as text. CSV keeps every digit; Markdown and LaTeX round for reading."""
+    """The table as text. CSV keeps every digit; Markdown and LaTeX are set for print."""
     return "".join(stream(table, format))
 
 
@@ -45,15 +47,6 @@ def parts(table: TableLike) -> Iterator[pd.DataFrame]:
 def check_format(format: str) -> str:
     """The name of a format, if there is such a one."""
     return check_choice("format", format, SUFFIXES.values())
-
-
-def number(value: Any) -> str:
-    """A number for reading: four significant digits, but never fewer than its whole part."""
-    if value is None or value != value:
-        return MISSING
-    if isinstance(value, bool | int):
-        return str(value)
-    return f"{value:.0f}" if 1e3 <= abs(value) < 1e15 else f"{value + 0.0:.4g}"
 
 
 def level_names(levels: Sequence[object]) -> list[str]:
@@ -79,7 +72,10 @@ def readable(
 
 def numeric(table: pd.DataFrame) -> list[bool]:
     """Which columns hold numbers."""
-    return [each.kind in "iuf" for each in table.dtypes]
+    return [
+        column.dtype.kind in "iuf" or any(isinstance(each, Numerals) for each in column.iloc[:1])
+        for _, column in table.items()
+    ]
 
 
 def as_csv(table: pd.DataFrame, first: bool) -> str:
@@ -107,6 +103,7 @@ def _markdown(table: pd.DataFrame, first: bool) -> str:
         # An underscore inside a word is never emphasis, and most column names have one.
         return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
 
+    table = for_print(table)
     sides = ["right" if each else "left" for each in numeric(table)]
     text = readable(table, plain).to_markdown(index=False, disable_numparse=True, colalign=sides)
     return text.split("\n", 0 if first else 2)[-1] + "\n"
@@ -115,10 +112,14 @@ def _markdown(table: pd.DataFrame, first: bool) -> str:
 def _latex(table: pd.DataFrame, first: bool) -> str:
     def mathematics(value: Any) -> str:
         text = re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", number(value))
-        return "--" if text == MISSING else "$" + text.replace("inf", r"\infty") + "$"
+        text = text.replace("inf", r"\infty").replace("±", r"\pm")
+        text = text.replace(" (", "$ ($").replace(" to ", "$ to $")
+        return f"${text}$".replace(")$", "$)").replace(f"${MISSING}$", "--")
 
+    table = for_print(table)
     # `to_latex` takes ten times as long, and more memory than a job's estimate allows.
     cells = readable(table, escape, mathematics)
+    cells = cells.rename(columns={"p": "$p$", "Adjusted p": "Adjusted $p$"})
     header, *rows = (" & ".join(row) + r" \\" for row in (cells.columns, *cells.to_numpy()))
     sides = "".join("r" if each else "l" for each in numeric(table))
     body = "\n".join([r"\hline", header, r"\hline", *rows, r"\hline"])

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from evocore.errors import InputError
 from evocore.figures.canvas import png
+from evocore.figures.look import Look, styled
 from evocore.figures.scaling import scaling_plot
 from evocore.files import atomic, user_path
 from evocore.results.analysis import Tabular
@@ -31,9 +32,9 @@ class Benchmark(Tabular):
             "process's, Python and its libraries included."
         )
 
-    def plot(self, *, ax: Any = None) -> Figure:
+    def plot(self, *, ax: Any = None, **look: Unpack[Look]) -> Figure:
         """Throughput and memory against population, and speed-up against threads."""
-        return scaling_plot(self.table, self.method, ax)
+        return styled(scaling_plot(self.table, self.method, ax), ax, **look)
 
     def save(self, folder: str | PathLike[str], *, plot: bool = True) -> Path:
         """Write bench.csv and scaling.png into a new or empty folder."""

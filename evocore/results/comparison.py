@@ -1,21 +1,30 @@
-"""Scenarios compared with the first."""
+"""Scenarios compared with the first, or with each other."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from itertools import combinations
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
 
-from evocore.errors import InputError
+from evocore.errors import InputError, check_choice
+from evocore.experiment.design import Experiment
+from evocore.figures.look import Look, styled
+from evocore.figures.words import scope, when
 from evocore.results.analysis import (
     Analysis,
-    grid_values,
     runs_in_words,
     tests_in_words,
     zeros_in_words,
 )
 from evocore.results.result import Metrics, Result
-from evocore.stats.differences import FEWEST_PAIRS, FEWEST_RUNS, Differences, differences
+from evocore.stats.differences import (
+    FEWEST_PAIRS,
+    FEWEST_RUNS,
+    Differences,
+    differences,
+    effect_sizes,
+)
 from evocore.stats.multiplicity import adjust
 from evocore.stats.resampling import RESAMPLES
 
@@ -25,13 +34,23 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False, repr=False)
 class Comparison(Analysis):
-    """`table` has scenario, metric, difference, ci_low, ci_high, p and p_adjusted."""
+    """`table` has scenario, metric, difference, ci_low, ci_high, p and p_adjusted.
+
+    For all pairs it also has each row's baseline and effect_size.
+    """
 
     name = "comparison"
     _tests: str
 
     @classmethod
-    def of(cls, result: Result, metrics: Metrics = None) -> Self:
+    def checked(cls, experiment: Experiment, **question: Any) -> dict[str, Any]:
+        pairs = check_choice("pairs", question.get("pairs", "first"), ("first", "all"))
+        return super().checked(experiment, **question) | (
+            {"pairs": pairs} if pairs == "all" else {}
+        )
+
+    @classmethod
+    def of(cls, result: Result, metrics: Metrics = None, pairs: str = "first") -> Self:
         """Compare the scenarios of a result, by the test that its design calls for."""
         experiment = result.experiment
         if len(experiment.scenarios) < 2 or experiment.cells_per_scenario > 1:
@@ -39,24 +58,30 @@ class Comparison(Analysis):
                 "compare needs at least two scenarios with one setting each. "
                 "For a sweep, use effects."
             )
-        question = cls.checked(experiment, metrics=metrics)
+        question = cls.checked(experiment, metrics=metrics, pairs=pairs)
         chosen = question["metrics"]
         names, sampling = experiment.factors["scenario"], experiment.sampling
-        values = np.stack([grid_values(result, name).reshape(len(names), -1) for name in chosen], 1)
-        found = differences(values, not sampling.independent, sampling.seed)
+        runs = [np.asarray(result.tables["runs"][name], float) for name in chosen]
+        values = np.stack([each.reshape(len(names), -1) for each in runs], 1)
+        compared = [it for it in combinations(range(len(names)), 2) if pairs == "all" or not it[0]]
+        found = differences(values, not sampling.independent, sampling.seed, compared)
         widest = np.ptp([experiment.limits(name) for name in chosen], axis=1)
         low, high = np.clip([found.low, found.high], -widest, widest)
         adjusted, counted = adjust(found.p.T, values.swapaxes(0, 1))
         table = {
-            "scenario": [name for name in names[1:] for _ in chosen],
-            "metric": chosen * (len(names) - 1),
+            "scenario": [names[at] for _, at in compared for _ in chosen],
+            "baseline": [names[at] for at, _ in compared for _ in chosen],
+            "metric": chosen * len(compared),
             "difference": found.value.ravel(),
             "ci_low": low.ravel(),
             "ci_high": high.ravel(),
+            "effect_size": effect_sizes(values, compared, found.value).ravel(),
             "p": found.p.ravel(),
             "p_adjusted": adjusted.T.ravel(),
         }
-        frame = pd.DataFrame(table)
+        frame = pd.DataFrame(table).drop(
+            columns=[] if pairs == "all" else ["baseline", "effect_size"]
+        )
         tests = _procedure(found, not sampling.independent)
         correction = f"Benjamini–Hochberg over {tests_in_words(frame[counted.T.ravel()])}."
         return cls(result, frame, question, f"{tests} {correction}")
@@ -68,17 +93,53 @@ class Comparison(Analysis):
 
     @property
     def method(self) -> str:
+        sizes = " The effect size is Hedges' g, from the mean of the two scenarios' variances."
         return (
-            f"Each scenario minus {self.baseline}, over {runs_in_words(self.experiment)}. "
-            f"{self._tests}{zeros_in_words(self.table)}"
-        )
+            f"{self._subject}, over {runs_in_words(self.experiment)}. {self._tests}"
+            f"{sizes * ('pairs' in self.question)}{zeros_in_words(self.table)}"
+        ) + scope(self.experiment)
 
-    def plot(self, metrics: Metrics = None, *, ax: Any = None) -> "Figure":
-        """The differences with their intervals, in a panel for each metric."""
+    @property
+    def _subject(self) -> str:
+        others = "each earlier one" if "pairs" in self.question else self.baseline
+        return f"Each scenario minus {others}"
+
+    def assign(self, /, **metrics: Any) -> Self:
+        """The comparison of `Result.assign`, with the new metrics among those tested."""
+        return self._again(self.result.assign(**metrics), *metrics)
+
+    def only(self, /, **levels: Any) -> Self | Result:
+        """The comparison of `Result.only`, or just that result if one scenario is left."""
+        part = self.result.only(**levels)
+        return self._again(part) if len(part.experiment.scenarios) > 1 else part
+
+    def at(self, generation: int) -> Self:
+        """The comparison of `Result.at`."""
+        return self._again(self.result.at(generation))
+
+    def _again(self, result: Result, *added: str) -> Self:
+        asked = [*self.question["metrics"], *added]
+        metrics = [name for name in asked if name in result.experiment.metrics]
+        return self.of(result, metrics or asked, self.question.get("pairs", "first"))
+
+    def plot(
+        self, metrics: Metrics = None, *, x: str | None = None, ax: Any = None, **look: Unpack[Look]
+    ) -> "Figure":
+        """The differences with their intervals, in a panel for each metric.
+
+        With a metric as `x`, the scenarios themselves, as `Result.plot` draws them.
+        """
         from evocore.figures.answers import forest_plot
 
-        note = f"Each scenario minus {self.baseline}, in the final generation."
-        return forest_plot(self.experiment, self.table, "scenario", "difference", metrics, ax, note)
+        if x is not None:
+            return self.result.plot(metrics, x=x, ax=ax, **look)
+        table = self.table
+        if "baseline" in table:
+            table = table.assign(scenario=table["scenario"] + " − " + table["baseline"])
+        generation = when(self.experiment).lower().replace("final", "the final")
+        note = f"{self._subject}, in {generation}."
+        figure = forest_plot(self.experiment, table, "scenario", "difference", metrics, ax, note)
+        return styled(figure, ax, **look)
 
 
 def _procedure(found: Differences, paired: bool) -> str:

@@ -1,7 +1,7 @@
 """A result in a few readable lines, for the terminal, a notebook and the report."""
 
 from collections.abc import Sequence
-from math import floor, isfinite, log10, prod
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +10,18 @@ from numpy.typing import NDArray
 
 from evocore.experiment.design import Experiment
 from evocore.experiment.tables import Columns, evenly, take
-from evocore.figures.text import for_notebook, level_names, number
-from evocore.metrics import HEADLINE
+from evocore.figures.printing import rounding_for, with_interval
+from evocore.figures.text import MISSING, for_notebook, level_names, number
+from evocore.figures.words import leading_metrics, restriction, when
+from evocore.stats.importance import shares
 from evocore.stats.intervals import Floats
 from evocore.stats.summary import summarise
 
 MOST_SHOWN = 12
+MOST_LISTED = 4
+"""Points with more parameters than this are too wide to list."""
+FEWEST_RANKED = 30
+"""Among fewer points, chance decides which parameters seem to matter."""
 
 
 class Overview(NamedTuple):
@@ -36,7 +42,8 @@ def headline(experiment: Experiment) -> str:
     sampling = experiment.sampling
     subject = [f"{len(levels):,} {key}" for key, levels in experiment.axes.items()]
     if not experiment.design.is_grid:
-        subject = [f"{experiment.cells_per_scenario:,} points of {', '.join(experiment.axes)}"]
+        count = experiment.cells_per_scenario
+        subject = [f"{count:,} point{'s' * (count != 1)} of {', '.join(experiment.axes)}"]
     if len(experiment.scenarios) > 1:
         subject.insert(0, f"{len(experiment.scenarios)} scenarios")
     first, *others = experiment.scenarios
@@ -51,7 +58,10 @@ def headline(experiment: Experiment) -> str:
 
 def overview(experiment: Experiment, runs: Columns, metrics: Sequence[str] | None) -> Overview:
     """Every metric of a single setting, or a few metrics at an even sample of a grid's cells."""
-    count = experiment.sampling.runs
+    count, leading = experiment.sampling.runs, metrics or leading_metrics(experiment)
+    many = experiment.cell_count > MOST_SHOWN or len(experiment.varying) > MOST_LISTED
+    if many and not experiment.design.is_grid:
+        return _of_points(experiment, runs, leading)
     cells = _sample_cells(experiment)
     rows = (cells[:, None] * count + np.arange(count)).ravel()
     summary = summarise(take(runs, rows), experiment.limits)
@@ -61,20 +71,45 @@ def overview(experiment: Experiment, runs: Columns, metrics: Sequence[str] | Non
         key: level_names([experiment.factors[key][each] for each in numbers])
         for key, numbers in experiment.level_numbers(cells).items()
     }
-    for name in metrics or HEADLINE:
+    for name in leading:
         means, lows, highs = (summary[f"{name}_{part}"] for part in ("mean", "ci_low", "ci_high"))
         columns[name] = _plus_minus(means, lows, highs, *experiment.limits(name, cells))
-    note = "Final generation: mean ± 95% interval."
+    note = f"{when(experiment)}: mean ± 95% interval."
     if count == 1:
-        note = "Final generation of one run, so there are no intervals."
+        note = f"{when(experiment)} of one run, so there are no intervals."
     if len(cells) < experiment.cell_count:
         note += f" {len(cells)} of {experiment.cell_count:,} cells are shown."
-    for name in metrics or HEADLINE:
-        if missing := np.isnan(runs[name]).sum():
-            note += (
-                f" {missing:,} of {experiment.run_count:,} runs have no {name}, and are left out."
-            )
-    return Overview(headline(experiment), columns, note)
+    return Overview(headline(experiment), columns, note + _left_out(experiment, runs, leading))
+
+
+def _left_out(experiment: Experiment, runs: Columns, metrics: Sequence[str]) -> str:
+    return restriction(experiment) + "".join(
+        f" {missing:,} of {experiment.run_count:,} runs have no {name}, and are left out."
+        for name in metrics
+        if (missing := np.isnan(runs[name]).sum())
+    )
+
+
+def _of_points(experiment: Experiment, runs: Columns, metrics: Sequence[str]) -> Overview:
+    """How far each metric ranges over the points, and which parameters it goes with."""
+    summary = summarise({key: runs[key] for key in ("cell", "replicate", *metrics)})
+    spreads = [pd.Series(summary[f"{name}_mean"]) for name in metrics]
+    quantiles = {"lowest": 0, "5%": 0.05, "median": 0.5, "95%": 0.95, "highest": 1}
+    columns = {"metric": list(metrics)} | {
+        title: [number(float(f"{means.quantile(at):.3g}")) for means in spreads]
+        for title, at in quantiles.items()
+    }
+    note = f"{when(experiment)}: the spread of the points' means."
+    if experiment.cell_count >= FEWEST_RANKED:
+        columns["varies most with"] = [_leaders(shares(experiment, runs[it])) for it in metrics]
+        note += " Percentages: the share of their variance that a parameter explains alone."
+    note += _left_out(experiment, runs, metrics)
+    return Overview(headline(experiment), columns, f"{note} The summary has every point.")
+
+
+def _leaders(shares: dict[str, float]) -> str:
+    best = sorted(shares, key=lambda key: -shares[key])[:3]
+    return ", ".join(f"{key} {shares[key]:.0%}" for key in best if shares[key] >= 0.01) or MISSING
 
 
 def _of_setting(experiment: Experiment, summary: Columns, metrics: Sequence[str]) -> Overview:
@@ -83,11 +118,11 @@ def _of_setting(experiment: Experiment, summary: Columns, metrics: Sequence[str]
         title: [number(float(summary[f"{name}_{part}"][0])) for name in metrics]
         for title, part in parts.items()
     }
-    note, runs = "Final generation; the interval is for the mean.", experiment.sampling.runs
+    note, runs = f"{when(experiment)}; the interval is for the mean.", experiment.sampling.runs
     for name in metrics:
         if (known := summary[f"{name}_runs"][0]) < runs:
             note += f" {known:,} of {runs:,} runs have a {name}."
-    return Overview(headline(experiment), columns, note)
+    return Overview(headline(experiment), columns, note + restriction(experiment))
 
 
 def _sample_cells(experiment: Experiment) -> NDArray[np.int64]:
@@ -112,18 +147,6 @@ def _plus_minus(
 
     An interval that stops at a limit of the metric is not symmetric, and is given by its ends.
     """
-    margins = (highs - lows) / 2
-    known = margins[margins > 0]
-    decimals = 1 - floor(log10(np.median(known))) if known.size else 3
-    style = f"z.{max(decimals, 0)}f" if -6 < decimals < 7 else ".4g"
-
-    def cell(mean: float, low: float, high: float, cut: bool) -> str:
-        if not isfinite(high - low):
-            return number(mean)
-        if low < high and cut:
-            return f"{mean:{style}} ({low:{style}} to {high:{style}})"
-        return f"{mean:{style}} ± {(high - low) / 2:{style}}"
-
-    return list(
-        map(cell, means.tolist(), lows.tolist(), highs.tolist(), (lows == least) | (highs == most))
-    )
+    style, cut = rounding_for((highs - lows) / 2), (lows == least) | (highs == most)
+    rows = zip(means.tolist(), lows.tolist(), highs.tolist(), cut.tolist(), strict=True)
+    return [with_interval(mean, low, high, style, uneven) for mean, low, high, uneven in rows]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -17,13 +17,16 @@ from evocore.experiment.design import Experiment
 from evocore.experiment.frames import labelled
 from evocore.experiment.tables import KEYS, Tables, take
 from evocore.export import check_target, export
+from evocore.figures.look import Look, styled
 from evocore.figures.text import Format, as_csv
 from evocore.files import folder_path
 from evocore.metrics import chosen_metrics
+from evocore.results import deriving
 from evocore.results.overview import Overview, overview
 from evocore.stats.summary import summarise
 from evocore.store.folder import HeldFolder, holding, read_folder
-from evocore.store.manifest import Manifest
+from evocore.store.manifest import Manifest, read_manifest
+from evocore.store.names import MANIFEST
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -52,6 +55,8 @@ class Result:
     folder: Path | None = None
     """Where the result is stored, if it is."""
     manifest: Manifest | None = None
+    origin: Manifest | None = None
+    """Of the stored result that this one was derived from, which says what computed the rows."""
 
     @classmethod
     def read(cls, folder: str | PathLike[str]) -> Result:
@@ -79,6 +84,31 @@ class Result:
         """For a `run`, the beliefs of replicate 0 and the share of final models holding each."""
         return self.table("pool") if "pool" in self.tables else None
 
+    def assign(self, /, **metrics: Any) -> Result:
+        """With more metrics, as in `assign(gap=lambda runs: runs.fitness - runs.true_value)`.
+
+        Each is a number for each run, or a function of the table `runs`, with earlier ones in it.
+        A function is applied to each recorded generation too, unless it needs whole runs.
+        """
+        rows = self.experiment, self.tables
+        for name, formula in metrics.items():
+            rows = deriving.assigned(*rows, name, formula)
+        return self._derived(rows)
+
+    def only(self, /, **levels: Any) -> Result:
+        """The part with these levels, as in `only(rho=0.5, beta="1:10", scenario=["a", "b"])`.
+
+        A range without a step keeps every level within it.
+        """
+        return self._derived(deriving.restricted(self.experiment, self.tables, levels))
+
+    def at(self, generation: int) -> Result:
+        """A result that ends at this recorded generation, without the metrics of whole runs."""
+        return self._derived(deriving.stopped(self.experiment, self.tables, generation))
+
+    def _derived(self, rows: deriving.Rows) -> Result:
+        return Result(*rows, origin=self.manifest or self.origin)
+
     def summary(self, metrics: Metrics = None, *, trajectories: bool = False) -> pd.DataFrame:
         """One row per cell: the mean, SD and 95% interval of each metric.
 
@@ -102,22 +132,27 @@ class Result:
         x: str | None = None,
         y: str | None = None,
         ax: Panels | None = None,
+        **look: Unpack[Look],
     ) -> Figure:
         """Draw the result, with a panel for each metric.
 
-        metrics: By default fitness, true_value and deceptive_ratio.
+        metrics: By default fitness, true_value, deceptive_ratio and any that were assigned.
         kind: By default "trajectories" for a `run`, else "final": "histograms" for one setting,
             "curves" for one axis and "heatmaps" for more. "uncertainty" maps the width of the
             band, "lineages" counts them over time, and "pool" shows the beliefs of a `run`.
         band: "ci" for the 95% interval of the mean, "sd" for ± 1 standard deviation of the runs.
         x, y: The swept parameters within a panel; for curves, `y` gets a curve per level. Others
-            get rows of panels while they fit, and the caption names any that are averaged.
+            get rows of panels while they fit, and the caption names any that are averaged. With a
+            metric as `x`, the path of the means along the swept axis or over time.
         ax: Existing axes, one for each panel. They get no caption.
+        size, colour_limits, caption: The figure's inches, the ends of its colour scales (or of each
+            metric's), and False to leave the caption out.
         """
         from evocore.figures.plots import draw
 
         chosen = self._chosen(metrics)
-        return draw(self.experiment, self.tables, kind, chosen, band=band, x=x, y=y, ax=ax)
+        figure = draw(self.experiment, self.tables, kind, chosen, band=band, x=x, y=y, ax=ax)
+        return styled(figure, ax, **look)
 
     def figures(self) -> dict[str, Figure]:
         """Every figure that the report of this result has, by name."""
@@ -131,10 +166,28 @@ class Result:
         return export(self.summary(), check_target(path, self.experiment), format)
 
     def save(self, folder: str | PathLike[str]) -> Path:
-        """Store the result for `evocore.load`, and return the folder that holds it."""
-        with holding(folder_path(folder), self.experiment, origin=self.manifest) as held:
+        """Store the result for `evocore.load`, and return the folder that holds it.
+
+        One from `assign`, `only` or `at` is marked as such, and needs a folder of its own.
+        """
+        path, origin = folder_path(folder), self.manifest or self.origin
+        if self.experiment.derived and (path / MANIFEST).is_file():
+            self._check_same(path)
+        with holding(path, self.experiment, origin=origin) as held:
             finish_folder(held, self)
         return held.ledger.folder
+
+    def _check_same(self, path: Path) -> None:
+        """Refuse a folder with other rows. No setting tells two formulas of one name apart."""
+        stored = read_manifest(path)
+        same = stored.experiment.get("derived") == self.experiment.derived
+        if same and stored.complete and (names := self.experiment.derived.get("assigned")):
+            theirs, ours = Result.read(path).tables["runs"], self.tables["runs"]
+            same = all(np.array_equal(theirs[it], ours[it], equal_nan=True) for it in names)
+        if not same:
+            raise InputError(
+                f"{path} holds another result. One from assign, only or at needs its own folder."
+            )
 
     def __repr__(self) -> str:
         return self.overview().text()

@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from itertools import product
 from math import inf, isfinite
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 
 import numpy as np
 import pandas as pd
 
 from evocore.errors import InputError, suggest
 from evocore.experiment.design import Experiment
+from evocore.figures.look import Look, styled
 from evocore.figures.text import level_names, number
+from evocore.figures.words import scope
 from evocore.metrics import chosen_metrics
 from evocore.parameters import off_value
 from evocore.results.analysis import Analysis, grid_values, runs_in_words
@@ -35,6 +37,8 @@ class Search(NamedTuple):
 
 def check_threshold(experiment: Experiment, where: str, along: str | None = None) -> Search:
     """What to search for, and along which axis. Raises `InputError` if that cannot be done."""
+    if not experiment.design.is_grid:
+        raise InputError("threshold needs a full grid, and the experiment is a list of points.")
     name, _, typed = str(where).rpartition("=")
     try:
         level = float(typed)
@@ -191,14 +195,17 @@ class Threshold(Analysis):
             f"Means of {runs_in_words(self.experiment)}, interpolated linearly in {term}. The 95% "
             "interval holds the values at which a t-test cannot tell the mean from the level, and "
             f"is widened for the curve's bend between grid points.{off}"
-        )
+        ) + scope(self.experiment)
 
-    def plot(self, *, ax: Any = None) -> "Figure":
+    def plot(self, *, ax: Any = None, **look: Unpack[Look]) -> "Figure":
         """The curve of means, the level, and each crossing with its interval."""
         from evocore.figures.answers import threshold_plot
 
         summary, metric = self.result.summary(self.metric), self.experiment.metric(self.metric)
-        return threshold_plot(summary, self.parameter, metric, self.level, self.table, ax)
+        figure = threshold_plot(
+            self.experiment, summary, self.parameter, metric, self.level, self.table, ax
+        )
+        return styled(figure, ax, **look)
 
     def __repr__(self) -> str:
         return f"{self.statement}\n\n{self.method}"

@@ -13,6 +13,8 @@ from evocore.stats.resampling import permutation, sign_flip
 FEWEST_PAIRS, FEWEST_RUNS = 6, 4
 """With fewer, a resampling test has too few arrangements to reject anything."""
 _AT_ONCE = 32
+Pairs = list[tuple[int, int]]
+"""The positions of a baseline and of the scenario that is compared with it."""
 
 
 class Differences(NamedTuple):
@@ -24,12 +26,26 @@ class Differences(NamedTuple):
     """Where a t-test stands in for the resampling test."""
 
 
-def differences(values: Floats, paired: bool, seed: int) -> Differences:
-    """Each later scenario minus the first, from values[scenario, metric, replicate]."""
-    baseline, others = np.broadcast_to(values[0], values[1:].shape), values[1:]
+def effect_sizes(values: Floats, pairs: Pairs, difference: Floats) -> Floats:
+    """Hedges' g: each difference over the root mean square of its two scenarios' SDs.
+
+    It is the same under both designs, so it can be set beside that of any other study.
+    """
+    cells, sides = CellMeans(values, paired=False), np.transpose(pairs)
+    sd = np.sqrt((cells.variances * cells.counts)[sides].mean(axis=0))
+    df = cells.counts[sides].sum(axis=0) - 2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        g = np.where(difference == 0, 0, difference / sd * (1 - 3 / (4 * df - 1)))
+    return np.where(np.isfinite(g) & (cells.counts[sides].min(axis=0) > 1), g, np.nan)
+
+
+def differences(values: Floats, paired: bool, seed: int, pairs: Pairs | None = None) -> Differences:
+    """Differences from values[scenario, metric, replicate]: by default, each minus the first."""
+    first, second = np.transpose(pairs or [(0, at) for at in range(1, len(values))])
+    baseline, others = values[first], values[second]
     if paired:
         gaps, rounding = others - baseline, CellMeans(values, paired).rounding
-        gaps[abs(gaps) <= (rounding[0] + rounding[1:])[..., None]] = 0
+        gaps[abs(gaps) <= (rounding[first] + rounding[second])[..., None]] = 0
         samples, weights = gaps[None], np.ones(1)
     else:
         samples, weights = np.stack([baseline, others]), np.array([-1.0, 1.0])

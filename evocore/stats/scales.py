@@ -4,12 +4,15 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evocore.parameters import off_value
 from evocore.stats.intervals import Floats
 
 _CROWDED = 0.015
 """Points closer than this share of an axis overlap."""
+_FEW = 6
+"""So few distinct values were chosen, not sampled."""
 
 
 class Scale(NamedTuple):
@@ -40,6 +43,21 @@ def scale_of(name: str, levels: Sequence[float]) -> Scale:
         return Scale(f"1/{name}", _reciprocal(values), _reciprocal, _reciprocal)
     if _log_spaced(np.sort(values), whole=isinstance(levels[0], int)):
         return _logarithmic(name, values)
+    return Scale(name, values, np.asarray, np.asarray)
+
+
+def sample_scale(name: str, values: NDArray[Any]) -> Scale:
+    """As `scale_of`, for sampled values: logarithmic if they are spread evenly in the logarithm."""
+    levels, values = np.unique(values), values.astype(float)
+    if len(levels) <= _FEW or np.isinf(levels).any():
+        scale = scale_of(name, levels.tolist())
+        return scale._replace(positions=scale.forth(values))
+    low, high = levels[0], levels[-1]
+    if low > 0 and high >= 4 * low:
+        # The log-likelihood of a log-uniform sample over that of a uniform one.
+        odds = np.log((high - low) / np.log(high / low) / values).sum()
+        if odds > 1:
+            return _logarithmic(name, values)
     return Scale(name, values, np.asarray, np.asarray)
 
 

@@ -1,0 +1,197 @@
+"""The last generation over a list of points, against the parameters that matter most."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from evocore.experiment.design import Experiment
+from evocore.experiment.tables import Columns
+from evocore.figures import canvas, finals, marks
+from evocore.figures.bands import Band, Spread
+from evocore.figures.canvas import Panels, label
+from evocore.figures.ruler import Ruler
+from evocore.figures.words import restriction, when
+from evocore.metrics import Metric
+from evocore.stats.contrasts import CellMeans
+from evocore.stats.importance import ranked_factors
+from evocore.stats.points import Indices, binned, bins, level_numbers
+from evocore.stats.scales import sample_scale, switched_on
+
+MOST_DOTS = 3000
+MOST_GROUPS = 4
+FEWEST_FOR_A_MAP = 60
+
+
+def cell_means(experiment: Experiment, column: NDArray[Any]) -> CellMeans:
+    values = column.astype(float).reshape(experiment.cell_count, -1)
+    return CellMeans(values, not experiment.sampling.independent)
+
+
+def known_means(cells: CellMeans) -> NDArray[np.float64]:
+    return np.where(cells.counts > 0, cells.means, np.nan)
+
+
+def some_dots(count: int) -> tuple[Indices, dict[str, Any]]:
+    """Which of so many dots to draw, and a style in which they do not hide each other."""
+    shown = np.random.default_rng(0).permutation(count)[:MOST_DOTS]
+    size, alpha = np.interp(np.log10(len(shown)), (1, 3.5), (26, 4)), 0.8 if count < 50 else 0.45
+    return shown, {"s": size, "alpha": alpha, "linewidths": 0, "rasterized": count > 500}
+
+
+def dots_in_words(experiment: Experiment) -> str:
+    count, runs = experiment.cell_count, experiment.sampling.runs
+    some = f"a random {MOST_DOTS:,} of the" if count > MOST_DOTS else "the"
+    each = f"the mean of {runs:,} runs" if runs > 1 else "one run"
+    return (
+        f"{when(experiment)}.{restriction(experiment)} Dots: {some} {count:,} points, each {each}."
+    )
+
+
+def groups_of(experiment: Experiment, key: str, most: int) -> tuple[Indices, list[Any], list[str]]:
+    """Each cell's bin of a factor, each bin's middle level, and its name."""
+    levels, numbers = experiment.levels[key], level_numbers(experiment)[key]
+    groups = bins(key, levels, numbers, most)
+    middles, names = [], []
+    for group in range(groups.max() + 1):
+        values = np.sort(levels[numbers[groups == group]])
+        middles.append(values[len(values) // 2].item())
+        ends = (canvas.level(values[at].item(), key) for at in (0, -1))
+        names.append(" to ".join(dict.fromkeys(ends)))
+    return groups, middles, names
+
+
+def curves(
+    experiment: Experiment,
+    runs: Columns,
+    metrics: Sequence[Metric],
+    x: str | None,
+    y: str | None,
+    spread: Spread,
+    ax: Panels | None,
+) -> Figure:
+    """A row for each metric, with a panel for each leading parameter and a curve for each `y`."""
+    if y is None and len(experiment.scenarios) > 1 and x != "scenario":
+        y = "scenario" if len(experiment.varying) > 1 else None
+    free = [key for key in experiment.varying if key != y]
+    if not free:
+        free, y = [*experiment.varying], None
+    count = 1 if x else min(len(free), finals.MOST_PANEL_COLUMNS)
+    if ax is not None:
+        count = max(min(count, np.asarray(ax, object).size // len(metrics)), 1)
+    if count == 1:
+        figure, axes = canvas.wrapped(len(metrics), ax)
+    else:
+        figure, axes = canvas.panels(len(metrics), count, ax=ax, size=(2.8, 2.4), sharey="row")
+    series, middles, names = (
+        groups_of(experiment, y, MOST_GROUPS)
+        if y
+        else (np.zeros(experiment.cell_count, int), [0], [""])
+    )
+    colours = finals.series_colours(middles, y or "")
+    most = int(np.clip(np.sqrt(experiment.cell_count / len(names)) / 1.5, 2, 16))
+    for row, metric in zip(axes.reshape(len(metrics), count), metrics, strict=True):
+        column = runs[metric.name]
+        keys = [x] if x else [key for key in ranked_factors(experiment, [column]) if key != y]
+        cells = cell_means(experiment, column)
+        for panel, key in zip(row, keys, strict=False):
+            places, joined = _along(panel, experiment, key)
+            groups = bins(key, experiment.levels[key], level_numbers(experiment)[key], most)
+            shown, style = some_dots(len(places))
+            across = places[shown]
+            if experiment.levels[key].dtype.kind == "U":
+                across = across + np.random.default_rng(0).uniform(-0.25, 0.25, len(shown))
+            shades = [colours[at] for at in series[shown]] if y else canvas.colour(5)
+            panel.scatter(across, known_means(cells)[shown], color=shades, **style)
+            for number, name in enumerate(names):
+                inside = series == number
+                values = column.astype(float).reshape(len(places), -1)[inside]
+                own = np.unique(groups[inside], return_inverse=True)[1]
+                band = _band(values, own, spread, cells.paired, experiment.limits(metric.name))
+                centres = pd.Series(places[inside]).groupby(own).median().to_numpy()
+                linked = np.bincount(own, joined[inside]) > 0
+                colour = colours[number] if y else "black"
+                panel.plot(centres[linked], band.mean[linked], color=colour, linewidth=1.4)
+                mark = {"marker": marks.MARKERS[number % len(marks.MARKERS)], "ms": 4, "ls": ""}
+                panel.plot(centres, band.mean, color=colour, label=canvas.short(name), **mark)
+                panel.vlines(centres, band.low, band.high, color=colour, linewidth=1.2)
+            marks.name_axes(panel, label(key), metric.label if panel is row[0] else None)
+    bars = "± 1 standard deviation of the runs" if spread == "sd" else "95% confidence intervals"
+    note = f"{dots_in_words(experiment)} Lines: means over ranges of the parameter"
+    barless = spread == "ci" and cells.paired and experiment.sampling.runs == 1
+    note += ", while the others vary" * (len(free) > 1) + f". Bars: {bars}" * (not barless) + "."
+    if not x and len(free) > 1:
+        note += f" Each metric has the {count} of {len(free)} parameters that" * (count < len(free))
+        note += (
+            " matter most for it, in order." if count < len(free) else " The leftmost matters most."
+        )
+    return canvas.finish(figure, ax, note, label(y) if y else None)
+
+
+def _along(panel: Axes, experiment: Experiment, key: str) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Scale the x axis, and give each cell's place on it and whether a line may pass there."""
+    levels, numbers = experiment.levels[key], level_numbers(experiment)[key]
+    ruler = Ruler(levels, key)
+    joined = np.isin(numbers, switched_on(key, levels.tolist())) & (not ruler.named)
+    scale = sample_scale(key, levels[numbers[joined]]) if ruler.to_scale else None
+    return ruler.along_curve(panel, scale)[np.argsort(ruler.order)][numbers], joined
+
+
+def _band(values: NDArray[Any], groups: Indices, spread: Spread, paired: bool, limits: Any) -> Band:
+    estimate = binned(CellMeans(values, paired), groups)
+    if spread == "ci":
+        return Band(estimate.value, *np.clip(estimate.interval(), *limits))
+    sd = pd.Series(values.ravel()).groupby(groups.repeat(values.shape[1])).std().to_numpy()
+    return Band(estimate.value, estimate.value - sd, estimate.value + sd)
+
+
+def heat_maps(
+    experiment: Experiment,
+    runs: Columns,
+    metrics: Sequence[Metric],
+    x: str | None,
+    y: str | None,
+    ax: Panels | None,
+) -> Figure:
+    """Each metric's mean over ranges of two parameters, by default its two leading ones."""
+    figure, axes = canvas.wrapped(len(metrics), ax, size=(4.0, 3.2))
+    most = int(np.clip(np.sqrt(experiment.cell_count / 6), 2, 16))
+    for panel, metric in zip(axes, metrics, strict=True):
+        free = [it for it in ranked_factors(experiment, [runs[metric.name]]) if it not in (x, y)]
+        keys = x or free.pop(0), y or free.pop(0)
+        (across, xs, _), (up, ys, _) = (groups_of(experiment, key, most) for key in keys)
+        cells = cell_means(experiment, runs[metric.name])
+        tiles = pd.Series(known_means(cells)).groupby(up * len(xs) + across)
+        means = tiles.mean().reindex(range(len(ys) * len(xs))).to_numpy().reshape(len(ys), -1)
+        marks.heat_map(
+            panel,
+            _rounded(xs),
+            _rounded(ys),
+            means,
+            marks.ColourScale.of(means, 2 * tiles.sem().to_numpy(), metric.signed),
+            keys=keys,
+            xlabel=label(keys[0]),
+            ylabel=label(keys[1]),
+            title="\n".join(canvas.lines(metric.label, 36)),
+            metric=metric.name,
+        )
+    note = (
+        f"{when(experiment)}.{restriction(experiment)} Each tile is the mean of the points in it, "
+        f"of {experiment.cell_count:,} in all; grey ones have none. Ticks give the tiles' medians."
+    )
+    if len(experiment.varying) > 2 and not (x and y):
+        note += " Each metric has the parameters that matter most for it, while the others vary."
+    return canvas.finish(figure, ax, note)
+
+
+def _rounded(levels: list[Any]) -> list[Any]:
+    """With as few digits as tell them apart."""
+    for digits in range(2, 18):
+        short = [float(f"{it:.{digits}g}") if isinstance(it, float) else it for it in levels]
+        if len(set(short)) == len(levels):
+            break
+    return short
