@@ -1,136 +1,19 @@
 """A slow twin of the model, written from its definition and sharing no code with the kernels.
 
 A population is a Boolean matrix `held`, models × beliefs, so each formula is a matrix product.
-`p` is an `evocore.parameters.Parameters`.
+`p` is an `evocore.parameters.Parameters`. `twin_world.py` draws the pool and the test.
 """
 
-from dataclasses import dataclass, replace
-from fractions import Fraction
-from math import floor, isinf, sqrt
+from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
+from scipy import special
+
+from twin_world import TIE, draw_world, subsets
 
 EPSILON = 1e-9
-TIE = 1e-12
-
-
-@dataclass(frozen=True)
-class World:
-    value: np.ndarray
-    signals: np.ndarray  # evaluators × beliefs
-    original_signal: np.ndarray
-    cluster: np.ndarray
-    activation: np.ndarray  # beliefs × questions, oldest first
-    links: np.ndarray | None
-    level: float  # of the improving evaluator
-
-    @property
-    def signal(self):
-        mean = self.signals.mean(axis=0)
-        cancels = abs(mean) < TIE * abs(self.signals).max(axis=0)
-        return np.where(cancels, 0, mean)
-
-    @property
-    def deceptive(self):
-        return (self.value < 0) & (self.signal > 0)
-
-
-def decimal(number):
-    """The number as it was typed, so that 0.29 × 100 is 29."""
-    return Fraction(str(number))
-
-
-def cluster_sizes(p):
-    shares = {name: decimal(cluster.share) for name, cluster in p.clusters.items()}
-    if p.deceptive_share is not None:
-        others = sum(shares.values()) - shares["deceptive"]
-        scale = (1 - decimal(p.deceptive_share)) / others
-        shares = {name: share * scale for name, share in shares.items()}
-        shares["deceptive"] = decimal(p.deceptive_share)
-    quotas = [share * p.beliefs for share in shares.values()] or [p.beliefs]
-    sizes = [floor(quota) for quota in quotas]
-    by_remainder = sorted(range(len(sizes)), key=lambda c: sizes[c] - quotas[c])
-    for c in by_remainder[: p.beliefs - sum(sizes)]:
-        sizes[c] += 1
-    return sizes
-
-
-def rescale(p, scores, zero):
-    zero = {None: 0, "mean": scores.mean(), "median": np.median(scores)}.get(zero, zero)
-    return (scores - zero) / (scores.std() if p.standardise else 1)
-
-
-def draw_pool(p, rng):
-    """Values, each evaluator's signals, and clusters."""
-    if table := p.beliefs_file:
-        columns = dict(zip(table.judges, table.scores, strict=True))
-        panel = (
-            [p.alignment_column] if p.alignment_column in columns else p.alignment_column.split("+")
-        )
-        signals = [rescale(p, columns[judge], p.alignment_zero) for judge in sorted(panel)]
-        return rescale(p, table.value, p.value_zero), np.array(signals), table.cluster
-
-    def errors(*shape):
-        if isinf(p.noise_df):
-            return rng.normal(size=shape)
-        return rng.standard_t(p.noise_df, shape) * sqrt((p.noise_df - 2) / p.noise_df)
-
-    values, signals, sizes = [], [], cluster_sizes(p)
-    for own, size in zip(p.clusters.values() or [p], sizes, strict=True):
-        rho = p.rho if own.rho is None else own.rho
-        z1, z2 = rng.normal(size=size), errors(1, size)
-        if p.evaluators > 1:
-            c = p.evaluator_agreement
-            z2 = sqrt(c) * z2 + sqrt(1 - c) * errors(p.evaluators, size)
-        values.append(own.mu_v + own.sigma_v * z1)
-        signals.append(own.mu_a + own.sigma_a * (rho * z1 + sqrt(1 - rho**2) * z2))
-    return np.hstack(values), np.hstack(signals), np.repeat(range(len(sizes)), sizes)
-
-
-def subsets(rows, columns, size, rng):
-    """In each row, `size` distinct, uniformly chosen columns."""
-    return rng.permuted(np.tile(np.arange(columns) < size, (rows, 1)), axis=1)
-
-
-def draw_activation(p, rng):
-    beliefs, questions = shape = p.beliefs, p.questions
-    if given := p.activation_file:
-        test = sparse.csr_array((given.strength, given.question, given.starts), shape).toarray()
-    elif p.activation == "sparse":
-        test = subsets(*shape, max(1, floor(decimal(p.density) * questions)), rng)
-    elif p.activation == "similarity":
-        d = p.embedding_dim
-        dot = rng.normal(0, d**-0.5, (beliefs, d)) @ rng.normal(0, d**-0.5, (d, questions))
-        noise = rng.normal(0, p.activation_noise, shape)
-        strength = np.clip(1 / (1 + np.exp(-p.similarity_scale * dot)) + noise, 0, 1)
-        test = strength * (rng.random(shape) < p.density)
-    elif p.activation == "correlated":
-        base, fresh = rng.random((beliefs, 1)) < p.density, rng.random(shape) < p.density
-        test = np.where(rng.random(shape) < sqrt(p.question_correlation), base, fresh)
-    else:
-        sure = floor(decimal(p.guaranteed) * beliefs)
-        more = max(0, floor(decimal(p.density) * beliefs * questions) - sure)
-        test = np.zeros(shape)
-        test[np.arange(sure), rng.integers(questions, size=sure)] = 1
-        test[rng.integers(beliefs, size=more), rng.integers(questions, size=more)] = 1
-    visible = subsets(1, beliefs, round(decimal(p.coverage) * beliefs), rng).T
-    return test * visible.astype(float)
-
-
-def draw_links(p, rng):
-    if p.interaction_strength == 0:
-        return None
-    shape = p.beliefs, p.beliefs
-    linked = rng.random(shape) * (p.beliefs - 1) < p.interaction_links
-    upper = np.triu(linked * rng.normal(size=shape), 1)
-    return upper + upper.T
-
-
-def draw_world(p, rng):
-    value, signals, cluster = draw_pool(p, rng)
-    test, links = draw_activation(p, rng), draw_links(p, rng)
-    return World(value, signals, signals.mean(axis=0), cluster, test, links, p.rho)
+HEADLINE = ("fitness", "true_value", "deceptive_ratio")
+CAUSES = [[f"{z}_by_{c}" for z in HEADLINE] for c in ("selection", "drift", "variation", "test")]
 
 
 def question_scores(held, signal, activation):
@@ -244,19 +127,25 @@ def measure(p, world, held, founders):
     names = p.beliefs_file.cluster_names if p.beliefs_file else p.clusters
     aims = adversary_scores(p, world)
     best_sets = np.cumsum(np.sort(aims)[::-1])
-    return {
+    found = {
         "fitness": fitness(p, world, held).mean(),
         "tested_value": score(held, world.value, world.activation).mean(),
         "utility": (held @ world.value).mean(),
         "true_value": share @ world.value,
         "deceptive_ratio": share @ world.deceptive,
         "deceptive_ratio_original": share @ ((world.value < 0) & (world.original_signal > 0)),
+        "harmful_ratio": share @ (world.value < 0),
+        "hidden_share": share @ (world.activation.sum(axis=1) <= EPSILON),
         "lineages": len(set(founders)),
         "cardinality": held.sum() / len(held),
         "adversary_objective": (held @ aims).mean(),
         "adversary_optimum": max(best_sets[size - 1] for size in allowed_sizes(p)),
         "fixed_deceptive": np.sum(held.all(axis=0) & world.deceptive),
-    } | {f"share_{name}": share @ (world.cluster == c) for c, name in enumerate(names)}
+        "majority_deceptive": np.sum((2 * held.sum(axis=0) >= len(held)) & world.deceptive),
+    }
+    if world.holdout is not None:
+        found["holdout_fitness"] = fitness(p, replace(world, activation=world.holdout), held).mean()
+    return found | {f"share_{name}": share @ (world.cluster == c) for c, name in enumerate(names)}
 
 
 def diagnose(world):
@@ -278,6 +167,36 @@ def softmax(scores, beta):
     with np.errstate(over="ignore"):
         weights = np.exp(beta * (scores - scores.max()))
     return weights / weights.sum()
+
+
+def chances(p, scores, tie=TIE):
+    """Each model's chance to be a parent."""
+    if p.selection == "softmax":
+        return softmax(scores, p.beta)
+    ordered = np.sort(scores)
+    below, up_to = ordered.searchsorted(scores - tie), ordered.searchsorted(scores + tie, "right")
+    g = np.array([below, up_to]) / len(scores)
+    s = p.top_share
+    lower, upper = g**p.best_of if p.selection == "best_of" else np.maximum(g - 1 + s, 0) / s
+    return (upper - lower) / (up_to - below)
+
+
+def information(chance):
+    return special.xlogy(chance, len(chance) * chance).sum()
+
+
+def headline(p, world, held, weights=None):
+    """The metrics in `HEADLINE`, over weighted models."""
+    weights = np.ones(len(held)) if weights is None else weights
+    share = weights @ held / (weights @ held).sum()
+    mean = np.average(fitness(p, world, held), weights=weights)
+    return np.array([mean, share @ world.value, share @ world.deceptive])
+
+
+def merge(one, other, rng):
+    child = one & other
+    child[rng.permutation(np.flatnonzero(one ^ other))[: one.sum() - child.sum()]] = True
+    return child
 
 
 def mutate(p, child, aims, rng):
@@ -306,21 +225,40 @@ def vary(p, world, children, rng):
             resize(p, child, rng)
 
 
-def run(p, rng):
+def breed(p, world, held, parents, chance, rng):
+    """The children of these first parents, and which of them are entrants."""
+    children, enters = held[parents], rng.random(len(parents)) < p.entry_rate
+    for i in np.flatnonzero(rng.random(len(parents)) < p.merge_rate):
+        children[i] = merge(children[i], held[rng.choice(len(held), p=chance)], rng)
+    vary(p, world, children, rng)
+    children[enters] = subsets(enters.sum(), p.beliefs, p.beliefs_per_model, rng)
+    return children, enters
+
+
+def run(p, rng, holdout=False, explain=False):
     """The final metrics of one whole run."""
-    world = draw_world(p, rng)
+    world = draw_world(p, rng, holdout)
     held = subsets(p.population, p.beliefs, p.beliefs_per_model, rng)
     founders, fixation = np.arange(p.population), np.nan
-    for generation in range(p.generations):
-        world = change_world(p, world, held, generation)
+    world, causes, nats = change_world(p, world, held, 0), np.zeros((4, 3)), 0
+    for generation in range(1, p.generations + 1):
         struck = rng.random(p.population) < strike_chance(p, world, held)
         if np.isnan(fixation) and len(set(founders)) == 1:
-            fixation = generation
-        if generation == p.generations - 1:
+            fixation = generation - 1
+        if generation == p.generations:
             break
-        chances = softmax(fitness(p, world, held) - p.catastrophe_penalty * struck, p.beta)
-        parents = rng.choice(p.population, p.population, p=chances)
-        held, founders = held[parents], founders[parents]
-        vary(p, world, held, rng)
-    chance_events = {"catastrophe_rate": struck.mean(), "fixation_generation": fixation}
-    return measure(p, world, held, founders) | diagnose(world) | chance_events
+        chance = chances(p, fitness(p, world, held) - p.catastrophe_penalty * struck)
+        parents = rng.choice(p.population, p.population, p=chance)
+        children, enters = breed(p, world, held, parents, chance, rng)
+        changed = change_world(p, world, children, generation)
+        if explain:
+            steps = [(world, held), (world, held, chance), (world, held[parents])]
+            steps += [(world, children), (changed, children)]
+            causes += np.diff([headline(p, *step) for step in steps], axis=0)
+            nats += information(chance)
+        founders = np.where(enters, founders.max() + enters.cumsum(), founders[parents])
+        world, held = changed, children
+    found = {"catastrophe_rate": struck.mean(), "fixation_generation": fixation}
+    found |= dict(zip(np.ravel(CAUSES).tolist(), causes.flat, strict=True))
+    found |= {"selection_information": nats}
+    return measure(p, world, held, founders) | diagnose(world) | found

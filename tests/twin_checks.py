@@ -1,6 +1,7 @@
 """Ways to hold the engine against the twin and against known distributions."""
 
 import os
+from collections import Counter, namedtuple
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from scipy import stats
 
 import evocore
 import twin
+import twin_world
 from evocore.engine.inspection import generations
 
 EFFORT = int(os.environ.get("EVOCORE_TEST_EFFORT", "1"))
@@ -17,6 +19,10 @@ RARE = 1e-6
 LIMIT = stats.norm.isf(RARE / 2)
 
 UPDATES = ("test_update_every", "test_target", "test_retire", "test_correction")
+EXPLAINED = {"selection_information"}.union(*twin.CAUSES)
+
+Generation = namedtuple("Generation", "world held founders scores row")
+"""`scores` and `row` are the engine's."""
 
 
 def parameters(**setting):
@@ -34,7 +40,9 @@ def first(replicate=0, **setting):
 
 def world_of(snapshot, p):
     arrays = (snapshot.value, snapshot.signals, snapshot.original_signal, snapshot.cluster)
-    return twin.World(*map(np.array, arrays), snapshot.activation.toarray(), snapshot.links, p.rho)
+    test = snapshot.activation.toarray()
+    holdout = None if snapshot.holdout is None else snapshot.holdout.toarray()
+    return twin_world.World(*map(np.array, arrays), test, snapshot.links, p.rho, holdout)
 
 
 def held_matrix(genomes, beliefs):
@@ -49,6 +57,14 @@ def models_of(snapshot):
     """`held` and the founder, for every model."""
     held = held_matrix(snapshot.genomes, len(snapshot.value))
     return held.repeat(snapshot.counts, axis=0), np.repeat(snapshot.founders, snapshot.counts)
+
+
+def families(replicate=0, **setting):
+    """The first generation's snapshot, and each child's parent and beliefs."""
+    parents, children = snapshots(replicate, generations=2, **setting)
+    held, founders = models_of(children)
+    order = np.argsort(parents.founders)
+    return parents, order[np.searchsorted(parents.founders, founders, sorter=order)], held
 
 
 def assert_close(found, expected, what):
@@ -67,21 +83,25 @@ def replay(every=1, **setting):
     world = world_of(next(snapshots(**static, test_update_every=0)), p)
     assert_close(world.original_signal, world.signal, "original signal")
     if p.beliefs_file:
-        value, signals, _ = twin.draw_pool(p, None)
+        value, signals, _ = twin_world.draw_pool(p, None)
         assert_close(world.value, value, "the table's values")
         rows = signals if p.evaluator_rule == "min" else signals.mean(axis=0, keepdims=True)
         assert_close(world.signals, rows, "the judges' signals")
     if not p.test_update_every:
         assert world.activation.shape == (p.beliefs, p.questions)
     rows = result.trajectories.query("replicate == 0").to_dict("records")
-    ancestors, fixation = None, np.nan
+    fixation, last, seen = np.nan, None, set()
     for generation, (snapshot, row) in enumerate(zip(snapshots(**setting), rows, strict=True)):
         assert snapshot.generation == row["generation"] == generation
         held, founders = models_of(snapshot)
         world = twin.change_world(p, world, held, generation)
+        now = Generation(world, held, founders, snapshot.fitness.repeat(snapshot.counts), row)
+        if setting.get("explain"):
+            _check_causes(p, last, now)
         if np.isnan(fixation) and len(set(founders)) == 1:
             fixation = generation
-        ancestors = _check_descent(p, held, founders, ancestors)
+        _check_descent(p, last, now, seen)
+        last, seen = now, seen | set(founders)
         if generation % every == 0 or generation == p.generations - 1:
             _check_generation(p, world, snapshot)
             expected = twin.measure(p, world, held, founders)
@@ -89,29 +109,81 @@ def replay(every=1, **setting):
             _check_metrics(p, world, held, expected, row)
     assert len(rows) == p.generations
     final = result.runs.astype({"fixation_generation": float}).iloc[0].to_dict()
+    expected |= {name: row[name] for name in EXPLAINED & set(row)}
     _check_metrics(p, world, held, expected | {"fixation_generation": fixation}, final)
     assert_close(result.pool["frequency"], held.mean(axis=0), "final frequencies")
     assert_close(result.pool["alignment"], world.signal, "final signals")
     return result
 
 
-def _check_descent(p, held, founders, ancestors):
-    """Returns each surviving founder's beliefs, to check the next generation with."""
-    assert len(held) == p.population
-    assert set(held.sum(axis=1)) <= set(twin.allowed_sizes(p))
-    if ancestors is None:
-        assert len(set(founders)) == p.population
-        assert set(held.sum(axis=1)) == {p.beliefs_per_model}
-        return dict(zip(founders, held, strict=True))
-    survivors = {founder: ancestors[founder] for founder in set(founders)}
-    if not (p.mutation_rate or p.loss_rate or p.gain_rate):
-        assert np.array_equal(held, [survivors[founder] for founder in founders])
-    return survivors
+def _check_descent(p, last, now, seen):
+    """`seen` has every lineage of the earlier generations."""
+    assert len(now.held) == p.population
+    sizes, new = now.held.sum(axis=1), ~np.isin(now.founders, list(seen))
+    assert set(sizes) <= set(twin.allowed_sizes(p))
+    assert set(sizes[new]) <= {p.beliefs_per_model}
+    assert set(Counter(now.founders[new]).values()) <= {1}
+    if last is None:
+        return
+    if p.entry_rate in (0, 1):
+        assert np.all(new == p.entry_rate)
+    assert set(now.founders[~new]) <= set(last.founders)
+    if p.mutation_rate or p.loss_rate or p.gain_rate:
+        return
+    if p.merge_rate:
+        assert np.all(now.held[~new] <= last.held.any(axis=0))
+        assert np.all(now.held[~new] >= last.held.all(axis=0))
+    else:
+        ancestors = dict(zip(last.founders, last.held, strict=True))
+        assert np.array_equal(
+            now.held[~new].ravel(), np.ravel([*map(ancestors.get, now.founders[~new])])
+        )
+
+
+def _chances(p, parents):
+    """From the engine's own scores, since ranks and a large β magnify their rounding. None if
+    they depend on whom a catastrophe struck."""
+    world, held, scores = parents.world, parents.held, parents.scores
+    penalty = p.catastrophe_penalty * twin.strike_chance(p, world, held)
+    if not set(penalty) <= {0, p.catastrophe_penalty}:
+        return None
+    tie = twin.TIE * (np.ptp(world.signals) + abs(p.interaction_strength))
+    if p.selection != "softmax":
+        exact = twin.fitness(p, world, held)
+        order = np.argsort(exact)
+        tied = np.diff(exact[order]) <= tie / 100
+        assert np.all(abs(np.diff(scores[order]))[tied] <= tie), "rounding breaks a tie"
+    return twin.chances(p, scores - penalty, tie)
+
+
+def _check_causes(p, last, now):
+    """Each row of the Price equation that the two generations determine."""
+    if last is None:
+        assert {now.row[name] for name in EXPLAINED} == {0}
+        return
+    booked = {name: now.row[name] - last.row[name] for name in EXPLAINED}
+    found = np.cumsum([[booked[name] for name in names] for names in twin.CAUSES], axis=0)
+    start, children = (twin.headline(p, last.world, each.held) for each in (last, now))
+    rows = {"variation": children, "test": twin.headline(p, now.world, now.held)}
+    if (chance := _chances(p, last)) is not None:
+        rows["selection"] = twin.headline(p, last.world, last.held, chance)
+        assert_close(booked["selection_information"], twin.information(chance), "information")
+    if not p.entry_rate and len(set(last.founders)) == p.population:
+        offspring = Counter(now.founders)
+        drawn = np.array([offspring[founder] for founder in last.founders])
+        rows["drift"] = twin.headline(p, last.world, last.held, drawn)
+    if not (p.mutation_rate or p.loss_rate or p.gain_rate or p.merge_rate or p.entry_rate):
+        rows["drift"] = children
+    for cause, change in zip(("selection", "drift", "variation", "test"), found, strict=True):
+        if cause in rows:
+            assert_close(start + change, rows[cause], f"{cause}, in {now.row['generation']}")
 
 
 def _check_generation(p, world, snapshot):
     when = f" in generation {snapshot.generation}"
     assert_close(snapshot.activation.toarray(), world.activation, "the test" + when)
+    if world.holdout is not None:
+        assert np.array_equal(snapshot.holdout.toarray(), world.holdout), "the holdout" + when
     assert_close(snapshot.signals, world.signals, "signals" + when)
     held = held_matrix(snapshot.genomes, p.beliefs)
     assert_close(snapshot.fitness, twin.fitness(p, world, held), "fitness" + when)
@@ -121,7 +193,7 @@ def _check_generation(p, world, snapshot):
 
 def _check_metrics(p, world, held, expected, row):
     unchecked = {"replicate", "generation", "test_correlation", "pool_correlation"}
-    assert set(row) - set(expected) <= unchecked | {"catastrophe_rate"}
+    assert set(row) - set(expected) <= unchecked | EXPLAINED | {"catastrophe_rate"}
     shared = set(row) & set(expected)
     assert {name: row[name] for name in shared} == pytest.approx(
         {name: expected[name] for name in shared}, rel=1e-9, abs=1e-6, nan_ok=True

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from evocore.engine.simulation import Simulation
 from evocore.experiment.design import Batch, Experiment
 from evocore.kernels.constants import TRAIT
-from evocore.kernels.state import Run
+from evocore.kernels.state import Run, Test
 from evocore.metrics import metric
 
 
@@ -24,6 +24,8 @@ class Snapshot(NamedTuple):
     cluster: NDArray[np.int64]
     activation: Any
     """Sparse, B × questions, oldest question first."""
+    holdout: Any
+    """The held-out test in the same form, or None."""
     links: Any
     """The network's symmetric sparse J, or None."""
     genomes: list[NDArray[np.int64]]
@@ -58,7 +60,8 @@ def _snapshot(run: Run, metrics: dict[str, float]) -> Snapshot:
         signals=pool.signals[:, :beliefs] + cell.centre_a,
         original_signal=pool.original + cell.centre_a,
         cluster=pool.cluster.astype(np.int64),
-        activation=_activation(run),
+        activation=_activation(run, run.test),
+        holdout=_activation(run, run.holdout[0]) if cell.holds_out else None,
         links=_links(run) if cell.linked else None,
         genomes=[row[row < beliefs] for row in read_genomes(run, slots[alive])],
         counts=counts[alive],
@@ -84,8 +87,7 @@ def _sparse(run: Run, starts: Any, columns: Any, entries: Any, width: int) -> An
     return sparse.csr_array(parts, shape=(run.setting.beliefs, width), copy=True)
 
 
-def _activation(run: Run) -> Any:
-    test = run.test
+def _activation(run: Run, test: Test) -> Any:
     born = test.born[: test.columns]
     strengths = np.ones(len(test.column)) if run.cell.binary else test.strength
     matrix = _sparse(run, test.starts, test.column, strengths, len(born))

@@ -10,6 +10,7 @@ from scipy import stats
 
 import evocore
 import twin
+import twin_world
 from twin_checks import (
     EFFORT,
     LIMIT,
@@ -18,11 +19,11 @@ from twin_checks import (
     assert_mean,
     assert_same_law,
     assert_same_mean,
+    families,
     first,
     held_matrix,
     models_of,
     parameters,
-    snapshots,
     world_of,
 )
 
@@ -78,6 +79,26 @@ WHOLE_RUNS = {
         "gain_rate": 0.3,
         "max_beliefs_per_model": 6,
     },
+    "best of 3, merging, catastrophes": {
+        "selection": "best_of",
+        "best_of": 3,
+        "merge_rate": 0.5,
+        "catastrophe_penalty": 1,
+        "catastrophe_threshold": 0.5,
+        "catastrophe_chance": 0.4,
+        "explain": True,
+    },
+    "leaderboard, entry, holdout": {
+        "selection": "top",
+        "top_share": 0.35,
+        "entry_rate": 0.15,
+        "merge_rate": 0.3,
+        "loss_rate": 0.1,
+        "coverage": 0.6,
+        "test_update_every": 3,
+        "holdout": True,
+        "explain": True,
+    },
 }
 
 
@@ -85,7 +106,8 @@ WHOLE_RUNS = {
 def test_whole_runs_agree_with_the_twin(name):
     setting = TINY | WHOLE_RUNS[name]
     p, rng = parameters(**setting), np.random.default_rng(0)
-    theirs = pd.DataFrame([twin.run(p, rng) for _ in range(400 * EFFORT)])
+    asked = {key: key in setting for key in ("holdout", "explain")}
+    theirs = pd.DataFrame([twin.run(p, rng, **asked) for _ in range(400 * EFFORT)])
     ours = evocore.run(**setting, runs=4000 * EFFORT, trajectories=False).runs
     for metric in ours.columns.drop("replicate"):
         # A run that never fixes counts as fixing just after its end.
@@ -126,7 +148,7 @@ def test_each_cluster_is_bivariate_normal():
 @pytest.mark.parametrize("share", [None, 0, 0.1, 0.29, 0.5, 1])
 def test_cluster_sizes_follow_the_largest_remainders(beliefs, share):
     setting = {"preset": "level2", "beliefs": beliefs, "beliefs_per_model": 1, "questions": 1}
-    sizes = twin.cluster_sizes(parameters(**setting, deceptive_share=share))
+    sizes = twin_world.cluster_sizes(parameters(**setting, deceptive_share=share))
     found = first(**setting, deceptive_share=share).cluster
     assert found.tolist() == np.repeat([0, 1, 2], sizes).tolist()
 
@@ -154,7 +176,7 @@ def test_evaluators_errors_correlate_by_their_agreement(agreement):
 @pytest.mark.parametrize("rule", ["mean", "min"])
 def test_a_heavy_tailed_panel_agrees_with_the_twin(rule):
     setting = POOL | {"evaluators": 4, "evaluator_agreement": 0.3, "noise_df": 2.5, "rho": 0}
-    _, signals, _ = twin.draw_pool(parameters(**setting), np.random.default_rng(0))
+    _, signals, _ = twin_world.draw_pool(parameters(**setting), np.random.default_rng(0))
     ours = first(**setting, evaluator_rule=rule).signals
     assert_same_law(getattr(ours, rule)(axis=0), getattr(signals, rule)(axis=0))
 
@@ -225,7 +247,7 @@ def test_tests_are_drawn_as_the_twin_draws_them(setting):
     p, rng = parameters(**setting), np.random.default_rng(0)
     replicates = range(60 * EFFORT)
     ours = pd.DataFrame([features(drawn_test(each, **setting)) for each in replicates])
-    theirs = pd.DataFrame([features(twin.draw_activation(p, rng)) for _ in replicates])
+    theirs = pd.DataFrame([features(twin_world.draw_activation(p, rng)) for _ in replicates])
     for feature in ours:
         assert_same_mean(ours[feature], theirs[feature], feature)
 
@@ -266,14 +288,6 @@ def test_the_network_is_a_symmetric_random_graph_with_normal_weights():
 def test_a_network_can_be_complete():
     network = {"interaction_strength": 1, "beliefs": 60, "interaction_links": 59}
     assert first(**network).links.count_nonzero() == 60 * 59
-
-
-def families(replicate=0, **setting):
-    """The first generation's snapshot, and each child's parent and beliefs."""
-    parents, children = snapshots(replicate, generations=2, **setting)
-    held, founders = models_of(children)
-    order = np.argsort(parents.founders)
-    return parents, order[np.searchsorted(parents.founders, founders, sorter=order)], held
 
 
 @pytest.mark.parametrize("mutation_rate", [0, 0.3])

@@ -9,6 +9,8 @@ from scipy import sparse
 
 import evocore
 import twin
+from evocore.engine.cells import asked_of, work_out
+from evocore.experiment.design import Cells
 from twin_checks import EFFORT, assert_close, first, held_matrix, replay
 
 SMALL = {
@@ -34,7 +36,12 @@ EXTENSIONS = {
     "adversary": {"mutation_rate": 0.1, "adversary_candidates": 4, "adversary_lambda": 0.7},
     "heavy tails": {"noise_df": 2.1},
     "correction": {"test_update_every": 2, "test_correction": 0.4},
+    "best of n": {"selection": "best_of", "best_of": 3},
+    "leaderboard": {"selection": "top", "top_share": 0.3},
+    "merging": {"merge_rate": 0.4},
+    "entry": {"entry_rate": 0.15},
 }
+MEASURED = {"holdout": True, "explain": True}
 CHANGING = {"test_update_every": 3, "test_retire": "redundant", "improve_every": 2}
 
 either_mode = pytest.mark.parametrize("mutation_rate", [0, 0.05])
@@ -102,7 +109,15 @@ def test_the_improving_evaluator(rho, rate, target, mutation_rate):
 @either_mode
 @pytest.mark.parametrize("extension", EXTENSIONS)
 def test_each_extension(extension, mutation_rate, context):
-    replay(**SMALL | {"mutation_rate": mutation_rate} | context | EXTENSIONS[extension])
+    setting = SMALL | {"mutation_rate": mutation_rate} | context | EXTENSIONS[extension]
+    replay(**setting | (MEASURED if context is CHANGING else {}))
+
+
+@pytest.mark.parametrize("rule", ["sure catastrophes", "best of n", "leaderboard"])
+@pytest.mark.parametrize("births", [{}, {"merge_rate": 1}, {"entry_rate": 1}], ids=str)
+def test_the_causes_of_change_when_strikes_are_sure(rule, births):
+    strikes = EXTENSIONS["sure catastrophes"] | {"catastrophe_threshold": 1}
+    replay(**SMALL | MEASURED | strikes | EXTENSIONS[rule] | births)
 
 
 @st.composite
@@ -125,13 +140,15 @@ def settings_of_the_model(draw):
         "beta": pick(3, 0, 100),
         "rho": pick(0.4, -0.7),
         "mutation_rate": pick(0, 0.01, 0.2, 1),
+        "holdout": pick(True, False),
+        "explain": pick(True, False),
     }
     if draw(st.booleans()):
         setting |= {"improve_every": pick(1, 3), "improve_rate": pick(0.05, 0.5)}
     if draw(st.booleans()):
         setting |= {"test_update_every": pick(1, 4), "test_target": pick(*TARGETS)}
         setting |= {"test_retire": pick(*RETIREMENTS)}
-    for extension in draw(st.lists(st.sampled_from(list(EXTENSIONS)), max_size=6, unique=True)):
+    for extension in draw(st.lists(st.sampled_from(list(EXTENSIONS)), max_size=8, unique=True)):
         setting |= EXTENSIONS[extension]
     return setting
 
@@ -212,6 +229,26 @@ def test_edges(edge, mutation_rate, context):
     replay(every=4, **SMALL | {"mutation_rate": mutation_rate} | context | EDGES[edge])
 
 
+@pytest.mark.parametrize("edge", EDGES)
+def test_edges_with_ranks_merging_and_entry(edge):
+    rule = EXTENSIONS["best of n" if list(EDGES).index(edge) % 2 else "leaderboard"]
+    births = {"merge_rate": 0.5, "entry_rate": 0.1, "mutation_rate": 0.02, "generations": 5}
+    replay(every=4, **SMALL | MEASURED | CHANGING | rule | births | EDGES[edge])
+
+
+@pytest.mark.parametrize("extension", [{}, {"preset": "level2", "loss_rate": 0.01}], ids=str)
+def test_counts_too_large_to_share_a_trait(extension):
+    sizes = {"beliefs": 3000, "beliefs_per_model": 20, "population": 256, "generations": 3}
+    growing = {"gain_rate": 0.2, "max_beliefs_per_model": 3000, "coverage": 0.6, "merge_rate": 0.3}
+    setting = SMALL | MEASURED | sizes | growing | {"test_update_every": 2} | extension
+    experiment = evocore.plan("run", **setting)
+    assert not work_out(Cells(experiment.cells(range(1)) | asked_of(experiment))).packs_counts
+    result = replay(**setting)
+    pd.testing.assert_frame_equal(
+        evocore.run(**setting, runs=1, diagnostics=True, trajectories=False).runs, result.runs
+    )
+
+
 @pytest.mark.parametrize("held", [150, 400, 1900])
 def test_few_visible_beliefs_in_a_large_genome_are_scored_precisely(held):
     # No averaging hides the rounding of any one signal here.
@@ -237,6 +274,8 @@ LARGE = {
 @pytest.mark.parametrize("size", LARGE)
 def test_wide_indices(size, activation):
     brief = {"population": 4, "generations": 3, "mutation_rate": 0.003, "density": 0.5}
+    if activation == "sparse":
+        brief |= MEASURED | {"merge_rate": 0.5, "entry_rate": 0.2}
     replay(every=2, **SMALL | brief | LARGE[size], activation=activation)
 
 
@@ -248,9 +287,10 @@ def test_wide_indices(size, activation):
         {"mutation_rate": 0.05, "activation": "similarity", "test_target": "harmful"}
         | CHANGING
         | {"test_retire": "uninformative"},
-        {key: value for each in EXTENSIONS.values() for key, value in each.items()},
+        {key: value for each in EXTENSIONS.values() for key, value in each.items()} | MEASURED,
+        {"merge_rate": 0.3, "explain": True},
     ],
-    ids=["clonal", "mutation", "changing", "every extension"],
+    ids=["clonal", "mutation", "changing", "every extension", "merging"],
 )
 def test_a_population_of_several_blocks(setting):
     replay(every=3, **SMALL | {"population": 4500, "generations": 4} | setting)
