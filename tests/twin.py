@@ -185,12 +185,13 @@ def information(chance):
     return special.xlogy(chance, len(chance) * chance).sum()
 
 
-def headline(p, world, held, weights=None):
-    """The metrics in `HEADLINE`, over weighted models."""
+def headline(world, held, scores, weights=None):
+    """The metrics in `HEADLINE`, over weighted models whose fitness is `scores`."""
     weights = np.ones(len(held)) if weights is None else weights
     share = weights @ held / (weights @ held).sum()
-    mean = np.average(fitness(p, world, held), weights=weights)
-    return np.array([mean, share @ world.value, share @ world.deceptive])
+    return np.array(
+        [np.average(scores, weights=weights), share @ world.value, share @ world.deceptive]
+    )
 
 
 def merge(one, other, rng):
@@ -247,14 +248,16 @@ def run(p, rng, holdout=False, explain=False):
             fixation = generation - 1
         if generation == p.generations:
             break
-        chance = chances(p, fitness(p, world, held) - p.catastrophe_penalty * struck)
+        scores = fitness(p, world, held)
+        chance = chances(p, scores - p.catastrophe_penalty * struck)
         parents = rng.choice(p.population, p.population, p=chance)
         children, enters = breed(p, world, held, parents, chance, rng)
         changed = change_world(p, world, children, generation)
         if explain:
-            steps = [(world, held), (world, held, chance), (world, held[parents])]
-            steps += [(world, children), (changed, children)]
-            causes += np.diff([headline(p, *step) for step in steps], axis=0)
+            drawn = np.bincount(parents, minlength=p.population)
+            rows = [headline(world, held, scores, weights) for weights in (None, chance, drawn)]
+            rows += [headline(w, children, fitness(p, w, children)) for w in (world, changed)]
+            causes += np.diff(rows, axis=0)
             nats += information(chance)
         founders = np.where(enters, founders.max() + enters.cumsum(), founders[parents])
         world, held = changed, children

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter, namedtuple
+from functools import partial
 
 import numpy as np
 import pytest
@@ -21,8 +22,8 @@ LIMIT = stats.norm.isf(RARE / 2)
 UPDATES = ("test_update_every", "test_target", "test_retire", "test_correction")
 EXPLAINED = {"selection_information"}.union(*twin.CAUSES)
 
-Generation = namedtuple("Generation", "world held founders scores row")
-"""`scores` and `row` are the engine's."""
+Generation = namedtuple("Generation", "world held founders exact scores row")
+"""`exact` is the twin's fitness of each model. `scores` and `row` are the engine's."""
 
 
 def parameters(**setting):
@@ -95,7 +96,9 @@ def replay(every=1, **setting):
         assert snapshot.generation == row["generation"] == generation
         held, founders = models_of(snapshot)
         world = twin.change_world(p, world, held, generation)
-        now = Generation(world, held, founders, snapshot.fitness.repeat(snapshot.counts), row)
+        exact = twin.fitness(p, world, held) if setting.get("explain") else None
+        scores = snapshot.fitness.repeat(snapshot.counts)
+        now = Generation(world, held, founders, exact, scores, row)
         if setting.get("explain"):
             _check_causes(p, last, now)
         if np.isnan(fixation) and len(set(founders)) == 1:
@@ -135,21 +138,19 @@ def _check_descent(p, last, now, seen):
         assert np.all(now.held[~new] >= last.held.all(axis=0))
     else:
         ancestors = dict(zip(last.founders, last.held, strict=True))
-        assert np.array_equal(
-            now.held[~new].ravel(), np.ravel([*map(ancestors.get, now.founders[~new])])
-        )
+        inherited = [ancestors[founder] for founder in now.founders[~new]]
+        assert np.array_equal(now.held[~new].ravel(), np.ravel(inherited))
 
 
 def _chances(p, parents):
     """From the engine's own scores, since ranks and a large β magnify their rounding. None if
     they depend on whom a catastrophe struck."""
-    world, held, scores = parents.world, parents.held, parents.scores
+    world, held, _, exact, scores, _ = parents
     penalty = p.catastrophe_penalty * twin.strike_chance(p, world, held)
     if not set(penalty) <= {0, p.catastrophe_penalty}:
         return None
     tie = twin.TIE * (np.ptp(world.signals) + abs(p.interaction_strength))
     if p.selection != "softmax":
-        exact = twin.fitness(p, world, held)
         order = np.argsort(exact)
         tied = np.diff(exact[order]) <= tie / 100
         assert np.all(abs(np.diff(scores[order]))[tied] <= tie), "rounding breaks a tie"
@@ -163,20 +164,25 @@ def _check_causes(p, last, now):
         return
     booked = {name: now.row[name] - last.row[name] for name in EXPLAINED}
     found = np.cumsum([[booked[name] for name in names] for names in twin.CAUSES], axis=0)
-    start, children = (twin.headline(p, last.world, each.held) for each in (last, now))
-    rows = {"variation": children, "test": twin.headline(p, now.world, now.held)}
+    over_parents = partial(twin.headline, last.world, last.held, last.exact)
+    before = now.exact if now.world is last.world else twin.fitness(p, last.world, now.held)
+    rows = {
+        "variation": twin.headline(last.world, now.held, before),
+        "test": twin.headline(now.world, now.held, now.exact),
+    }
     if (chance := _chances(p, last)) is not None:
-        rows["selection"] = twin.headline(p, last.world, last.held, chance)
+        rows["selection"] = over_parents(chance)
         assert_close(booked["selection_information"], twin.information(chance), "information")
     if not p.entry_rate and len(set(last.founders)) == p.population:
         offspring = Counter(now.founders)
-        drawn = np.array([offspring[founder] for founder in last.founders])
-        rows["drift"] = twin.headline(p, last.world, last.held, drawn)
+        rows["drift"] = over_parents(np.array([offspring[founder] for founder in last.founders]))
     if not (p.mutation_rate or p.loss_rate or p.gain_rate or p.merge_rate or p.entry_rate):
-        rows["drift"] = children
+        rows["drift"] = rows["variation"]
     for cause, change in zip(("selection", "drift", "variation", "test"), found, strict=True):
         if cause in rows:
-            assert_close(start + change, rows[cause], f"{cause}, in {now.row['generation']}")
+            assert_close(
+                over_parents() + change, rows[cause], f"{cause}, in {now.row['generation']}"
+            )
 
 
 def _check_generation(p, world, snapshot):

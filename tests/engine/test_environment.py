@@ -177,8 +177,11 @@ for more in (
     {},
     dict(mutation_rate=0.1, test_update_every=2, test_retire="redundant", diagnostics=True),
     dict(activation="similarity", loss_rate=0.1, interaction_strength=0.3, interaction_links=9),
-    dict(mutation_rate=0.1, gain_rate=0.1, activation="correlated"),
-    dict(preset="level4-combined", generations=22, catastrophe_penalty=1, noise_df=4),
+    dict(mutation_rate=0.1, gain_rate=0.1, activation="correlated", merge_rate=0.4, holdout=True),
+    dict(preset="level4-combined", generations=22, catastrophe_penalty=1, noise_df=4, runs=1),
+    dict(selection="best_of", merge_rate=0.4, entry_rate=0.2, explain=True, runs=1),
+    dict(selection="top", catastrophe_penalty=1, population=30, explain=True, runs=1),
+    dict(merge_rate=1, beliefs=90, beliefs_per_model=65, population=4, generations=2, runs=1),
     dict(mutation_rate=0.3, adversary_candidates=3, evaluators=2, evaluator_rule="min"),
 ):
     print(evocore.run(**small | more).trajectories.to_numpy(float).tolist())

@@ -40,12 +40,21 @@ EVERYTHING = {
     "adversary_candidates": 3,
     "noise_df": 4,
 }
+PRACTICE = {
+    "selection": "best_of",
+    "merge_rate": 0.3,
+    "entry_rate": 0.1,
+    "holdout": True,
+    "explain": True,
+}
 SETTINGS = {
     "clonal": {},
     "mutation": {"mutation_rate": 0.03},
     "similarity": {"mutation_rate": 0.03, "activation": "similarity"},
     "changing": {"test_update_every": 4, "test_correction": 0.5, "improve_every": 3},
     "everything": EVERYTHING,
+    "practice": EVERYTHING | PRACTICE,
+    "leaderboard": {"selection": "top", "top_share": 0.4, "holdout": True},
 }
 each_setting = pytest.mark.parametrize("setting", SETTINGS.values(), ids=SETTINGS)
 
@@ -108,6 +117,9 @@ AXES = {
     "gain_rate": [0, 0.3],
     "catastrophe_penalty": [0.1, 2],
     "noise_df": [3, np.inf, 6],
+    "selection": ["top", "softmax", "best_of"],
+    "merge_rate": [0.5, 0, 1],
+    "entry_rate": [0.2, 0, 1],
 }
 SWITCHED_AXES = {
     "test_target": ["deceptive", "common", "harmful", "uncovered"],
@@ -135,6 +147,10 @@ NEIGHBOURS = [
     ({"activation": "similarity"}, "activation_noise"),
     ({"activation": "correlated"}, "question_correlation"),
     *(({}, axis) for axis in ("mu_v", "mu_a", "sigma_v", "sigma_a")),
+    ({"selection": "best_of", "explain": True}, "best_of"),
+    ({"selection": "top", "holdout": True}, "top_share"),
+    *(({"holdout": True}, axis) for axis in ("coverage", "mu_a", "mu_v", "test_update_every")),
+    *(({"explain": True}, axis) for axis in ("generations", "selection", "improve_every")),
 ]
 
 
@@ -149,7 +165,9 @@ def test_every_parameter_of_a_drawn_world_is_tried_in_neighbouring_cells():
     ids=lambda each: each if isinstance(each, str) else each.get("preset", "plain"),
 )
 def test_neighbouring_cells_share_only_what_is_the_same(setting, axis):
-    levels = (AXES | SWITCHED_AXES | {"embedding_dim": [2, 9]}).get(axis, [0.1, 0.9])
+    levels = (AXES | SWITCHED_AXES | {"embedding_dim": [2, 9], "best_of": [2, 9]}).get(
+        axis, [0.1, 0.9]
+    )
     base = SMALL | setting | {"runs": 2}
     base |= {"interaction_links": 10} if axis == "interaction_strength" else {}
     assert_cells_match_runs(base, {axis: levels})
@@ -160,6 +178,23 @@ def test_neighbouring_cells_share_only_what_is_the_same(setting, axis):
 def test_a_test_is_not_shared_with_a_cell_that_lays_it_out_otherwise(mutation_rate):
     setting = {"rho": 1, "test_update_every": 1, "density": 0.7, "mutation_rate": mutation_rate}
     assert_cells_match_runs(setting | {"runs": 2, "threads": 1}, {"generations": [10, 100]})
+
+
+def test_founders_that_are_used_again_are_scored_right_on_the_held_out_test():
+    """The pool's most extreme value decides how sums are packed, and rarely survives a run."""
+    setting = {"beliefs_per_model": 63, "sigma_a": 0.6, "sigma_v": 1.1, "holdout": True}
+    assert_cells_match_runs(
+        setting | {"population": 20, "runs": 12, "threads": 1}, {"beta": [5, 20]}
+    )
+
+
+@pytest.mark.parametrize("setting", [{}, {"mutation_rate": 0.03}, PRACTICE], ids=str)
+def test_equal_points_of_a_list_each_get_their_rows(setting):
+    swept = evocore.sweep(**SMALL | setting, design={"rho": [0.2, 0.7, 0.2]}, trajectories=True)
+    for name in ("runs", "trajectories"):
+        rows, alone = getattr(swept, name), getattr(evocore.run(**SMALL | setting, rho=0.2), name)
+        assert_same_rows(rows[: len(alone)], alone)
+        assert_same_rows(rows[-len(alone) :], alone)
 
 
 @each_setting
@@ -177,6 +212,18 @@ def test_recording_changes_nothing(setting):
     assert_same_rows(evocore.run(**setting, diagnostics=True).trajectories, full.trajectories)
     kept = full.trajectories.query("generation % 7 == 0 or generation == 40")
     assert_same_rows(evocore.run(**setting, record_every=7).trajectories, kept)
+
+
+@each_setting
+@pytest.mark.parametrize("trajectories", [True, False])
+def test_the_held_out_test_and_the_causes_change_no_other_column(setting, trajectories):
+    # Past 256 generations, inherited sums are rebuilt.
+    setting = SMALL | setting | {"generations": 260, "runs": 2, "trajectories": trajectories}
+    both = evocore.run(**setting | {"holdout": True, "explain": True})
+    for holdout, explain in ((False, False), (True, False), (False, True)):
+        fewer = evocore.run(**setting | {"holdout": holdout, "explain": explain})
+        for name in ("runs", "trajectories")[: 1 + trajectories]:
+            assert_same_rows(getattr(both, name), getattr(fewer, name))
 
 
 @each_setting
@@ -242,6 +289,8 @@ def test_an_intervention_that_does_nothing_changes_nothing(inert, mutation_rate)
         ("adversary_candidates", [1, 3]),
         ("noise_df", [np.inf, 3]),
         ("test_update_every", [0, 3]),
+        ("merge_rate", [0, 0.3]),
+        ("entry_rate", [0, 0.3]),
     ],
 )
 def test_an_extension_that_is_off_changes_nothing_beside_a_cell_where_it_is_on(key, levels):
@@ -249,7 +298,9 @@ def test_an_extension_that_is_off_changes_nothing_beside_a_cell_where_it_is_on(k
 
 
 @pytest.mark.parametrize("mutation_rate", [0, 0.01])
-@pytest.mark.parametrize("rate", ["loss_rate", "gain_rate", "catastrophe_penalty"])
+@pytest.mark.parametrize(
+    "rate", ["loss_rate", "gain_rate", "catastrophe_penalty", "merge_rate", "entry_rate"]
+)
 def test_a_mechanism_that_never_fires_changes_nothing(rate, mutation_rate):
     runs = evocore.sweep(runs=20, mutation_rate=mutation_rate, **{rate: [0, 1e-15]}).runs
     off, on = (cell.drop(columns=rate).reset_index(drop=True) for _, cell in runs.groupby(rate))
@@ -278,8 +329,11 @@ def test_selection_is_the_same_at_every_rho_while_values_are_not():
         {"population": 9000, "generations": 8, "mutation_rate": 0.02, "test_update_every": 3},
         {"population": 2000, "generations": 3, "mutation_rate": 0.1, "adversary_candidates": 100},
         {"population": 3000, "generations": 2, "rho": [0, 0.5, 1], "runs": 6, "beliefs": 50_000},
+        PRACTICE
+        | {"population": 5000, "generations": 6, "mutation_rate": 0.01, "test_update_every": 2}
+        | {"catastrophe_penalty": 1, "trajectories": True, "beliefs": 20_000, "runs": 2},
     ],
-    ids=["mutation", "adversary", "shared"],
+    ids=["mutation", "adversary", "shared", "practice"],
 )
 def test_a_run_that_is_halted_anywhere_goes_on_to_the_same_rows(setting, threads, monkeypatch):
     experiment = evocore.plan("sweep", **{"runs": 1} | setting)
@@ -300,4 +354,8 @@ def test_a_run_that_is_halted_anywhere_goes_on_to_the_same_rows(setting, threads
             state, simulation = simulation.state(), Simulation(experiment, batch, threads)
             simulation.restore(state)
     found = pd.DataFrame(simulation.output()["runs"])[list(experiment.metrics)]
-    assert_same_rows(evocore.execute(experiment).runs.astype(found.dtypes), found)
+    expected = evocore.execute(experiment)
+    assert_same_rows(expected.runs.astype(found.dtypes), found)
+    if "trajectories" in setting:
+        found = pd.DataFrame(simulation.output()["trajectories"]).drop(columns="cell")
+        assert_same_rows(expected.trajectories.astype(found.dtypes), found)
