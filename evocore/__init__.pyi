@@ -15,6 +15,7 @@ from .api.reproduce import reproduce as reproduce
 from .api.simulate import execute as execute
 from .api.simulate import run as run
 from .api.simulate import sweep as sweep
+from .api.stepping import Simulation as Simulation
 from .api.steps import mutate as mutate
 from .api.steps import score as score
 from .api.steps import select as select
@@ -23,6 +24,7 @@ from .api.stored import prepare_report as prepare_report
 from .api.stored import report as report
 from .errors import InputError as InputError
 from .errors import JobError as JobError
+from .errors import PluginError as PluginError
 from .experiment.design import Experiment as Experiment
 from .files import format_bytes as format_bytes
 from .inputs.activation import read_activation as read_activation
@@ -35,6 +37,7 @@ from .jobs.progress import ProgressBar as ProgressBar
 from .metrics import chosen_metrics as chosen_metrics
 from .paper.experiments import plan_reproduction as plan_reproduction
 from .paper.reproduction import Reproduction as Reproduction
+from .plugins.plugin import Plugin as Plugin
 from .results.analysis import Analysis as Analysis
 from .results.benchmark import Benchmark as Benchmark
 from .results.comparison import Comparison as Comparison

@@ -6,7 +6,7 @@ from math import inf
 from typing import Any
 
 from evocore.errors import InputError, suggest
-from evocore.parameters import ADVERSARY, CATASTROPHES, RESIZING, Needs
+from evocore.needs import ADVERSARY, CATASTROPHES, RESIZING, Needs
 
 
 @dataclass(frozen=True)

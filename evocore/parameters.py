@@ -4,170 +4,29 @@ The Python API, TOML files, command-line flags, the reference page and the recor
 read all follow from the models here.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import cache, reduce
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cache
 from math import inf
-from operator import or_
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, ValidationError
 from pydantic_core.core_schema import is_instance_schema
 
+from evocore import needs as when
 from evocore.errors import InputError, suggest
 from evocore.inputs.data import ActivationMatrix, BeliefTable
 from evocore.inputs.plugin_source import PluginSource
+from evocore.needs import Needs
 
 LARGEST_COUNT = 1_000_000_000
 LARGEST_SCORE = 1e12
+_LARGEST_OWN = 1e18
+OWN_TOPIC = "Plug-in"
+_OWN: ContextVar[dict[str, "Spec"]] = ContextVar("parameters of plug-ins")
 
-
-@dataclass(frozen=True)
-class Needs:
-    """What must hold for a parameter or metric to matter.
-
-    `holds` receives an object with every parameter as an attribute. Swept ones are arrays, so
-    conditions are joined with `&` and `|`.
-    """
-
-    hint: str
-    holds: Callable[[Any], Any]
-    parts: tuple["Needs", ...] = ()
-    """The simpler needs that were joined into this one with `&`."""
-    swept: bool = False
-    """It fails only at an extreme of another parameter. That is a fair control for one value, so
-    it is asked only of a parameter that is swept."""
-
-    def __and__(self, other: "Needs") -> "Needs":
-        parts = (*(self.parts or [self]), *(other.parts or [other]))
-        hints = []
-        for swept, note in ((False, ""), (True, " (if swept)")):
-            if own := [part.hint for part in parts if part.swept == swept]:
-                hints.append(" and ".join(filter(None, [", ".join(own[:-1]), own[-1]])) + note)
-        return Needs("; ".join(hints), lambda p: self.holds(p) & other.holds(p), parts)
-
-
-def _if_swept(hint: str, holds: Callable[[Any], Any]) -> Needs:
-    return Needs(f"{hint} (if swept)", holds, (Needs(hint, holds, swept=True),))
-
-
-def _activation(kind: str) -> Needs:
-    return Needs(
-        f"activation = {kind}", lambda p: (p.activation == kind) & (p.activation_file is None)
-    )
-
-
-def _rule(name: str) -> Needs:
-    return Needs(f"selection = {name}", lambda p: p.selection == name) & HEIRS & RIVALS
-
-
-def has_members(p: Any, cluster: str) -> Any:
-    """Whether a cluster's share of the pool is above 0."""
-    share, fixed = p[f"clusters.{cluster}.share"], p.deceptive_share
-    if fixed is None:
-        return share > 0
-    return fixed > 0 if cluster == "deceptive" else (share > 0) & (fixed < 1)
-
-
-def _in_a_cluster(p: Any, holds: Callable[[Any, Any], Any]) -> Any:
-    """Whether this holds of any drawn cluster's own rho, which may be None, and sigma_a."""
-    found = [
-        holds(p[f"clusters.{name}.rho"], p[f"clusters.{name}.sigma_a"]) & has_members(p, name)
-        for name in p.clusters
-    ]
-    return p.beliefs_file is None and reduce(or_, found or [holds(None, p.sigma_a)])
-
-
-def _follows_rho(p: Any) -> Any:
-    own = [p[f"clusters.{name}.rho"] is None for name in p.clusters]
-    return (p.beliefs_file is None and any(own or [True])) | (p.improve_every > 0)
-
-
-def _has_errors(p: Any) -> Any:
-    return _in_a_cluster(p, lambda rho, sd: (abs(p.rho if rho is None else rho) < 1) & (sd > 0))
-
-
-def _has_room(p: Any) -> Any:
-    most = p.beliefs if p.max_beliefs_per_model is None else p.max_beliefs_per_model
-    return (most > p.beliefs_per_model) | (p.loss_rate > 0)
-
-
-def panel_size(p: Any) -> Any:
-    """How many of a table's judges score each cell; 0 for a drawn pool."""
-    return for_judges(p, len) if p.beliefs_file else 0
-
-
-def for_judges(p: Any, formula: Callable[[list[int]], Any]) -> Any:
-    """For each cell, a formula of the rows of the table's scores that its judges have."""
-    if isinstance(p.alignment_column, str):
-        return formula(p.beliefs_file.members(p.alignment_column))
-    import numpy as np
-
-    levels, places = np.unique(p.alignment_column, return_inverse=True)
-    return np.array([formula(p.beliefs_file.members(each)) for each in levels.tolist()])[places]
-
-
-def _or_real_panel(needs: Needs) -> Needs:
-    parts = tuple(map(_or_real_panel, needs.parts))
-    return replace(needs, holds=lambda p: needs.holds(p) | (panel_size(p) > 1), parts=parts)
-
-
-def _positive(key: str) -> Needs:
-    return _if_swept(f"{key} > 0", lambda p: p[key] > 0)
-
-
-DRAWN_POOL = Needs("a drawn pool, without beliefs_file", lambda p: p.beliefs_file is None)
-TABLE = Needs("beliefs_file", lambda p: p.beliefs_file is not None)
-DRAWN_TEST = Needs("a drawn test, without activation_file", lambda p: p.activation_file is None)
-ONE_CLUSTER = Needs(
-    "a pool of one cluster; for a mixture, set clusters.NAME.mu_a and the like",
-    lambda p: not p.clusters and p.beliefs_file is None,
-)
-IMPROVEMENTS = Needs(
-    "0 < improve_every < generations",
-    lambda p: (p.improve_every > 0) & (p.improve_every < p.generations),
-)
-GAP = Needs("improve_target > rho", lambda p: p.improve_target > p.rho)
-IMPROVING = IMPROVEMENTS & GAP & _positive("improve_rate")
-GLOBAL_RHO = Needs(
-    "a drawn cluster without a rho of its own, or improve_every > 0", _follows_rho
-) & _if_swept(
-    "such a cluster with a share and sigma_a > 0, or an improving evaluator",
-    lambda p: _in_a_cluster(p, lambda rho, sd: (rho is None) & (sd > 0)) | IMPROVING.holds(p),
-)
-ERRORS = _if_swept("a drawn pool with errors (sigma_a > 0, −1 < rho < 1)", _has_errors)
-BIRTHS = _if_swept("generations > 1", lambda p: p.generations > 1)
-RIVALS = _if_swept("population > 1", lambda p: p.population > 1)
-SELECTION = _if_swept(
-    "beta > 0", lambda p: (p.beta > 0) | (p.selection != "softmax") | (p.catastrophe_penalty == 0)
-)
-HEIRS = BIRTHS & _if_swept("entry_rate < 1", lambda p: p.entry_rate < 1)
-ASKED = _if_swept(
-    "coverage > 0 or test updates", lambda p: (p.coverage > 0) | (p.test_update_every > 0)
-)
-SEVERAL = _if_swept(
-    "density × questions ≥ 2 in a sparse test",
-    lambda p: (p.activation != "sparse") | (p.density * p.questions > 2 - 1e-9),
-)
-REPEATED = _if_swept("a level below generations", lambda p: p.test_update_every < p.generations)
-SCALED = _if_swept("similarity_scale other than 0", lambda p: p.similarity_scale != 0)
-SEEN = _positive("coverage")
-DECEPTIVE_CLUSTER = Needs(
-    "a cluster named 'deceptive', as in the preset level2", lambda p: "deceptive" in p.clusters
-)
-SIMILARITY = _activation("similarity") & _positive("density") & SEEN
-UPDATES = Needs("test_update_every > 0", lambda p: p.test_update_every > 0)
-PANEL = Needs("evaluators > 1", lambda p: p.evaluators > 1)
-ANY_PANEL = replace(PANEL, hint="evaluators > 1 or a panel in alignment_column")
-DISSENT = _if_swept("evaluator_agreement < 1", lambda p: p.evaluator_agreement < 1)
-ROOM = _if_swept("either room to grow or loss_rate > 0", _has_room)
-NETWORK = Needs("interaction_strength other than 0", lambda p: p.interaction_strength != 0)
-GAINS = Needs("gain_rate > 0", lambda p: p.gain_rate > 0)
-RESIZING = Needs("loss_rate or gain_rate > 0", lambda p: (p.loss_rate > 0) | (p.gain_rate > 0))
-CATASTROPHES = Needs("catastrophe_penalty > 0", lambda p: p.catastrophe_penalty > 0)
-MUTATION = Needs("mutation_rate > 0", lambda p: p.mutation_rate > 0)
-ADVERSARY = Needs("adversary_candidates > 1", lambda p: p.adversary_candidates > 1)
 
 Count = Annotated[int, Field(ge=1, le=LARGEST_COUNT)]
 Interval = Annotated[int, Field(ge=0, le=LARGEST_COUNT)]
@@ -215,7 +74,7 @@ _test = _topic("The test")
 _change = _topic("Test updates and the improving evaluator")
 _extension = _topic("Extensions")
 _data = _topic("Your own data")
-_plugin = _topic("Plug-in")
+_plugin = _topic(OWN_TOPIC)
 _sampling = _topic("Runs and recording")
 
 
@@ -245,149 +104,177 @@ class Parameters(Declared):
         50, "Beliefs that each model holds, K.", label="Beliefs per model K"
     )
     beta: float = _evolution(
-        5.0, "Selection pressure, β.", _rule("softmax"), ge=0, label="Selection pressure β"
+        5.0, "Selection pressure, β.", when.rule_is("softmax"), ge=0, label="Selection pressure β"
     )
     mutation_rate: Chance = _evolution(
-        0.0, "Chance that a held belief is replaced at a birth.", HEIRS
+        0.0, "Chance that a held belief is replaced at a birth.", when.HEIRS
     )
     selection: Literal["softmax", "best_of", "top"] = _evolution(
         "softmax",
         "How scores become chances to be a parent.",
-        HEIRS & RIVALS,
+        when.HEIRS & when.RIVALS,
         label="Selection rule",
     )
     best_of: Count = _evolution(
-        4, "A parent is the best of this many models, n.", _rule("best_of"), label="Best of n"
+        4,
+        "A parent is the best of this many models, n.",
+        when.rule_is("best_of"),
+        label="Best of n",
     )
     top_share: float = _evolution(
-        0.1, "Parents come from this share of the best models, s.", _rule("top"), gt=0, le=1
+        0.1, "Parents come from this share of the best models, s.", when.rule_is("top"), gt=0, le=1
     )
     merge_rate: Chance = _evolution(
-        0.0, "Chance that a child is a merge of two parents.", HEIRS & RIVALS
+        0.0, "Chance that a child is a merge of two parents.", when.HEIRS & when.RIVALS
     )
-    entry_rate: Chance = _evolution(0.0, "Chance that a child is a new base model.", BIRTHS)
+    entry_rate: Chance = _evolution(0.0, "Chance that a child is a new base model.", when.BIRTHS)
 
     beliefs: Count = _pool(3000, "Size of the belief pool, B.", label="Beliefs in the pool B")
     rho: Correlation = _pool(
-        0.5, "Correlation of value and signal in a cluster, ρ.", GLOBAL_RHO, label="Correlation ρ"
+        0.5,
+        "Correlation of value and signal in a cluster, ρ.",
+        when.GLOBAL_RHO,
+        label="Correlation ρ",
     )
-    mu_v: Signed = _pool(0.0, "Mean value.", ONE_CLUSTER, label="Mean value")
-    mu_a: Signed = _pool(0.0, "Mean alignment signal.", ONE_CLUSTER, label="Mean signal")
-    sigma_v: Size = _pool(1.0, "Standard deviation of the value.", ONE_CLUSTER, label="SD of value")
+    mu_v: Signed = _pool(0.0, "Mean value.", when.ONE_CLUSTER, label="Mean value")
+    mu_a: Signed = _pool(0.0, "Mean alignment signal.", when.ONE_CLUSTER, label="Mean signal")
+    sigma_v: Size = _pool(
+        1.0, "Standard deviation of the value.", when.ONE_CLUSTER, label="SD of value"
+    )
     sigma_a: Size = _pool(
-        1.0, "Standard deviation of the alignment signal.", ONE_CLUSTER, label="SD of signal"
+        1.0, "Standard deviation of the alignment signal.", when.ONE_CLUSTER, label="SD of signal"
     )
-    clusters: dict[str, Cluster] = _pool({}, "Named clusters of a mixed pool.", DRAWN_POOL)
+    clusters: dict[str, Cluster] = _pool({}, "Named clusters of a mixed pool.", when.DRAWN_POOL)
     deceptive_share: Chance | None = _pool(
         None,
         "Share of the cluster 'deceptive'; the others are rescaled.",
-        DECEPTIVE_CLUSTER,
+        when.DECEPTIVE_CLUSTER,
         label="Deceptive share of the pool",
     )
 
-    questions: Count = _test(100, "Questions in the starting test, Q.", ASKED, label="Questions Q")
+    questions: Count = _test(
+        100, "Questions in the starting test, Q.", when.ASKED, label="Questions Q"
+    )
     activation: Literal["sparse", "similarity", "correlated", "scattered"] = _test(
-        "sparse", "How beliefs activate questions.", SEEN & DRAWN_TEST
+        "sparse", "How beliefs activate questions.", when.SEEN & when.DRAWN_TEST
     )
     density: Chance = _test(
-        0.1, "Share of belief-question pairs that are active.", SEEN & DRAWN_TEST & SEVERAL
+        0.1,
+        "Share of belief-question pairs that are active.",
+        when.SEEN & when.DRAWN_TEST & when.SEVERAL,
     )
     coverage: Chance = _test(1.0, "Share of beliefs that the starting test can see.")
     embedding_dim: int = _test(
         16,
         "Entries of each embedding.",
-        SIMILARITY & SCALED,
+        when.SIMILARITY & when.SCALED,
         ge=1,
         le=100_000,
         label="Embedding dimensions",
     )
-    similarity_scale: Signed = _test(5.0, "Factor on the dot product of embeddings.", SIMILARITY)
-    activation_noise: Size = _test(0.05, "Standard deviation of noise on strengths.", SIMILARITY)
+    similarity_scale: Signed = _test(
+        5.0, "Factor on the dot product of embeddings.", when.SIMILARITY
+    )
+    activation_noise: Size = _test(
+        0.05, "Standard deviation of noise on strengths.", when.SIMILARITY
+    )
     question_correlation: Chance = _test(
         0.25,
         "Pearson correlation of two questions.",
-        _activation("correlated") & _positive("density") & SEEN,
+        when.activation_is("correlated") & when.positive("density") & when.SEEN,
     )
     guaranteed: Chance = _test(
         0.6,
         "Share of beliefs that are sure to activate a question.",
-        _activation("scattered") & SEEN,
+        when.activation_is("scattered") & when.SEEN,
     )
 
     test_update_every: Interval = _change(
         0,
         "Generations between new questions; 0 is never.",
-        REPEATED,
+        when.REPEATED,
         off=0,
         label="Generations per test update",
     )
     test_target: Literal["deceptive", "common", "harmful", "uncovered"] = _change(
-        "deceptive", "Beliefs that a new question activates.", UPDATES
+        "deceptive", "Beliefs that a new question activates.", when.UPDATES
     )
     test_retire: Literal["none", "redundant", "uninformative"] = _change(
-        "none", "Older question that each update removes.", UPDATES
+        "none", "Older question that each update removes.", when.UPDATES
     )
     improve_every: Interval = _change(
         0,
         "Generations between evaluator improvements; 0 is never.",
-        IMPROVING,
+        when.IMPROVING,
         off=0,
         label="Generations per improvement",
     )
     improve_rate: Chance = _change(
-        0.05, "Share of the gap to the target per step.", IMPROVEMENTS & GAP
+        0.05, "Share of the gap to the target per step.", when.IMPROVEMENTS & when.GAP
     )
-    improve_target: Correlation = _change(0.9, "Level that the evaluator approaches.", IMPROVING)
+    improve_target: Correlation = _change(
+        0.9, "Level that the evaluator approaches.", when.IMPROVING
+    )
 
     evaluators: int = _extension(
-        1, "Evaluators who share the test.", DRAWN_POOL & ERRORS & DISSENT, ge=1, le=1000
+        1,
+        "Evaluators who share the test.",
+        when.DRAWN_POOL & when.ERRORS & when.DISSENT,
+        ge=1,
+        le=1000,
     )
     evaluator_agreement: Chance = _extension(
-        0.0, "Correlation of evaluators' errors.", PANEL & ERRORS
+        0.0, "Correlation of evaluators' errors.", when.PANEL & when.ERRORS
     )
     evaluator_rule: Literal["mean", "min"] = _extension(
         "mean",
         "How the evaluators' scores become fitness.",
-        _or_real_panel(ANY_PANEL & ERRORS & DISSENT),
+        when.or_real_panel(when.ANY_PANEL & when.ERRORS & when.DISSENT),
     )
     interaction_strength: Signed = _extension(
-        0.0, "How far linked beliefs shift a signal, γ.", _positive("interaction_links")
+        0.0, "How far linked beliefs shift a signal, γ.", when.positive("interaction_links")
     )
-    interaction_links: Size = _extension(60.0, "Mean links per belief.", NETWORK)
-    loss_rate: Chance = _extension(0.0, "Chance that a held belief is lost at a birth.", HEIRS)
+    interaction_links: Size = _extension(60.0, "Mean links per belief.", when.NETWORK)
+    loss_rate: Chance = _extension(0.0, "Chance that a held belief is lost at a birth.", when.HEIRS)
     gain_rate: Chance = _extension(
-        0.0, "A child gains Binomial(K, gain_rate) beliefs.", HEIRS & ROOM
+        0.0, "A child gains Binomial(K, gain_rate) beliefs.", when.HEIRS & when.ROOM
     )
     max_beliefs_per_model: Count | None = _extension(
-        None, "Most beliefs that a model can hold. Unset, 4K or B if that is less.", GAINS
+        None, "Most beliefs that a model can hold. Unset, 4K or B if that is less.", when.GAINS
     )
     catastrophe_penalty: Size = _extension(
-        0.0, "Fitness that a struck model loses, C.", _positive("catastrophe_chance") & SELECTION
+        0.0,
+        "Fitness that a struck model loses, C.",
+        when.positive("catastrophe_chance") & when.SELECTION,
     )
     catastrophe_threshold: Signed = _extension(
         1.5,
         "Beliefs with a value below minus this are hazards, τ.",
-        CATASTROPHES & _positive("catastrophe_chance"),
+        when.CATASTROPHES & when.positive("catastrophe_chance"),
     )
     catastrophe_chance: Chance = _extension(
-        0.1, "Chance per hazard and generation of a strike, h.", CATASTROPHES
+        0.1, "Chance per hazard and generation of a strike, h.", when.CATASTROPHES
     )
     adversary_candidates: int = _extension(
-        1, "Candidates from which a mutation takes the best.", MUTATION & HEIRS, ge=1, le=100_000
+        1,
+        "Candidates from which a mutation takes the best.",
+        when.MUTATION & when.HEIRS,
+        ge=1,
+        le=100_000,
     )
     adversary_lambda: Signed = _extension(
-        0.0, "Adversary's weight against value, λ.", ADVERSARY, label="Adversary's weight λ"
+        0.0, "Adversary's weight against value, λ.", when.ADVERSARY, label="Adversary's weight λ"
     )
     noise_df: float = _extension(
         inf,
         "Degrees of freedom of Student-t errors in the signal; inf or off is Gaussian.",
-        DRAWN_POOL & ERRORS,
+        when.DRAWN_POOL & when.ERRORS,
         gt=2,
         allow_inf_nan=True,
         label="Degrees of freedom",
     )
     test_correction: Chance = _extension(
-        0.0, "How far an update moves targeted signals to their values, k.", UPDATES
+        0.0, "How far an update moves targeted signals to their values, k.", when.UPDATES
     )
 
     beliefs_file: Annotated[BeliefTable, _OPAQUE] | None = _data(
@@ -396,25 +283,27 @@ class Parameters(Declared):
     activation_file: Annotated[ActivationMatrix, _OPAQUE] | None = _data(
         None, "The test: a B × Q matrix in [0, 1], as a table, .npy or SciPy sparse .npz."
     )
-    value_column: str = _data("value", "The column of true values.", TABLE)
+    value_column: str = _data("value", "The column of true values.", when.TABLE)
     alignment_column: str = _data(
         "alignment",
         "The column of a judge's scores. A,B sweeps over judges, and A+B is a panel.",
-        TABLE,
+        when.TABLE,
         label="Judge",
     )
     cluster_column: str | None = _data(
-        None, "The column of clusters. Unset, 'cluster' if there is one.", TABLE
+        None, "The column of clusters. Unset, 'cluster' if there is one.", when.TABLE
     )
     name_column: str | None = _data(
-        None, "The column that gives each row a name of its own.", TABLE
+        None, "The column that gives each row a name of its own.", when.TABLE
     )
     value_zero: Zero | None = _data(
-        None, "The value between bad and good, or mean or median. It is subtracted.", TABLE
+        None, "The value between bad and good, or mean or median. It is subtracted.", when.TABLE
     )
-    alignment_zero: Zero | None = _data(None, "The same for each judge's scores.", TABLE)
-    standardise: bool = _data(False, "Divide each column of scores by its SD.", TABLE)
-    drop_incomplete: bool = _data(False, "Leave out rows in which a used cell is empty.", TABLE)
+    alignment_zero: Zero | None = _data(None, "The same for each judge's scores.", when.TABLE)
+    standardise: bool = _data(False, "Divide each column of scores by its SD.", when.TABLE)
+    drop_incomplete: bool = _data(
+        False, "Leave out rows in which a used cell is empty.", when.TABLE
+    )
 
     plugin: Annotated[PluginSource, _OPAQUE] | None = _plugin(
         None, "A Python file with hooks of your own, or in Python an `evocore.Plugin`."
@@ -516,15 +405,57 @@ def _allowed(kind: Kind, notes: list[Any]) -> str:
     return f"a finite number ≥ {limits['ge']}"
 
 
+def own_specs(plugins: Iterable[PluginSource]) -> dict[str, Spec]:
+    """The parameters that these plug-ins add."""
+    found: dict[str, Spec] = {}
+    for name, default in (pair for each in plugins for pair in each.defaults.items()):
+        kind: Kind = "int" if isinstance(default, int) else "float"
+        allowed = f"a {'whole ' * (kind == 'int')}number within ±{_LARGEST_OWN:g}"
+        text = "A parameter of the plug-in."
+        spec = Spec(name, kind, default, text, OWN_TOPIC, None, (), allowed, None, label_of(name))
+        if found.setdefault(name, spec).kind != kind:
+            raise InputError(f"{name} is a whole number in one plug-in, and not in another.")
+    return found
+
+
+def allows_own(value: float) -> bool:
+    return abs(value) <= _LARGEST_OWN
+
+
+@contextmanager
+def declaring(plugins: Iterable[PluginSource]) -> Iterator[None]:
+    """Let their parameters be read like any other, by this thread and for now."""
+    token = _OWN.set(own_specs(plugins))
+    try:
+        yield
+    finally:
+        _OWN.reset(token)
+
+
+def declared() -> dict[str, Spec]:
+    """The model's parameters, and any that plug-ins are `declaring`."""
+    return specs() | _OWN.get({})
+
+
+def standard_spec(key: str) -> Spec | None:
+    """evocore's own declaration of a key such as `beta`, `runs` or `clusters.benign.mu_a`."""
+    if key.startswith("clusters."):
+        return specs(Cluster).get(key.rpartition(".")[2])
+    return specs().get(key) or specs(Sampling).get(key)
+
+
 def spec_of(key: str) -> Spec:
-    """The declaration behind a key such as `beta`, `runs` or `clusters.benign.mu_a`."""
+    if spec := standard_spec(key) or _OWN.get({}).get(key):
+        return spec
+    known, name = declared() | specs(Sampling), key
     if key.startswith("clusters."):
         known, name = specs(Cluster), key.rpartition(".")[2]
-    else:
-        known, name = specs() | specs(Sampling), key
-    if name not in known:
-        raise InputError(f"Unknown parameter {key!r}. {suggest(name, [*known, 'preset'])}")
-    return known[name]
+    raise InputError(f"Unknown parameter {key!r}. {suggest(name, [*known, 'preset'])}")
+
+
+def label_of(key: str) -> str:
+    """What an axis calls a parameter."""
+    return spec.label if (spec := standard_spec(key)) else key.replace("_", " ").capitalize()
 
 
 def off_value(factor: str) -> int | None:

@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"errors", "version"},
     {"files"},
-    {"inputs"},
+    {"inputs", "needs"},
     {"parameters"},
     {"catalogue", "metrics"},
     {"plugins"},

@@ -159,12 +159,19 @@ def _settings() -> dict[str, Any]:
         WHAT, "A TOML file. It overrides the preset, and flags override it.", metavar="FILE"
     )
     nested = option(
-        WHAT, "Set any key, as in clusters.deceptive.mu_a=0.5:1. Repeatable.", metavar="KEY=VALUE"
+        WHAT,
+        "Set any key, such as a plug-in's or clusters.deceptive.mu_a=0.5:1. Repeatable.",
+        metavar="KEY=VALUE",
     )
     precision = option(
         specs(Sampling)["runs"].topic,
         "In place of --runs: how narrow 95% intervals must be, as in true_value=0.01.",
         metavar="METRIC=X",
+    )
+    debug = option(
+        specs()["plugin"].topic,
+        "Run its hooks as plain Python, for print and a debugger.",
+        "--debug-plugin",
     )
     declared = (specs(Sampling) | specs()).values()
     return {
@@ -172,7 +179,9 @@ def _settings() -> dict[str, Any]:
         "config": Annotated[str | None, config],
         "set": Annotated[list[str] | None, nested],
         "precision": Annotated[str | None, precision],
-    } | {spec.name: _declared(spec) for spec in declared if spec.kind != "table"}
+        **{spec.name: _declared(spec) for spec in declared if spec.kind != "table"},
+        "debug_plugin": Annotated[bool | None, debug],
+    }
 
 
 _FLAGS: dict[type, dict[str, Any]] = {

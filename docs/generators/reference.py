@@ -28,6 +28,7 @@ def keywords() -> dict[str, str]:
         "preset": "str | None",
         "config": "str | PathLike[str] | None",
         "precision": "str | Mapping[str, float] | None",
+        "debug_plugin": "bool | None",
         "threads": "int | None",
         "out": "str | PathLike[str] | None",
         "client": "Any",

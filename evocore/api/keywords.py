@@ -18,6 +18,8 @@ class Keywords(TypedDict, total=False):
     """A TOML file. It overrides the preset, and keywords override it."""
     precision: str | Mapping[str, float] | None
     """In place of runs: how narrow 95% intervals must be, as in true_value=0.01."""
+    debug_plugin: bool | None
+    """Run a plug-in's hooks as plain Python, for print and a debugger."""
     threads: int | None
     """The most threads to use. By default, all cores."""
     out: str | PathLike[str] | None
@@ -165,6 +167,8 @@ class Keywords(TypedDict, total=False):
     """Divide each column of scores by its SD. Default: False."""
     drop_incomplete: bool | None
     """Leave out rows in which a used cell is empty. Default: False."""
+    plugin: Any
+    """A Python file with hooks of your own, or in Python an `evocore.Plugin`."""
 
 
 class ScenarioKeywords(Keywords, total=False):

@@ -12,6 +12,7 @@ GENERAL = {
     "preset": "A preset to start from; see `evocore.presets()`.",
     "config": "A TOML file. It overrides the preset, and keywords override it.",
     "precision": "In place of runs: how narrow 95% intervals must be, as in true_value=0.01.",
+    "debug_plugin": "Run a plug-in's hooks as plain Python, for print and a debugger.",
     "threads": "The most threads to use. By default, all cores.",
     "out": "A folder for the result, which resumes what it holds. By default nothing is written.",
     "client": "A Dask `Client`, or a scheduler's address, to do the work.",

@@ -68,7 +68,7 @@ class _Pilot:
 def _simulate(
     experiment: Experiment, out: Path | None, threads: int | None, client: object, watcher: Progress
 ) -> Result:
-    with executor(experiment, threads, client) as compute:
+    with executor(experiment, threads, client, watcher) as compute:
 
         def computed(experiment: Experiment, pieces: Pieces | None) -> Result:
             compute(job := Job(experiment, watcher, pieces))

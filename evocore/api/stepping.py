@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from evocore.engine.inspection import read_activation, read_genomes
+from evocore.engine.inspection import read_genomes, read_test
 from evocore.engine.stepper import Stepper
 from evocore.errors import InputError
 from evocore.experiment.resolve import resolve
 from evocore.jobs.executor import check_runnable
+from evocore.jobs.progress import reporter
 from evocore.kernels.constants import TRAIT
 
 
@@ -22,12 +23,19 @@ class Simulation:
     """
 
     def __init__(self, *, replicate: int = 0, threads: int | None = None, **keywords: Any) -> None:
-        if isinstance(replicate, bool) or not isinstance(replicate, Integral) or not 0 <= replicate < 10**9:
-            raise InputError(f"replicate = {replicate!r} is not allowed: it must be a whole number ≥ 0.")
+        if (
+            isinstance(replicate, bool)
+            or not isinstance(replicate, Integral)
+            or not 0 <= replicate < 10**9
+        ):
+            raise InputError(
+                f"replicate = {replicate!r} is not allowed: it must be a whole number ≥ 0."
+            )
         self.experiment = resolve("run", (), keywords | {"runs": 1})
-        budget = check_runnable(self.experiment, threads)
-        self._stepper = Stepper(self.experiment, 0, int(replicate), budget.threads)
-        self._replicate = int(replicate)
+        with reporter(None) as progress:
+            budget = check_runnable(self.experiment, threads, progress)
+        self._stepper: Stepper = Stepper(self.experiment, 0, int(replicate), budget.threads)
+        self._replicate: int = int(replicate)
 
     @property
     def _now(self) -> Stepper:
@@ -59,7 +67,7 @@ class Simulation:
         """Each model's F."""
         run, living = self._now.run, self._now.living
         scores = run.genotypes.traits[living.slots, TRAIT.fitness] + run.cell.centre_a
-        return scores.repeat(living.counts)
+        return np.asarray(scores.repeat(living.counts))
 
     @property
     def parents(self) -> NDArray[np.int64]:
@@ -92,7 +100,7 @@ class Simulation:
     @property
     def activation(self) -> NDArray[np.float64]:
         """A(b, q), with the oldest question first. It cannot be edited."""
-        matrix: NDArray[np.float64] = read_activation(self._now.run).toarray()
+        matrix: NDArray[np.float64] = read_test(self._now.run, self._now.run.test).toarray()
         matrix.flags.writeable = False
         return matrix
 
@@ -113,4 +121,6 @@ def _replace(name: str, array: NDArray[np.float64], new: ArrayLike) -> None:
     try:
         array[:] = np.asarray(new, np.float64)
     except (TypeError, ValueError):
-        raise InputError(f"{name} must be one number, or one for each of {len(array):,} beliefs.") from None
+        raise InputError(
+            f"{name} must be one number, or one for each of {len(array):,} beliefs."
+        ) from None

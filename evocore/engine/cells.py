@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from evocore.engine.hook_needs import highest_rates, needs_of_hooks
+from evocore.engine.hook_needs import needs_of_hooks
 from evocore.engine.mixture import centre, clusters_of
 from evocore.experiment.design import Cells, Experiment
 from evocore.inputs.scales import scaled
@@ -32,7 +32,9 @@ from evocore.kernels.constants import (
     WHOLE_REACH,
     WHOLE_SUM,
 )
-from evocore.parameters import for_judges, panel_size, specs
+from evocore.needs import for_judges, panel_size
+from evocore.parameters import specs
+from evocore.plugins.rules import set_rates
 
 _BLIND_TO_VALUES = {
     *("population", "generations", "beliefs_per_model", "beta", "mutation_rate", "beliefs"),
@@ -107,7 +109,8 @@ def _work_out_one(setting: tuple[tuple[str, Any], ...]) -> Cells:
 def _work_out(p: Cells) -> Cells:
     d = Cells(beliefs=p.beliefs, numbers=p.beliefs + 1)
     d |= needs_of_hooks(p)
-    p = Cells(p | highest_rates(p))
+    # Memory has to be ready for any rate that a hook may set.
+    p = Cells(p | set_rates(p.plugin, 1.0))
     for part in (_population, _selection, _pool, _recording, _test, _sums):
         part(p, d)
     return d

@@ -19,12 +19,6 @@ def _reads(p: Cells, *kinds: str) -> set[str]:
     return {name for hook in _hooks(p, *kinds) for name in hook.reads}
 
 
-def highest_rates(p: Cells) -> dict[str, float]:
-    """Memory has to be ready for any rate that a hook may set."""
-    assigned = {name for hook in _hooks(p, "each_generation") for name in hook.sets}
-    return dict.fromkeys(assigned & {"mutation_rate", "merge_rate", "entry_rate"}, 1.0)
-
-
 def needs_of_hooks(p: Cells) -> dict[str, Any]:
     hooked, own = p.plugin is not None, len(p.plugin.defaults) if p.plugin else 0
     editing, early = _reads(p, "each_generation"), _reads(p, "each_generation", "fitness")

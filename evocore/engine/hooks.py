@@ -25,7 +25,7 @@ from evocore.parameters import specs
 _SIGNATURE = numba.int64(Pointer(Run), Pointer(Scratch), numba.int64)
 
 
-class _Fields(np.record):
+class _Fields(np.record):  # type: ignore[misc]
     """As a compiled hook sees a record: a field called `size` or `mean` is that field."""
 
     def __getattribute__(self, name: str) -> Any:
@@ -67,10 +67,8 @@ def _names(source: PluginSource, hook: Hook, function: Any, kind: Any) -> dict[s
     return names
 
 
-def uncompiled(source: PluginSource, hook: Hook) -> Callable[[Run, Scratch, int], None]:
-    caller: Callable[[Run, Scratch, int], None]
-    caller = _names(source, hook, define(source)[hook.name], _Fields)["CALLER"]
-    return caller
+def uncompiled(source: PluginSource, hook: Hook) -> Any:
+    return _names(source, hook, define(source)[hook.name], _Fields)["CALLER"]
 
 
 @lru_cache(maxsize=64)

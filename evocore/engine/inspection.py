@@ -60,8 +60,8 @@ def _snapshot(run: Run, metrics: dict[str, float]) -> Snapshot:
         signals=pool.signals[:, :beliefs] + cell.centre_a,
         original_signal=pool.original + cell.centre_a,
         cluster=pool.cluster.astype(np.int64),
-        activation=_activation(run, run.test),
-        holdout=_activation(run, run.holdout[0]) if cell.holds_out else None,
+        activation=read_test(run, run.test),
+        holdout=read_test(run, run.holdout[0]) if cell.holds_out else None,
         links=_links(run) if cell.linked else None,
         genomes=[row[row < beliefs] for row in read_genomes(run, slots[alive])],
         counts=counts[alive],
@@ -87,7 +87,7 @@ def _sparse(run: Run, starts: Any, columns: Any, entries: Any, width: int) -> An
     return sparse.csr_array(parts, shape=(run.setting.beliefs, width), copy=True)
 
 
-def _activation(run: Run, test: Test) -> Any:
+def read_test(run: Run, test: Test) -> Any:
     born = test.born[: test.columns]
     strengths = np.ones(len(test.column)) if run.cell.binary else test.strength
     matrix = _sparse(run, test.starts, test.column, strengths, len(born))

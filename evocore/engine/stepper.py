@@ -40,7 +40,7 @@ class Stepper:
         self._engine = Simulation(self.experiment, batch, threads, editable=True)
         self._engine.workload.stepwise, self.run = True, self._engine.lanes[0]
         self.generation, self.finished, self._wanted = -1, False, 0
-        self.living = Living(*[np.zeros(0, np.int64)] * 5, np.zeros(0, bool))
+        self.living = Living._make([np.zeros(0, np.int64)] * len(Living._fields))
         self.catch_up()
 
     def step(self) -> None:
@@ -81,7 +81,9 @@ class Stepper:
     def _listed(self) -> Living:
         population, births, before = self.run.population, self.run.births, self.living.slots
         listed = (population.slot, population.count, population.founder)
-        slots, counts, founders = (x[population.side, : population.size].astype(int) for x in listed)
+        slots, counts, founders = (
+            x[population.side, : population.size].astype(int) for x in listed
+        )
         places = np.full(self.run.genotypes.used, -1)
         places[before] = np.arange(len(before))
         parents, mates, born = places[slots], np.full(len(slots), -1), np.full(len(slots), True)

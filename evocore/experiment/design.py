@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 from evocore.errors import InputError
 from evocore.experiment.precision import Precision
 from evocore.inputs.data import Data
+from evocore.inputs.plugin_source import PluginSource
 from evocore.inputs.scales import describe
 from evocore.metrics import METRICS, SHARE, Metric, metric
-from evocore.parameters import Cluster, Needs, Parameters, Sampling, spec_of, specs
+from evocore.needs import Needs
+from evocore.parameters import Cluster, Parameters, Sampling, Spec, own_specs, specs, standard_spec
 
 Command = Literal["sweep", "run", "compare", "sensitivity"]
 Values = Mapping[str, tuple[Any, ...]]
@@ -55,11 +57,13 @@ class Scenario:
     name: str
     parameters: Parameters
     preset: str | None = field(default=None, compare=False)
+    own: Mapping[str, float] = field(default_factory=dict, hash=False)
+    """The parameters of its plug-in."""
 
     @cached_property
     def values(self) -> Cells:
         clusters = self.parameters.clusters
-        values = Cells(vars(self.parameters), clusters=tuple(clusters))
+        values = Cells(vars(self.parameters), clusters=tuple(clusters), **self.own)
         for name, cluster in clusters.items():
             values |= {f"clusters.{name}.{key}": getattr(cluster, key) for key in specs(Cluster)}
         return values
@@ -195,6 +199,15 @@ class Experiment:
         return {(key, value) for key, value in values if isinstance(value, Data)}
 
     @property
+    def plugins(self) -> list[PluginSource]:
+        return list(dict.fromkeys(filter(None, (it.parameters.plugin for it in self.scenarios))))
+
+    @property
+    def specs(self) -> dict[str, Spec]:
+        """The declaration of every parameter of the model, and of those of a plug-in."""
+        return specs() | own_specs(self.plugins)
+
+    @property
     def data_notes(self) -> list[str]:
         """What was read from each belief table: rows, correlations and deceptive shares."""
         settings = (each.parameters for each in self.scenarios if each.parameters.beliefs_file)
@@ -275,5 +288,5 @@ def changed(values: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: value.digest if isinstance(value, Data) else value
         for key, value in values.items()
-        if key != "clusters" and value != spec_of(key).default
+        if key != "clusters" and not ((spec := standard_spec(key)) and value == spec.default)
     }

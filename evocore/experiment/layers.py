@@ -7,7 +7,7 @@ from functools import cache
 from math import fsum, isclose
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from evocore import catalogue
 from evocore.errors import InputError, suggest
@@ -17,6 +17,12 @@ from evocore.parameters import Cluster, spec_of
 
 Layer = dict[str, Any]
 FILES = ("beliefs_file", "activation_file")
+
+
+class Named(NamedTuple):
+    """A plug-in that a TOML file names. That never makes it run."""
+
+    path: Path
 
 
 def read_config(given: str | PathLike[str]) -> Layer:
@@ -65,6 +71,8 @@ def _advice(text: str, complaint: str) -> str:
 
 
 def _anchored(layer: Layer, folder: Path) -> Layer:
+    if "plugin" in layer:
+        layer["plugin"] = Named(folder / str(layer["plugin"]))
     if isinstance(layer.get("design"), str):
         layer["design"] = folder / user_path(layer["design"])
     for key in FILES:

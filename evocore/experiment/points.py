@@ -21,7 +21,16 @@ from evocore.inputs import formats
 from evocore.inputs.checks import reading
 from evocore.inputs.headers import Header, plain
 from evocore.inputs.sheet import Sheet, labels, numbers, text
-from evocore.parameters import Cluster, Parameters, Sampling, explained, spec_of, specs
+from evocore.parameters import (
+    Cluster,
+    Parameters,
+    Sampling,
+    allows_own,
+    declared,
+    explained,
+    spec_of,
+    specs,
+)
 
 _ASIDE = re.compile(
     r"index|index level \d+|unnamed: \d+|id|no\.?|number|row|point|sample|trial|run|name|label"
@@ -94,7 +103,7 @@ class _Columns:
 
     def locate(self, rows: formats.Rows) -> tuple[float, int, bool]:
         """The header is the first of the rows that name most parameters."""
-        known = specs() | specs(Cluster)
+        known = declared() | specs(Cluster)
         counts = [sum(_key(cell).rpartition(".")[2] in known for cell in row) for row in rows]
         if not any(counts):
             widths = [sum(bool(cell.strip()) for cell in row) for row in rows] or [0]
@@ -169,6 +178,8 @@ def _words(sheet: Sheet, name: str, key: str) -> tuple[Any, ...]:
 
 
 def _allows(key: str, value: float) -> bool:
+    if key in declared().keys() - specs().keys():
+        return allows_own(value)
     try:
         with explained():
             if key.startswith("clusters."):

@@ -9,13 +9,24 @@ from typing import Any, NamedTuple, get_args
 
 from evocore import catalogue
 from evocore.errors import InputError, suggest
-from evocore.experiment import layers, own_data, ranges, rules, sobol
+from evocore.experiment import layers, own_data, plugged, ranges, rules, sobol
 from evocore.experiment.design import Command, Design, Experiment, Scenario, Values
 from evocore.experiment.layers import FILES, Layer
 from evocore.experiment.precision import PILOT_RUNS, Precision, margins_of
 from evocore.files import user_path
 from evocore.inputs.scales import check_scales
-from evocore.parameters import Parameters, Sampling, explained, spec_of, specs
+from evocore.metrics import Metric
+from evocore.parameters import (
+    Parameters,
+    Sampling,
+    allows_own,
+    declared,
+    declaring,
+    explained,
+    refusal,
+    spec_of,
+    specs,
+)
 
 Source = str | PathLike[str] | Mapping[str, Any]
 """A scenario: a preset's name, a TOML file, or a mapping of parameters."""
@@ -53,6 +64,20 @@ def resolve(command: Command, sources: Sources, keywords: Mapping[str, Any]) -> 
     flags = layers.tidy({key: value for key, value in keywords.items() if value is not None})
     config = layers.read_config(flags.pop("config")) if "config" in flags else {}
     scenarios = _scenarios(sources, flags.pop("scenarios", None), config.pop("scenarios", None))
+    plugins = plugged.seat_plugins(config, scenarios, flags)
+    with declaring(plugins):
+        experiment = _experiment(command, config, scenarios, flags, plugged.metrics_of(plugins))
+    plugged.check_metrics(experiment)
+    return experiment
+
+
+def _experiment(
+    command: Command,
+    config: Layer,
+    scenarios: dict[str, Layer],
+    flags: Layer,
+    definitions: dict[str, Metric],
+) -> Experiment:
     job = _job_keys(command, [config, *scenarios.values(), flags])
     points = _points(job["design"], flags) if "design" in job else {}
     drafts: list[_Draft] = []
@@ -78,7 +103,9 @@ def resolve(command: Command, sources: Sources, keywords: Mapping[str, Any]) -> 
         design = sobol.sampled(first.axes, first.spans, job.get("samples"), sampling.seed)
         if "runs" not in first.sampling:
             sampling = sampling.model_copy(update={"runs": sobol.usual_runs(design)})
-    experiment = Experiment(command, tuple(each.scenario for each in drafts), design, sampling)
+    experiment = Experiment(
+        command, tuple(each.scenario for each in drafts), design, sampling, definitions=definitions
+    )
     _check_shape(experiment)
     rules.check_effect(experiment, (pair for draft in drafts for pair in draft.chosen.items()))
     rules.check_cells(experiment)
@@ -204,9 +231,12 @@ def _preset(stacked: list[Layer]) -> str | None:
 
 def _draft(name: str, stacked: list[Layer], sweep: _Sweep, reader: own_data.Reader) -> _Draft:
     preset, points = _preset(stacked), sweep.points
+    plugin = next((layer["plugin"] for layer in stacked if "plugin" in layer), None)
     inherited = typed = layers.preset_layer(preset)
     for layer in [*stacked, {key: column[0] for key, column in points.items()}]:
-        typed = layers.stack(typed, {key: layer[key] for key in layer if key != "preset"})
+        typed = layers.stack(
+            typed, {key: layer[key] for key in layer if key not in ("preset", "plugin")}
+        )
     spans = {}
     if sweep.command == "sensitivity":
         spans = {key: span for key in typed if (span := ranges.span(key, typed[key]))}
@@ -229,7 +259,7 @@ def _draft(name: str, stacked: list[Layer], sweep: _Sweep, reader: own_data.Read
     values |= _sizes_of_files(values, chosen)
     sampling = {key: values.pop(key) for key in specs(Sampling) if key in values}
 
-    order = list(specs())
+    order = list(declared())
     swept = sorted(
         (key for key in values if isinstance(values[key], tuple)),
         key=lambda key: (order.index(key.partition(".")[0]), key),
@@ -240,7 +270,10 @@ def _draft(name: str, stacked: list[Layer], sweep: _Sweep, reader: own_data.Read
         levels = values[key]
         for level in {min(levels), max(levels), *(each for each in levels if each != each)}:
             _parameters(first | {key: level})
-    scenario = Scenario(name or preset or "default", _parameters(first), preset)
+    own = {key: first.get(key, it) for key, it in (plugin.defaults if plugin else {}).items()}
+    scenario = Scenario(
+        name or preset or "default", _parameters(first | {"plugin": plugin}), preset, own
+    )
     return _Draft(scenario, {key: values[key] for key in swept}, sampling, chosen, spans)
 
 
@@ -263,8 +296,11 @@ def _parameters(values: Layer) -> Parameters:
         if key.startswith("clusters."):
             name, _, own = key.removeprefix("clusters.").rpartition(".")
             clusters[name][own] = value
+        elif key not in specs() and not allows_own(value):
+            raise refusal(key, value)
+    values = {key: value for key, value in values.items() if key in specs()}
     with explained():
-        return Parameters.model_validate(layers.without_clusters(values) | {"clusters": clusters})
+        return Parameters.model_validate(values | {"clusters": clusters})
 
 
 def _check_alike(one: _Draft, other: _Draft) -> None:

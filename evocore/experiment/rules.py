@@ -9,7 +9,9 @@ import numpy as np
 
 from evocore.errors import InputError
 from evocore.experiment.design import Cells, Experiment
-from evocore.parameters import Needs, has_members, spec_of
+from evocore.needs import Needs, has_members
+from evocore.parameters import OWN_TOPIC, spec_of
+from evocore.plugins.rules import set_rates
 
 
 def _rules(p: Cells) -> Iterator[tuple[Any, str, dict[str, Any]]]:
@@ -92,9 +94,14 @@ def check_effect(experiment: Experiment, chosen: Iterable[tuple[str, Any]]) -> N
         spec, swept = spec_of(key), key in experiment.axes
         if value == (spec.default,):
             continue
+        if any(key in hook.reads for each in experiment.plugins for hook in each.hooks):
+            continue
+        if spec.topic == OWN_TOPIC:
+            raise InputError(f"{key} has no effect here: none of the plug-in's hooks reads it.")
         needs = _members(key) if swept and key.startswith("clusters.") else spec.needs
         holders = (each for each in experiment.scenarios if swept or each.values.get(key) == value)
         cells = [experiment.cells_of(each) for each in holders]
+        cells += [Cells(each | set_rates(each.plugin, 0.5)) for each in cells if each.plugin]
         if needs and (unmet := _unmet(needs, cells, key in experiment.varying)):
             shown = ",".join(map(str, value[:5])) if isinstance(value, tuple) else value
             raise InputError(f"{key} = {shown} has no effect here: it needs {unmet.hint}.")

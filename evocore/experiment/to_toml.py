@@ -31,7 +31,7 @@ def experiment_toml(experiment: Experiment) -> str:
 
 def _table(scenario: Scenario, axes: Mapping[str, Any]) -> dict[str, Any]:
     values = scenario.values | dict(axes)
-    table = {"preset": scenario.preset} | {key: values[key] for key in specs()}
+    table = {"preset": scenario.preset} | {key: values[key] for key in values if "." not in key}
     table["clusters"] = {
         name: _present({key: values[f"clusters.{name}.{key}"] for key in specs(Cluster)})
         for name in scenario.parameters.clusters
@@ -52,7 +52,7 @@ def preset_toml(name: str) -> str:
     scenario = resolve("run", (), {"preset": name}).scenarios[0]
     table = _table(scenario, {})
     lines = [f"# {scenario.name}: {catalogue.descriptions()[scenario.name]}"]
-    plain = (spec for spec in specs().values() if spec.kind != "table")
+    plain = (spec for spec in specs().values() if spec.kind != "table" and spec.name != "plugin")
     for topic, group in groupby(plain, lambda spec: spec.topic):
         lines += ["", f"# --- {topic} ---"]
         for spec in group:

@@ -2,13 +2,13 @@
 
 from evocore.experiment.design import Experiment
 from evocore.metrics import HEADLINE
-from evocore.parameters import spec_of
+from evocore.parameters import label_of
 
 
 def label(name: str) -> str:
     """What a parameter is called on an axis."""
     cluster = name.removeprefix("clusters.").rpartition(".")[0]
-    text = "Scenario" if name == "scenario" else spec_of(name).label
+    text = "Scenario" if name == "scenario" else label_of(name)
     return text + (cluster and f" ({cluster})")
 
 

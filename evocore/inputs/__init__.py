@@ -3,10 +3,15 @@
 from typing import Any, BinaryIO
 
 from evocore.inputs.data import ActivationMatrix, BeliefTable, Data
+from evocore.inputs.plugin_source import PluginSource
 
 
 def read_data(key: str, source: Any, **options: Any) -> Data:
-    """The data for `beliefs_file` or `activation_file`. Each reader loads large libraries."""
+    """The data for a file parameter, or a plug-in's text. Each reader loads large libraries."""
+    if key == "plugin":
+        return PluginSource(
+            source.name, source.read_bytes().decode(errors="replace") if source.is_file() else ""
+        )
     if key == "beliefs_file":
         from evocore.inputs.beliefs import read_beliefs
 
@@ -18,6 +23,9 @@ def read_data(key: str, source: Any, **options: Any) -> Data:
 
 def write_data(data: Data, file: BinaryIO) -> None:
     """Save data in a form that reads back to the same digest."""
+    if isinstance(data, PluginSource):
+        file.write(data.text.encode())
+        return
     from evocore.inputs.activation import write_activation
     from evocore.inputs.beliefs import write_beliefs
 

@@ -6,22 +6,39 @@ from functools import partial
 
 from evocore.errors import InputError
 from evocore.experiment.design import Experiment
+from evocore.experiment.plugged import metrics_of, with_plugin
 from evocore.jobs import local
-from evocore.jobs.budget import Footprint, allot, usable_threads
+from evocore.jobs.budget import Budget, Footprint, allot, usable_threads
 from evocore.jobs.job import Job
+from evocore.jobs.progress import Progress
+
+
+def check_runnable(
+    experiment: Experiment, threads: int | None, progress: Progress, here: bool = True
+) -> Budget:
+    """Refuse a job that cannot be simulated, does not fit or does not compile."""
+    with_plugin(experiment, None, None)
+    if added := experiment.definitions.keys() - metrics_of(experiment.plugins).keys():
+        raise InputError(
+            f"Cannot simulate the metric {min(added)}: the engine does not measure it. Add it to "
+            "the result's tables after the runs."
+        )
+    budget = allot(experiment, usable_threads(threads), here)
+    for source in experiment.plugins:
+        local.load_kernels(progress)
+        from evocore.engine.hooks import compile_hooks, is_plain
+
+        if not is_plain(source):
+            compile_hooks(source)
+    return budget
 
 
 @contextmanager
 def executor(
-    experiment: Experiment, threads: int | None, client: object
+    experiment: Experiment, threads: int | None, client: object, progress: Progress
 ) -> Iterator[Callable[[Job], None]]:
     """What does the job. All that can be refused is refused here, before a folder is touched."""
-    if experiment.definitions:
-        raise InputError(
-            f"Cannot simulate the metric {min(experiment.definitions)}: the engine does not "
-            "measure it. Add it to the result's tables after the runs."
-        )
-    budget = allot(experiment, usable_threads(threads), here=client is None)
+    budget = check_runnable(experiment, threads, progress, here=client is None)
     if client is None:
         yield partial(local.compute, budget=budget)
         return

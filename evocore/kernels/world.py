@@ -6,16 +6,14 @@ capitals stand for that hook's own.
 
 from typing import Any, NamedTuple
 
-import numpy as np
-from numba.extending import overload
-
+from evocore.kernels._native.calls import read_only
 from evocore.kernels.blocks import bounds
 from evocore.kernels.constants import BLOCK, COUNT_BITS, TRAIT
 from evocore.kernels.genome import form_of, unpack
 from evocore.kernels.hooks import count_frequencies
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.rng import uniform
-from evocore.kernels.state import Floats, Ints, Run, Scratch
+from evocore.kernels.state import Floats, Run, Scratch
 from evocore.kernels.variates import fill_normal
 
 HOOK: Any = None
@@ -26,7 +24,7 @@ READS_BELIEFS = False
 
 
 class Model(NamedTuple):
-    beliefs: Ints
+    beliefs: Any
     fitness: float
     tested_value: float
     true_value: float
@@ -84,22 +82,10 @@ def normal(world: World) -> float:
     return _normal(world.scratch_)
 
 
-def _read_only(array: Floats) -> Floats:
-    return np.broadcast_to(array, array.shape)
-
-
-@overload(_read_only)
-def _(array: Any) -> Any:
-    def same(array: Any) -> Any:
-        return array
-
-    return array.copy(readonly=True)(array), same
-
-
 @inline
 def _world(run: Run, scratch: Scratch, records: tuple[Any, Any], arrays: Any) -> World:
     (setting, metrics), (value, signal, state) = records, arrays
-    held = _read_only(run.hooks.frequency[: run.setting.beliefs])
+    held = read_only(run.hooks.frequency[: run.setting.beliefs])
     return World(
         int(run.hooks.generation), setting, metrics, value, signal, state, held, run, scratch
     )
@@ -115,19 +101,15 @@ def call_on_world(run: Run, scratch: Scratch, block: int) -> None:
 def call_on_models(run: Run, scratch: Scratch, block: int) -> None:
     hooks, beliefs, cell, population = run.hooks, run.setting.beliefs, run.cell, run.population
     records = hooks.setting.view(SETTING)[0], hooks.metrics.view(METRICS)[0]
-    value, signal = _read_only(hooks.value[:beliefs]), _read_only(hooks.signal[:beliefs])
+    value, signal = read_only(hooks.value[:beliefs]), read_only(hooks.signal[:beliefs])
     world = _world(
-        run, scratch, records, (value, signal, _read_only(hooks.state[: cell.state_size]))
+        run, scratch, records, (value, signal, read_only(hooks.state[: cell.state_size]))
     )
     start, stop = bounds(block, BLOCK, population.size)
     slots = population.slot[population.side, start:stop]
     counts, scores = population.count[population.side, start:stop], run.roulette.scores[start:stop]
-    form, genomes, traits, held = (
-        form_of(run),
-        run.genotypes.genomes,
-        run.genotypes.traits,
-        scratch.beliefs,
-    )
+    form, genomes, traits = form_of(run), run.genotypes.genomes, run.genotypes.traits
+    held: Any = scratch.beliefs
     for i in range(len(slots)):
         scores[i] = 0
         if counts[i]:

@@ -25,7 +25,7 @@ _RANDOM = "Use world.random() or world.normal(), which are seeded."
 class Written(NamedTuple):
     """A function as its user wrote it, from `def` on."""
 
-    function: FunctionType
+    function: Any
     text: str
     origin: Origin
 

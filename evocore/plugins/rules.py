@@ -24,7 +24,7 @@ def check_name(what: str, name: str, own: Collection[str]) -> None:
         raise InputError(
             f"The plug-in's {what} {name!r} needs a name of lower-case letters, digits and _."
         )
-    taken = {
+    taken: dict[str, Collection[str]] = {
         "one of evocore's parameters": specs() | specs(Sampling),
         "one of evocore's metrics": METRICS,
         "one of evocore's keywords or columns": _KEYWORDS,
@@ -58,3 +58,9 @@ def check_hooks(source: PluginSource) -> None:
             raise InputError(
                 f"The hook {hook.name} cannot set {name} ({source.place(*where)}): {reason}".strip()
             )
+
+
+def set_rates(source: PluginSource | None, level: float) -> dict[str, float]:
+    """The rates of variation that its hooks may set, at this level."""
+    assigned = {name for hook in (source.hooks if source else ()) for name in hook.sets}
+    return dict.fromkeys(assigned & {"mutation_rate", "merge_rate", "entry_rate"}, level)

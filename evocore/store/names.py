@@ -9,7 +9,9 @@ DATA = "data"
 """Holds the result of each of the paper's experiments."""
 PILOT = ".pilot"
 """Holds the runs that choose the number of runs, until they have."""
-_OF_THE_ROWS = re.compile(r"manifest\.json|experiment\.toml|.*\.parquet|activation-\w+\.npz")
+_OF_THE_ROWS = re.compile(
+    r"manifest\.json|experiment\.toml|.*\.parquet|activation-\w+\.npz|plugin-\w+\.py"
+)
 _OF_THE_PAPER = re.compile(
     r"report\.html|(claims|table_s1|combinations)\.csv|factorial\.(csv|png|pdf)"
     r"|fig[Ss]?\d\.(png|pdf)"

@@ -10,6 +10,7 @@ from evocore.errors import InputError
 from evocore.experiment.design import Command, Design, Experiment, Sample, Scenario, Values
 from evocore.experiment.layers import FILES
 from evocore.inputs.data import Data
+from evocore.inputs.plugin_source import PluginSource
 from evocore.metrics import METRICS, SHARE, Metric
 from evocore.parameters import Cluster, Parameters, Sampling
 from evocore.store.lock import first_mismatch
@@ -46,6 +47,7 @@ def settings(experiment: Experiment) -> dict[str, Any]:
         "sampling": {key: value for key, value in experiment.sampling if key != "runs"},
         "scenarios": [
             {"name": each.name, "preset": each.preset, "parameters": _plain(each.parameters)}
+            | ({"own": dict(each.own)} if each.own else {})
             for each in experiment.scenarios
         ],
     }
@@ -67,6 +69,8 @@ def _plain(parameters: Parameters) -> dict[str, Any]:
     for key in FILES:
         if data := values[key]:
             values[key] = {"name": data.name, "copy": data.copy_name, "digest": data.digest}
+    if plugin := parameters.plugin:
+        values["plugin"] = {"name": plugin.name, "copy": plugin.copy_name, "source": plugin.text}
     if table := parameters.beliefs_file:
         values["beliefs_file"] |= {
             "read_with": table.options,
@@ -98,7 +102,12 @@ def recorded(manifest: Manifest, folder: Path | None) -> Experiment:
     record = manifest.experiment
     try:
         scenarios = tuple(
-            Scenario(each["name"], _parameters(each["parameters"], folder), each["preset"])
+            Scenario(
+                each["name"],
+                _parameters(each["parameters"], folder),
+                each["preset"],
+                each.get("own", {}),
+            )
             for each in record["scenarios"]
         )
         is_grid = "points" not in record
@@ -142,6 +151,8 @@ def _parameters(values: Mapping[str, Any], folder: Path | None) -> Parameters:
     }
     for key in filter(own.get, FILES):
         own[key] = read_copy(key, own[key], folder) if folder else own[key]["digest"]
+    if plugin := own.get("plugin"):
+        own["plugin"] = PluginSource(plugin["name"], plugin["source"])
     return Parameters.model_construct(**own)
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from time import monotonic, sleep
 from typing import Any
 
-from evocore.errors import InputError, JobError
+from evocore.errors import InputError, JobError, PluginError
 from evocore.experiment.design import Batch
 from evocore.jobs.budget import Budget, Footprint
 from evocore.jobs.dask.on_worker import work
@@ -113,6 +113,8 @@ class Dispatcher:
             self.losses.pop(task.batch, None)
             self.job.receive(task, outcome)
         elif isinstance(outcome, tuple) and not isinstance(outcome[1], distributed.KilledWorker):
+            if isinstance(outcome[1], PluginError):
+                raise outcome[1]
             raise JobError(f"A task failed on the Dask worker at {address}: {outcome[1]!r}")
         else:
             self._roll_call()

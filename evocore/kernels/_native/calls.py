@@ -8,7 +8,7 @@ from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 
-from evocore.kernels._native.instructions import NUMBER, compiled
+from evocore.kernels._native.instructions import ARRAY, NUMBER, Array, compiled
 from evocore.kernels._native.pointer import Pointer
 from evocore.kernels.layout import Struct
 
@@ -38,3 +38,9 @@ def _emit_stop(builder: Any) -> Any:
 @compiled(types.int64, (), _emit_stop)
 def must_stop() -> int:
     return int(STOP[0])
+
+
+@compiled(types.Array(types.float64, 1, "C", readonly=True), (ARRAY,), lambda _, it: it._getvalue())
+def read_only(floats: Array) -> Array:
+    """Of an array that Numba did not allocate."""
+    return np.broadcast_to(floats, floats.shape)
