@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from evocore.experiment.design import Experiment
 from evocore.experiment.tables import Columns
 from evocore.figures import canvas, finals, marks
-from evocore.figures.bands import Band, Spread
+from evocore.figures.bands import Band, Spread, band_of
 from evocore.figures.canvas import Panels, label
 from evocore.figures.ruler import Ruler
 from evocore.figures.words import restriction, when
@@ -21,9 +21,11 @@ from evocore.stats.contrasts import CellMeans
 from evocore.stats.importance import ranked_factors
 from evocore.stats.points import Indices, binned, bins, level_numbers
 from evocore.stats.scales import sample_scale, switched_on
+from evocore.stats.summary import summarise
 
 MOST_DOTS = 3000
 MOST_GROUPS = 4
+FEWEST_BINNED = 24
 FEWEST_FOR_A_MAP = 60
 
 
@@ -94,6 +96,7 @@ def curves(
     )
     colours = finals.series_colours(middles, y or "")
     most = int(np.clip(np.sqrt(experiment.cell_count / len(names)) / 1.5, 2, 16))
+    few = experiment.cell_count < FEWEST_BINNED * len(names)
     for row, metric in zip(axes.reshape(len(metrics), count), metrics, strict=True):
         column = runs[metric.name]
         keys = [x] if x else [key for key in ranked_factors(experiment, [column]) if key != y]
@@ -106,14 +109,18 @@ def curves(
             if experiment.levels[key].dtype.kind == "U":
                 across = across + np.random.default_rng(0).uniform(-0.25, 0.25, len(shown))
             shades = [colours[at] for at in series[shown]] if y else canvas.colour(5)
-            panel.scatter(across, known_means(cells)[shown], color=shades, **style)
+            if not few:
+                panel.scatter(across, known_means(cells)[shown], color=shades, **style)
             for number, name in enumerate(names):
                 inside = series == number
                 values = column.astype(float).reshape(len(places), -1)[inside]
-                own = np.unique(groups[inside], return_inverse=True)[1]
-                band = _band(values, own, spread, cells.paired, experiment.limits(metric.name))
+                # Among few points, each has its own mean and bar.
+                ranks = np.argsort(np.argsort(places[inside]))
+                own = ranks if few else np.unique(groups[inside], return_inverse=True)[1]
+                limits = experiment.limits(metric.name)
+                band = _band(values, own, spread, cells.paired, limits)
                 centres = pd.Series(places[inside]).groupby(own).median().to_numpy()
-                linked = np.bincount(own, joined[inside]) > 0
+                linked = (np.bincount(own, joined[inside]) > 0) & (not few or len(free) == 1)
                 colour = colours[number] if y else "black"
                 panel.plot(centres[linked], band.mean[linked], color=colour, linewidth=1.4)
                 mark = {"marker": marks.MARKERS[number % len(marks.MARKERS)], "ms": 4, "ls": ""}
@@ -121,9 +128,9 @@ def curves(
                 panel.vlines(centres, band.low, band.high, color=colour, linewidth=1.2)
             marks.name_axes(panel, label(key), metric.label if panel is row[0] else None)
     bars = "± 1 standard deviation of the runs" if spread == "sd" else "95% confidence intervals"
-    note = f"{dots_in_words(experiment)} Lines: means over ranges of the parameter"
-    barless = spread == "ci" and cells.paired and experiment.sampling.runs == 1
-    note += ", while the others vary" * (len(free) > 1) + f". Bars: {bars}" * (not barless) + "."
+    barless = experiment.sampling.runs == 1 and (few or (spread == "ci" and cells.paired))
+    note = dots_in_words(experiment) + " Lines: means over ranges of the parameter." * (not few)
+    note += f" Bars: {bars}." * (not barless) + " The other parameters vary too." * (len(free) > 1)
     if not x and len(free) > 1:
         note += f" Each metric has the {count} of {len(free)} parameters that" * (count < len(free))
         note += (
@@ -142,6 +149,10 @@ def _along(panel: Axes, experiment: Experiment, key: str) -> tuple[NDArray[Any],
 
 
 def _band(values: NDArray[Any], groups: Indices, spread: Spread, paired: bool, limits: Any) -> Band:
+    if len(values) == groups.max() + 1:
+        cell, replicate = np.divmod(np.arange(values.size), values.shape[1])
+        rows = {"cell": cell, "replicate": replicate, "y": values[np.argsort(groups)].ravel()}
+        return band_of(summarise(rows, lambda *_: limits), "y", spread)
     estimate = binned(CellMeans(values, paired), groups)
     if spread == "ci":
         return Band(estimate.value, *np.clip(estimate.interval(), *limits))

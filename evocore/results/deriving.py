@@ -132,11 +132,11 @@ def restricted(experiment: Experiment, tables: Tables, wanted: Mapping[str, Any]
     cells = np.concatenate([at * inside.size + places for at in order])
     renumbered = np.full(experiment.cell_count, -1)
     renumbered[cells] = np.arange(len(cells))
+    # One scenario is no comparison, and part of a Sobol sample is just a list of points.
+    intact = experiment.command == "run" or (experiment.command == "compare" and len(order) > 1)
     return replace(
         experiment,
-        command="sweep"
-        if experiment.command == "compare" and len(order) < 2
-        else experiment.command,
+        command=experiment.command if intact else "sweep",
         scenarios=tuple(scenarios[at] for at in order),
         design=Design(values, design.is_grid),
         precision=None,
