@@ -125,7 +125,8 @@ def test_axes_and_legends_are_in_words():
 
 
 def test_further_axes_get_rows_or_are_averaged_by_replicate():
-    values = noise(5, 6, 7, 2, 10)
+    # Every axis but beta has an effect.
+    values = noise(5, 6, 7, 2, 10) + np.indices((6, 7, 2, 1)).sum(axis=0)
     axes = {"beta": "1:5:1", "mutation_rate": "0:0.5:0.1", "rho": "0:0.6:0.1", "questions": "5,9"}
     result = synthetic(values, **axes)
     figure = result.plot("fitness")

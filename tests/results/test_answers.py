@@ -77,7 +77,10 @@ def test_a_metric_that_a_scenario_lacks_is_not_a_test(independent):
     assert table.loc[0, NUMBERS].isna().all()
     assert table.p_adjusted[1] == table.p[1]
     effects = terms(values, scenarios=["level0", "level2", "level4"], independent=independent)
-    assert effects.estimate.isna().tolist() == [True, False]
+    assert effects.estimate.isna().to_dict() == {
+        "scenario[level2]": True,
+        "scenario[level4]": False,
+    }
 
 
 @designs

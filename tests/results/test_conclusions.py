@@ -36,9 +36,9 @@ def test_off_is_in_no_slope(key):
     table = terms(means([1, 9, 2, 3], **{key: [10, 0, 20, 30]}))
     assert table.estimate[[key, f"{key}[on]"]].tolist() == pytest.approx([0.1, 2 - 9])
     pd.testing.assert_frame_equal(
-        table.iloc[[0, 2], :-1], terms(means([1, 2, 3], **{key: [10, 20, 30]})).iloc[:, :-1]
+        table.iloc[[1, 2], :-1], terms(means([1, 2, 3], **{key: [10, 20, 30]})).iloc[:, :-1]
     )
-    assert terms(means([9, 3, 1], **{key: [0, 20, 10]})).estimate.tolist() == pytest.approx([2, -7])
+    assert terms(means([9, 3, 1], **{key: [0, 20, 10]})).estimate.tolist() == pytest.approx([-7, 2])
     assert terms(means([1, 9], **{key: [10, 0]})).estimate[key] == pytest.approx(-8)
 
 
@@ -86,7 +86,7 @@ def test_effects_are_drawn_and_ranked_by_their_change_over_the_range():
     rate, rho = np.ix_([0, 0.01, 0.02], [0, 0.5, 1])
     result = means(1.25 * rate - 0.4 * rho, mutation_rate=rate.ravel(), rho=rho.ravel())
     effects = evocore.effects(result, metrics="fitness")
-    assert effects.table.estimate[:2].tolist() == pytest.approx([1.25, -0.4])
+    assert effects.table.estimate[:2].tolist() == pytest.approx([-0.4, 1.25])
     assert effects.changes.change.tolist() == pytest.approx([-0.4, 0.025, 0])
     panel = effects.plot().axes[0]
     assert ticks(panel.yaxis) == ["rho", "mutation_rate", "mutation_rate:rho"]
