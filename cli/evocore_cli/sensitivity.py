@@ -1,7 +1,7 @@
 """The command that ranks parameters by how much they matter."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -35,7 +35,7 @@ def sensitivity(
     Example:  evocore sensitivity --rho 0:1 --beta log:1:50 --population 50:500
     """
     if scenario and is_folder(scenario):
-        given = settings | ({} if samples is None else {"samples": samples})
+        given: dict[str, Any] = settings | ({} if samples is None else {"samples": samples})
         answer = evocore.sensitivity(evocore.Result.read(scenario), metrics=metrics, **given)
         out = output.out or scenario
         if machine.dry_run:

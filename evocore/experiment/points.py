@@ -25,7 +25,8 @@ from evocore.parameters import Cluster, Parameters, Sampling, explained, spec_of
 
 _ASIDE = re.compile(
     r"index|index level \d+|unnamed: \d+|id|no\.?|number|row|point|sample|trial|run|name|label"
-    r"|notes?|comments?|values?( .*)?|datetime \w+|duration|state|(user|system) attrs .*"
+    r"|notes?|comments?|remarks?|description"
+    r"|values?( .*)?|datetime \w+|duration|state|(user|system) attrs .*"
 )
 """Columns that number or describe the points, Optuna's among them. Others may be misspelt."""
 _NUMERIC = ("int", "float")

@@ -92,7 +92,8 @@ class Sensitivity(Analysis):
         totals = self.table[self.table["metric"] == metric].set_index("parameter")["total"]
         named = ", ".join(f"{key} ({totals[key]:.2f})" for key in self.leading(metric))
         finding = f"depends most on {named}" if named else "depends clearly on no parameter"
-        return f"{metric} {finding}. Noise is {noise:.0%} of a single run's variance."
+        advice = " More runs or samples may show an effect." * bool(noise and not named)
+        return f"{metric} {finding}. Noise is {noise:.0%} of a single run's variance.{advice}"
 
     @property
     def method(self) -> str:

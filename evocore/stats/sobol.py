@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evocore.stats.intervals import Floats, critical, rounding
+from evocore.stats.intervals import ALPHA, Floats, rounding
 
-RESAMPLES = 200
-DETECTION = 0.001
+RESAMPLES = 400
+DETECTION = 0.01
 """The p below which the cells differ by more than their noise."""
 _AT_ONCE = 2**20
 
@@ -34,12 +34,14 @@ def sobol(values: Floats, cells: NDArray[np.integer], seed: int) -> SobolIndices
     nothing = np.zeros((2, blocks - 2))
     if np.isnan(means).any():
         return SobolIndices(nothing + np.nan, nothing + np.nan, nothing + np.nan, np.nan)
+    noise = variances[cells].mean()
+    share = float(noise / (noise + max(means[cells].var() - noise / runs, 0))) if noise else 0.0
     if not _differ(means, variances, runs):
-        return SobolIndices(nothing, nothing, nothing + 1, 1.0)
+        return SobolIndices(nothing, nothing, nothing + 1, share)
     half = runs // 2
     gaps = values[:, :half].sum(axis=1) - values[:, half : 2 * half].sum(axis=1)
     both = np.stack([means, gaps / np.sqrt(2 * half * runs)])
-    (value,), (explained,) = _indices(both[:, None, cells])
+    (value,) = _indices(both[:, None, cells])
 
     # Resampling the samples does not shake the noise of a cell that many of them share.
     sharing = np.bincount(np.unique(cells * count + np.arange(count)) // count)
@@ -49,14 +51,15 @@ def sobol(values: Floats, cells: NDArray[np.integer], seed: int) -> SobolIndices
         size = min(step, RESAMPLES - start)
         shaken = both[:, None] + shake * generator.standard_normal((2, size, len(means)))
         picked = cells[:, generator.integers(count, size=(size, count))].swapaxes(0, 1)
-        resampled.append(_indices(shaken[:, np.arange(size)[:, None, None], picked])[0])
-    margin = critical(count - 1) * np.concatenate(resampled).std(axis=0, ddof=1)
-    noise = variances[cells[:2]].mean()
-    found = np.clip([value, value - margin, value + margin], 0, 1)
+        resampled.append(_indices(shaken[:, np.arange(size)[:, None, None], picked]))
+    ends = np.quantile(
+        np.concatenate(resampled), [ALPHA / 2, 1 - ALPHA / 2], axis=0, method="weibull"
+    )
+    found = np.clip([value, np.minimum(ends[0], value), np.maximum(ends[1], value)], 0, 1)
     # No first index exceeds its total, which for a minor parameter is much the sharper estimate.
     found[:, 0] = found.min(axis=1)
     value, low, high = found
-    return SobolIndices(value, low, high, float(noise / (noise + explained)) if noise else 0.0)
+    return SobolIndices(value, low, high, share)
 
 
 def _differ(means: Floats, variances: Floats, runs: int) -> bool:
@@ -67,8 +70,8 @@ def _differ(means: Floats, variances: Floats, runs: int) -> bool:
     return bool(means.var(ddof=1) > max(limit, rounding(abs(means).max()) ** 2))
 
 
-def _indices(both: Floats) -> tuple[Floats, Floats]:
-    """The indices and their variance, from both[means or noise, resample, block, sample]."""
+def _indices(both: Floats) -> Floats:
+    """From both[means or noise, resample, block, sample], as [resample, order, parameter]."""
     from scipy.stats import sobol_indices
 
     *_, blocks, count = both.shape
@@ -77,6 +80,9 @@ def _indices(both: Floats) -> tuple[Floats, Floats]:
     variance = both[:, :, :2].var(axis=(2, 3))[..., None, None]
     shares = [each.reshape(2, -1, blocks - 2) for each in (found.first_order, found.total_order)]
     parts = np.stack(shares, axis=2) * variance
-    explained = np.maximum(variance[0] - variance[1], 0)
-    indices = (parts[0] - parts[1]) / np.where(explained > 0, explained, np.inf)
-    return indices, explained.ravel()
+    # Over the variance of the two blocks that an index compares, much of its error cancels.
+    means, spreads = both.mean(axis=-1), both.var(axis=-1)
+    own, partners = np.s_[..., None, 2:], np.s_[..., [1, 0], None]
+    pooled = (spreads[own] + spreads[partners]) / 2 + (means[own] - means[partners]) ** 2 / 4
+    explained = pooled[0] - pooled[1]
+    return np.asarray((parts[0] - parts[1]) / np.where(explained > 0, explained, np.inf))

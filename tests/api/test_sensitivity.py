@@ -59,7 +59,7 @@ def test_intervals_cover_the_known_indices(ranges):
 def test_noise_alone_gives_no_effect():
     answer = answer_for(lambda p: 0 * p.rho, 1, samples=64, **RANGES)
     assert not answer.table[["first", "total"]].any(axis=None)
-    assert "no parameter. Noise is 100%" in answer.statement
+    assert "no parameter" in answer.statement and answer.noise["fitness"] > 0.85
 
 
 def test_in_the_model_the_mean_value_does_nothing_to_fitness():

@@ -99,6 +99,14 @@ def test_compare_and_users_data_need_no_shared_disk(cluster):
     assert cluster.client.status == "running"
 
 
+def test_sensitivity_and_a_pilot_run_on_a_cluster(cluster):
+    job = SMALL | {"rho": "0:1", "samples": 16}
+    there = evocore.sensitivity(**job, client=cluster.client)
+    assert there.table.equals(evocore.sensitivity(**job).table)
+    job = SMALL | {"precision": "true_value=0.2"}
+    assert_same(evocore.run(**job, client=cluster.client), evocore.run(**job))
+
+
 def test_a_long_task_ends_when_abandoned(cluster, sent, monkeypatch):
     def running(dask_worker):
         return len(dask_worker.state.executing)
