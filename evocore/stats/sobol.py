@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from evocore.stats.intervals import ALPHA, Floats, rounding
 
 RESAMPLES = 400
-DETECTION = 0.01
+DETECTION = 0.001
 """The p below which the cells differ by more than their noise."""
 _AT_ONCE = 2**20
 

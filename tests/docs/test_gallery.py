@@ -28,9 +28,7 @@ def test_the_page_shows_commands_that_run(study, tmp_path, monkeypatch):
     for command in study.commands:
         assert f"\n{command}\n" in PAGE
         scaled_down = re.sub(r"--runs \d+", "--runs 1 --generations 3 --no-plot --quiet", command)
-        scaled_down = re.sub(
-            r"--samples \d+", "--samples 16 --generations 3 --dry-run", scaled_down
-        )
+        scaled_down = re.sub(r"--samples \d+", "--samples 16 --no-plot --quiet", scaled_down)
         assert invoke(shlex.split(scaled_down)[1:]) == 0
 
 
