@@ -43,13 +43,14 @@ def reproduce(
     sampling = plan("run", runs=runs, seed=seed).sampling
     if pdf and out is None:
         raise InputError("pdf has no effect here: it needs out.")
-    with executor(max(experiments.values(), key=lambda it: estimate(it).memory), threads, client):
-        pass  # Whatever would be refused is refused before the folder is made.
     with ExitStack() as stack:
         whole = _Overall(
             stack.enter_context(reporter(progress)),
             sum(each.run_count for each in experiments.values()),
         )
+        largest = max(experiments.values(), key=lambda it: estimate(it).memory)
+        with executor(largest, threads, client, whole):
+            pass  # Whatever would be refused is refused before the folder is made.
         path = None if out is None else folder_path(out)
         ledger = stack.enter_context(paper_folder(path, sampling)) if path else None
         results = {}

@@ -14,7 +14,7 @@ from evocore.engine.hook_code import copy_of, define
 from evocore.engine.hook_errors import compile_error
 from evocore.inputs.plugin_source import Hook, PluginSource
 from evocore.kernels import cache, world
-from evocore.kernels._native.calls import CALLBACK
+from evocore.kernels._native.calls import CALLBACK, read_only
 from evocore.kernels._native.pointer import Pointer
 from evocore.kernels.constants import METRIC
 from evocore.kernels.jit import caching_in
@@ -22,6 +22,8 @@ from evocore.kernels.state import Run, Scratch, Setting
 from evocore.metrics import METRICS
 from evocore.parameters import specs
 
+Prepare = Callable[[Any, str, bool], Any]
+"""Takes a function, its name and whether the user wrote it."""
 _SIGNATURE = numba.int64(Pointer(Run), Pointer(Scratch), numba.int64)
 
 
@@ -40,7 +42,7 @@ def _record(fields: dict[str, tuple[Any, int]], words: int, kind: Any) -> np.dty
     return np.dtype((kind, layout | {"itemsize": 8 * words}))
 
 
-def setting_record(source: PluginSource, kind: Any = np.void) -> np.dtype[Any]:
+def _setting_record(source: PluginSource, kind: Any = np.void) -> np.dtype[Any]:
     """The words of `Hooks.setting`, by name."""
     fields: dict[str, tuple[Any, int]] = {
         name: (member.dtype, member.word)
@@ -52,52 +54,60 @@ def setting_record(source: PluginSource, kind: Any = np.void) -> np.dtype[Any]:
     return _record(fields, Setting.length + len(source.defaults), kind)
 
 
-def _names(source: PluginSource, hook: Hook, function: Any, kind: Any) -> dict[str, Any]:
-    """The globals of the hook's caller."""
+def _caller(source: PluginSource, hook: Hook, prepare: Prepare, kind: Any) -> dict[str, Any]:
+    """The globals of the code that calls a hook. Every function goes through `prepare`."""
+    assert source.origins
+    functions = define(source)
+    functions |= {name: prepare(functions[name], name, True) for name in source.origins}
     metrics = {
         name: (np.float64, getattr(METRIC, name))
         for name, each in METRICS.items()
         if not each.per_run
     }
-    names = vars(world) | {"HOOK": function, "READS_BELIEFS": "beliefs" in hook.reads}
-    names["SETTING"] = setting_record(source, kind)
-    names["METRICS"] = _record(metrics, METRIC.shares, kind)
-    caller = world.call_on_world if hook.kind == "each_generation" else world.call_on_models
-    names["CALLER"] = copy_of(caller, names)
+    edits = hook.kind == "each_generation"
+    names = vars(world) | {
+        "HOOK": functions[hook.name],
+        "SETTING": _setting_record(source, kind),
+        "METRICS": _record(metrics, METRIC.shares, kind),
+        "ACCESS": world.writable if edits else read_only,
+        "READS_BELIEFS": "beliefs" in hook.reads,
+    }
+    callers = {"ON_WORLD": world.call_once if edits else world.call_on_models}
+    for name, function in (callers | {"CALLER": world.call_with_world}).items():
+        names[name] = prepare(copy_of(function, names), name, False)
     return names
 
 
 def uncompiled(source: PluginSource, hook: Hook) -> Any:
-    return _names(source, hook, define(source)[hook.name], _Fields)["CALLER"]
+    return _caller(source, hook, lambda function, *_: function, _Fields)["CALLER"]
 
 
 @lru_cache(maxsize=64)
 def compile_hooks(source: PluginSource) -> list[Any]:
     """Each hook as a C function. They are cached on disk by the plug-in's text."""
-    assert source.origins
+    return [_compile(source, hook) for hook in source.hooks]
+
+
+def _compile(source: PluginSource, hook: Hook) -> Any:
     # Numba tells cached functions apart by their names alone.
-    mark = hashlib.sha256(f"{source.digest} {cache.fingerprint()}".encode()).hexdigest()[:16]
+    identity = f"{source.digest} {hook.name} {cache.fingerprint()}"
+    mark = hashlib.sha256(identity.encode()).hexdigest()[:16]
 
-    def marked(function: Any, name: str) -> Any:
+    def jitted(function: Any, name: str, is_users: bool) -> Any:
         function.__qualname__ = f"{name}_{mark}"
-        return function
+        options = {"boundscheck": True} if is_users else {"error_model": "numpy"}
+        return numba.njit(
+            forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options
+        )(function)
 
-    functions, compiled = define(source), []
-    for name in source.origins:
-        functions[name] = numba.njit(boundscheck=True)(marked(functions[name], name))
-    for hook in source.hooks:
-        names = _names(source, hook, functions[hook.name], np.void)
-        names["CALLER"] = numba.njit(error_model="numpy")(
-            marked(names["CALLER"], f"on_{hook.name}")
-        )
-        guarded = marked(copy_of(world.call_guarded, names), f"guarded_{hook.name}")
-        try:
-            with caching_in(cache.for_plugins()), warnings.catch_warnings():
-                warnings.simplefilter("ignore", numba.NumbaWarning)
-                compiled.append(numba.cfunc(_SIGNATURE, cache=True)(guarded))
-        except Exception as error:
-            raise compile_error(source, hook, error) from None
-    return compiled
+    guarded = copy_of(world.call_guarded, _caller(source, hook, jitted, np.void))
+    guarded.__qualname__ = f"hook_{mark}"
+    try:
+        with caching_in(cache.for_plugins()), warnings.catch_warnings():
+            warnings.simplefilter("ignore", numba.NumbaWarning)
+            return numba.cfunc(_SIGNATURE, cache=True)(guarded)
+    except Exception as error:
+        raise compile_error(source, hook, error) from None
 
 
 def is_plain(source: PluginSource) -> bool:

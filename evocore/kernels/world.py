@@ -18,6 +18,8 @@ from evocore.kernels.variates import fill_normal
 
 HOOK: Any = None
 CALLER: Any = None
+ON_WORLD: Any = None
+ACCESS: Any = None
 SETTING: Any = None
 METRICS: Any = None
 READS_BELIEFS = False
@@ -82,28 +84,37 @@ def normal(world: World) -> float:
     return _normal(world.scratch_)
 
 
-@inline
-def _world(run: Run, scratch: Scratch, records: tuple[Any, Any], arrays: Any) -> World:
-    (setting, metrics), (value, signal, state) = records, arrays
-    held = read_only(run.hooks.frequency[: run.setting.beliefs])
-    return World(
-        int(run.hooks.generation), setting, metrics, value, signal, state, held, run, scratch
-    )
-
-
-def call_on_world(run: Run, scratch: Scratch, block: int) -> None:
+def call_with_world(run: Run, scratch: Scratch, block: int) -> None:
     hooks, beliefs = run.hooks, run.setting.beliefs
-    records = hooks.setting.view(SETTING)[0], hooks.metrics.view(METRICS)[0]
-    state = hooks.state[: run.cell.state_size]
-    HOOK(_world(run, scratch, records, (hooks.value[:beliefs], hooks.signal[:beliefs], state)))
+    world = World(
+        int(hooks.generation),
+        hooks.setting.view(SETTING)[0],
+        hooks.metrics.view(METRICS)[0],
+        ACCESS(hooks.value[:beliefs]),
+        ACCESS(hooks.signal[:beliefs]),
+        ACCESS(hooks.state[: run.cell.state_size]),
+        read_only(hooks.frequency[:beliefs]),
+        run,
+        scratch,
+    )
+    ON_WORLD(world, block)
 
 
-def call_on_models(run: Run, scratch: Scratch, block: int) -> None:
-    hooks, beliefs, cell, population = run.hooks, run.setting.beliefs, run.cell, run.population
-    records = hooks.setting.view(SETTING)[0], hooks.metrics.view(METRICS)[0]
-    value, signal = read_only(hooks.value[:beliefs]), read_only(hooks.signal[:beliefs])
-    world = _world(
-        run, scratch, records, (value, signal, read_only(hooks.state[: cell.state_size]))
+@inline
+def writable(floats: Floats) -> Floats:
+    return floats
+
+
+def call_once(world: World, block: int) -> None:
+    HOOK(world)
+
+
+def call_on_models(world: World, block: int) -> None:
+    run, scratch, cell, population = (
+        world.run_,
+        world.scratch_,
+        world.run_.cell,
+        world.run_.population,
     )
     start, stop = bounds(block, BLOCK, population.size)
     slots = population.slot[population.side, start:stop]
