@@ -123,7 +123,7 @@ class Connection:
         if is_plain(source):
             self._functions = [self._callback(uncompiled(source, it), run) for it in source.hooks]
         else:
-            self._functions = [each.ctypes for each in compile_hooks(source)]
+            self._functions = [CALLBACK(each.address) for each in compile_hooks(source)]
         run.hooks.addresses = np.array([np.frombuffer(it, np.int64)[0] for it in self._functions])
         # By name, so that adding a metric leaves the other hooks' random numbers alone.
         run.hooks.streams = np.array([crc32(hook.name.encode()) for hook in source.hooks])
