@@ -92,8 +92,10 @@ def test_parents_are_drawn_by_rank_however_scores_lie(scores, population, rule):
         {"clusters": {f"c{n}": {"share": 0.5, "mu_a": n / 3, "sigma_a": 0} for n in (1, 2)}},
         {"sigma_a": 0, "mu_a": 0.3, "interaction_strength": 0.7, "interaction_links": 3},
         {"sigma_a": 0, "mu_a": 0.3, "improve_every": 1, "coverage": 0.3},
+        {"sigma_v": 0, "mu_v": -0.3, "test_update_every": 1, "test_correction": 1}
+        | {"test_target": "common", "generations": 18},
     ],
-    ids=["hidden", "hidden, in floats", "flat clusters", "only links differ", "only values differ"],
+    ids=str,
 )
 def test_different_genotypes_with_one_score_are_tied(ties, rule):
     replay(**SMALL | RULES[rule] | ties | {"population": 40}, mutation_rate=0.1)
@@ -121,7 +123,7 @@ def test_ranks_follow_the_catastrophes_in_a_population_of_several_blocks(rule):
     hazards = np.sum(founders.value[np.array(founders.genomes)] < -0.5, axis=1)
     struck = rng.random(5000) > 0.7**hazards
     theirs = rng.choice(5000, 5000, p=twin.chances(p, founders.fitness - struck))
-    # Whom the strikes hit adds as much variance again, at most, as the draw of parents has.
+    # Subsamples, so that the luck of the strikes is small beside that of the draws.
     for trait in (hazards, founders.fitness):
         assert_same_mean(*(trait[rng.permutation(each)[:1500]] for each in (parents, theirs)))
 
