@@ -261,8 +261,11 @@ def _test(p: Cells, d: Cells) -> None:
     d["row_width"] = (d.sum_columns <= 2**16) * usual
 
 
-def _has_equal_signals(p: Cells) -> Any:
-    spreads = [cluster["sigma_a"] == 0 for cluster in clusters_of(p)]
+def _has_equal_signals(p: Cells, d: Cells) -> Any:
+    spreads = [
+        (cluster["sigma_a"] == 0) | (d.corrects & (cluster["sigma_v"] == 0))
+        for cluster in clusters_of(p)
+    ]
     return p.beliefs_file is not None or reduce(or_, spreads)
 
 
@@ -273,7 +276,7 @@ def _sums(p: Cells, d: Cells) -> None:
     # Single precision counts this many questions exactly.
     near = near & (d.most_columns <= 2**27)
     # Ranks would follow its rounding where ratings or clusters without spread make signals equal.
-    near = near & ((p.selection == "softmax") | np.logical_not(_has_equal_signals(p)))
+    near = near & ((p.selection == "softmax") | np.logical_not(_has_equal_signals(p, d)))
     d["whole_sums"] = d.binary & near
     d["dense"] = d.whole_sums & (d.row_width > 0.4 * d.spare_column + 16)
     d["row_width"] = _choose(d.dense, d.spare_column, d.row_width)

@@ -17,7 +17,7 @@ from evocore.kernels import cache, world
 from evocore.kernels._native.calls import CALLBACK, read_only
 from evocore.kernels._native.pointer import Pointer
 from evocore.kernels.constants import METRIC
-from evocore.kernels.jit import caching_in
+from evocore.kernels.jit import INTERPRETED, caching_in
 from evocore.kernels.state import Run, Scratch, Setting
 from evocore.metrics import METRICS
 from evocore.parameters import specs
@@ -95,7 +95,7 @@ def _compile(source: PluginSource, hook: Hook) -> Any:
 
     def jitted(function: Any, name: str, is_users: bool) -> Any:
         function.__qualname__ = f"{name}_{mark}"
-        options = {"boundscheck": True} if is_users else {"error_model": "numpy"}
+        options = {"boundscheck": is_users, "error_model": "python" if is_users else "numpy"}
         return numba.njit(
             forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options
         )(function)
@@ -111,7 +111,7 @@ def _compile(source: PluginSource, hook: Hook) -> Any:
 
 
 def is_plain(source: PluginSource) -> bool:
-    return source.debug or bool(numba.config.DISABLE_JIT)
+    return source.debug or INTERPRETED
 
 
 class Connection:

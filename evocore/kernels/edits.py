@@ -13,14 +13,18 @@ from evocore.kernels.pool import settle_signals
 from evocore.kernels.state import Floats, Run
 
 
+@inline
+def _shift(own: Floats, centre: float, shown: Floats) -> None:
+    for belief in range(len(own)):
+        shown[belief] = own[belief] + centre
+
+
 @njit
 def show_pool(run: Run) -> None:
-    hooks, pool, centre_v, centre_a = run.hooks, run.pool, run.cell.centre_v, run.cell.centre_a
+    hooks, pool, beliefs = run.hooks, run.pool, run.setting.beliefs
     if not hooks.shown:
-        value, signal = hooks.value, hooks.signal
-        for belief in range(run.setting.beliefs):
-            value[belief] = pool.value[belief] + centre_v
-            signal[belief] = pool.signal[belief] + centre_a
+        _shift(pool.value[:beliefs], run.cell.centre_v, hooks.value)
+        _shift(pool.signal[:beliefs], run.cell.centre_a, hooks.signal)
     hooks.shown = True
 
 
@@ -54,9 +58,10 @@ def _take(shown: Floats, before: Floats, centre: float, out: Floats) -> float:
 
 @inline
 def _narrowed(shown: Floats, centre: float, reach: float) -> float:
-    """A pool that has shrunk is summed in finer units."""
-    while reach > 1e-250 and not _count_beyond(shown, centre, reach / 16):
-        reach /= 16
+    """A pool that has shrunk far is summed in finer units."""
+    if not _count_beyond(shown, centre, reach / 16):
+        while reach > 1e-250 and not _count_beyond(shown, centre, reach / 2):
+            reach /= 2
     return reach
 
 
@@ -87,6 +92,7 @@ def take_edits(run: Run) -> bool:
         for row in range(cell.signal_rows):
             reach = max(reach, _take(signal, pool.signal, cell.centre_a, pool.signals[row]))
         cell.reach_a = _narrowed(signal, cell.centre_a, cell.reach_a)
+        cell.moved_reach_a = _narrowed(signal, cell.centre_a, cell.moved_reach_a)
     _choose_sums(run, reach + abs(run.setting.interaction_strength), of_signals)
     settle_signals(run)
     return True

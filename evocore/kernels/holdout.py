@@ -3,8 +3,9 @@
 from evocore.kernels.activation import score_activations
 from evocore.kernels.blocks import blocks_for
 from evocore.kernels.constants import METRIC, PURPOSE
-from evocore.kernels.fitness import score_population
-from evocore.kernels.jit import inline, njit
+from evocore.kernels.fitness import prepare_scoring, score_population
+from evocore.kernels.jit import INTERPRETED, inline, njit
+from evocore.kernels.pool import put_all_in_play
 from evocore.kernels.rng import derive
 from evocore.kernels.state import Run
 
@@ -14,11 +15,17 @@ def _swap_tests(run: Run) -> None:
     ours, other = run.test.raw, run.holdout[0].raw
     for word in range(len(ours)):
         ours[word], other[word] = other[word], ours[word]
+    if INTERPRETED:
+        run.test.swap_views(run.holdout[0])
     run.holding_out = not run.holding_out
 
 
 @njit
 def read_holdout(run: Run) -> None:
+    if not run.labelled:
+        # Founders that are used again come with their scores, so nothing has needed this yet.
+        put_all_in_play(run)
+        prepare_scoring(run)
     _swap_tests(run)
     if not run.holdout_intact:
         key, run.key = run.key, derive(run.key, PURPOSE.holdout)

@@ -21,6 +21,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # No fastmath: with every rounding fixed, all processors give the same bits. No reference counts
 # either, which would cost more than a small generation does, and so no new arrays.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
+INTERPRETED = bool(numba.config.DISABLE_JIT)
+"""Whether kernels run as plain Python. The compiler drops a branch that needs this."""
 
 
 def _is_array(annotation: Any) -> bool:
@@ -61,7 +63,7 @@ def njit(function: Any = None, /, *, parallel: bool = False) -> Any:
         options |= {"parallel": True, "_nrt": True} if parallel else {}
         with caching_in(cache.folder()):
             kernel = numba.njit(tuple(map(_type_of, kinds)), **options)(function)
-        if not numba.config.DISABLE_JIT:
+        if not INTERPRETED:
             link_by_name(kernel)
         return kernel
 

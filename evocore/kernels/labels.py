@@ -1,6 +1,6 @@
 """The traits that are sums over a genotype's beliefs, and what each belief adds to them."""
 
-from numba import int64, uint64
+from numba import int64, uint32, uint64
 
 from evocore.kernels.changes import is_related
 from evocore.kernels.constants import COUNT_BITS, TRAIT
@@ -18,11 +18,31 @@ def is_summed(run: Run, trait: int) -> bool:
         return cell.resizes
     if trait == TRAIT.hazards:
         return cell.counts_strikes
+    reports = run.ending or cell.records > 0 or cell.watches
     if trait == TRAIT.original:
-        return run.measuring and cell.corrects
+        return reports and cell.corrects
     if trait == TRAIT.appeal:
-        return run.measuring and cell.measures_appeal
+        return reports and cell.measures_appeal
     return run.measuring and trait < TRAIT.clusters + cell.clusters + 2 * (not cell.packs_counts)
+
+
+@inline
+def _label_usual(run: Run) -> None:
+    cell, labels, values, signals = run.cell, run.pool.labels, run.pool.value, run.pool.signal
+    utility, counts, starts = labels[TRAIT.utility], labels[TRAIT.deceptive], run.test.starts
+    centre_v, centre_a, binary, packs = cell.centre_v, cell.centre_a, cell.binary, cell.packs_counts
+    for belief in in_play(run):
+        utility[belief] = value = values[belief] + centre_v
+        count, harmful = int64(is_deceptive(value, signals[belief] + centre_a)), int64(value < 0)
+        hidden = int64(
+            starts[belief] == starts[belief + uint32(1)] if binary else is_hidden(run, belief)
+        )
+        if packs:
+            count += (harmful << COUNT_BITS) + (hidden << 2 * COUNT_BITS)
+        else:
+            labels[cell.harmful_trait, belief] = harmful
+            labels[cell.harmful_trait + 1, belief] = hidden
+        counts[belief] = count
 
 
 @njit
@@ -31,31 +51,21 @@ def label_pool(run: Run) -> None:
     values, signals, centre_v, centre_a = pool.value, pool.signal, cell.centre_v, cell.centre_a
     labels[TRAIT.utility :, setting.beliefs] = 0
     if run.measuring:
+        _label_usual(run)
+    if is_summed(run, TRAIT.original):
+        for belief in in_play(run):
+            value, signal = values[belief] + centre_v, pool.original[belief] + centre_a
+            labels[TRAIT.original, belief] = is_deceptive(value, signal)
+    if cell.resizes:
+        labels[TRAIT.held, : setting.beliefs] = 1
+    if cell.counts_strikes:
+        for belief in in_play(run):
+            labels[TRAIT.hazards, belief] = (
+                values[belief] + centre_v < -setting.catastrophe_threshold
+            )
+    if cell.measures_appeal:
         for belief in in_play(run):
             value, signal = values[belief] + centre_v, signals[belief] + centre_a
-            labels[TRAIT.utility, belief] = value
-            deceptive, harmful, hidden = (
-                is_deceptive(value, signal),
-                value < 0,
-                is_hidden(run, belief),
-            )
-            if cell.packs_counts:
-                counts = (
-                    deceptive + (int64(harmful) << COUNT_BITS) + (int64(hidden) << 2 * COUNT_BITS)
-                )
-                labels[TRAIT.deceptive, belief] = counts
-            else:
-                labels[TRAIT.deceptive, belief] = deceptive
-                labels[cell.harmful_trait, belief] = harmful
-                labels[cell.harmful_trait + 1, belief] = hidden
-    if cell.trait_count < TRAIT.clusters:
-        return
-    for belief in in_play(run):
-        value, signal = values[belief] + centre_v, signals[belief] + centre_a
-        labels[TRAIT.original, belief] = is_deceptive(value, pool.original[belief] + centre_a)
-        labels[TRAIT.held, belief] = 1
-        labels[TRAIT.hazards, belief] = value < -setting.catastrophe_threshold
-        if cell.measures_appeal:
             appeal = signal * exposure(run, belief) - setting.adversary_lambda * value
             labels[TRAIT.appeal, belief] = appeal
     for cluster in range(cell.clusters if run.measuring else 0):

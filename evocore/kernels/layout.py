@@ -93,6 +93,11 @@ class Struct:
         self._arena, self.raw, self.address = arena, words, address
         self._parts: dict[Any, Any] = {}
 
+    def swap_views(self, other: "Struct") -> None:
+        """Python keeps its views of arrays, so they have to follow when two `raw`s are swapped."""
+        self._arena, other._arena = other._arena, self._arena
+        self._parts, other._parts = other._parts, self._parts
+
     @classmethod
     def leaves(cls, origin: int = 0) -> Iterator[tuple[str, int, Member]]:
         """The dotted path, position and declaration of each number and array, at any depth."""

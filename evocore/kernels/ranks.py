@@ -87,7 +87,7 @@ def rank_models(run: Run) -> None:
     else:
         sort_stretch(ranking, run.scratch[0], 0, length)
     scores, entries, models = ranking.score[0, :length], ranking.entry[0], ranking.models
-    up_to, tie, below, start = _chances_up_to(run, length), TIE * run.cell.reach_a, 0.0, 0
+    up_to, tie, below, start = _chances_up_to(run, length), TIE * run.cell.moved_reach_a, 0.0, 0
     for i in range(length):
         if i + 1 < length and scores[i + 1] - scores[i] <= tie:
             continue

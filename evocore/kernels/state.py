@@ -69,6 +69,8 @@ class Cell(Struct):
     reach_v: float
     reach_a: float
     """How far from the centre a value or a signal can be expected to lie."""
+    moved_reach_a: float
+    """The same for a signal that a network or a correction has shifted."""
     signal_rows: int
     """One for each evaluator under the `min` rule, else one."""
     judges: int

@@ -1,0 +1,164 @@
+"""A mistake in a plug-in gives an error that says where it is, and spoils nothing."""
+
+import _thread
+import inspect
+import threading
+from textwrap import dedent, indent
+
+import numpy as np
+import pytest
+
+import evocore
+from running import SMALL, assert_same
+
+faulty = evocore.Plugin(mistake=0)
+
+
+def lookup(numbers, index):
+    return numbers[index]  # 1
+
+
+@faulty.each_generation
+def edit(world):
+    mistake = world.setting.mistake if world.generation == 3 else 0
+    if mistake == 1:
+        lookup(world.value, 10**6)
+    if mistake == 2:
+        raise ValueError("the audit is off")  # 2
+    if mistake == 3:
+        world.state[0] = 1 / (mistake - 3)  # 3
+    if mistake == 4:
+        world.signal[7] = np.nan
+    if mistake == 5:
+        world.setting.mutation_rate = 1.5
+    while mistake == 6:
+        world.signal[0] += 1e-9
+
+
+@faulty.fitness
+def score(model, world):
+    mistake = world.setting.mistake if world.generation == 3 else 0
+    if mistake == 7:
+        return world.value[model.beliefs + 10**6].sum()  # 7
+    return np.inf if mistake == 8 else model.fitness
+
+
+def line_of(mistake):
+    lines = inspect.getsource(inspect.getmodule(lookup)).splitlines()
+    return next(number for number, line in enumerate(lines, 1) if line.endswith(f"# {mistake}"))
+
+
+@pytest.mark.parametrize("debug", [False, True])
+@pytest.mark.parametrize(
+    ("mistake", "words"),
+    [
+        (1, "IndexError: index 1000000 is out of bounds"),
+        (2, "ValueError: the audit is off"),
+        (3, "ZeroDivisionError"),
+        (4, "signal[7] is nan"),
+        (5, "mutation_rate = 1.5 is not allowed"),
+        (7, "IndexError"),
+        (8, "it returned inf"),
+    ],
+)
+def test_a_failure_names_the_hook_the_generation_and_the_line(mistake, words, debug):
+    with pytest.raises(evocore.PluginError) as caught:
+        evocore.sweep(plugin=faulty, debug_plugin=debug, mistake=[0, mistake], runs=1, **SMALL)
+    hook, message = "edit" if mistake < 7 else "score", str(caught.value)
+    assert f"{hook} failed in generation 3 of replicate 0 (mistake = {mistake})" in message
+    assert words in message
+    if "Error" in words:
+        assert f"{__file__}, line {line_of(mistake)}: " in message
+
+
+@pytest.mark.parametrize("debug", [False, True])
+def test_ctrl_c_ends_an_endless_loop_and_the_next_job_is_sound(debug):
+    setting = SMALL | {"plugin": faulty, "debug_plugin": debug}
+    before = evocore.run(**setting, runs=2)
+    (timer := threading.Timer(0.3, _thread.interrupt_main)).start()
+    with pytest.raises(KeyboardInterrupt):
+        evocore.run(**setting, mistake=6)
+    timer.join()
+    assert_same(evocore.run(**setting, runs=2), before)
+
+
+def written(folder, body, kind="each_generation", head="", declared=""):
+    arguments = "world" if kind == "each_generation" else "model, world"
+    (path := folder / "mine.py").write_text(
+        f"import evocore, numpy as np\nplugin = evocore.Plugin({declared})\n@plugin.{kind}\n"
+        f"def hook({arguments}):\n{indent(dedent(body), '    ')}\n{head}"
+    )
+    return path
+
+
+@pytest.mark.parametrize(
+    ("body", "kind", "words"),
+    [
+        ("world.state[0] = world.sigmal[0]", "each_generation", "line 5): a world has no sigmal"),
+        ("world.state[0] = world.setting.betta", "each_generation", "5): there is no parameter"),
+        ("world.state[0] = unknown", "each_generation", "line 5): unknown is not defined"),
+        ("world.value[0] = 1\nreturn 1", "metric", "line 5): it changes an array"),
+        ("return model.beliefs", "metric", "line 4): it must return one number"),
+        ("model.fitness", "fitness", "it must return one number"),
+    ],
+)
+def test_code_that_does_not_compile_is_refused_before_a_folder_is_made(tmp_path, body, kind, words):
+    with pytest.raises(evocore.InputError, match="The hook hook does not compile") as caught:
+        evocore.run(plugin=written(tmp_path, body, kind), out=tmp_path / "out", **SMALL)
+    assert words in str(caught.value)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("body", "more", "words"),
+    [
+        ("if", {}, "mine.py, line 5: invalid syntax"),
+        ("pass", {"head": "1 / 0"}, "mine.py, line 6: ZeroDivisionError"),
+        ("pass", {"head": "raise SystemExit"}, "line 6: SystemExit"),
+        ("pass", {"head": "del plugin"}, "must make a plug-in"),
+        ("pass", {"declared": "beta=1.0"}, "beta has the name of one of evocore's parameters"),
+        ("pass", {"declared": "out=1.0"}, "one of evocore's keywords"),
+        ("pass", {"declared": "Share=1.0"}, "lower-case"),
+        ("pass", {"declared": "on=True"}, "For a switch, use 0 and 1"),
+        ("return 1", {"kind": "metric", "declared": "hook=1"}, "one of the plug-in's parameters"),
+        ("pass", {"head": "@plugin.metric\ndef fitness(m, w): pass"}, "one of evocore's metrics"),
+        ("pass", {"head": "@plugin.each_generation\ndef hook(w): pass"}, "two hooks called hook"),
+        ("pass", {"head": "@plugin.fitness\ndef short(model): pass"}, "must take (model, world)"),
+        ("pass", {"kind": "fitness", "head": "@plugin.fitness\ndef b(m, w): pass"}, "one fitness"),
+        ("world.setting.population = 5", {}, "cannot set population (mine.py, line 5)"),
+        ("world.setting['rho'] = 0", {}, "cannot set rho"),
+        ("world.setting.level += 0.5", {"declared": "level=0"}, "Declare it as level=0.0"),
+        ("world.setting.beta = 1", {"kind": "fitness"}, "only an each_generation hook"),
+        ("np.random.rand()", {}, "Use world.random()"),
+        ("gauss()", {"head": "from random import gauss"}, "Use world.random()"),
+        ("rng.normal()", {"head": "rng = np.random.default_rng()"}, "Use world.random()"),
+        ("hook(world)", {}, "calls itself"),
+        ("os.getpid()", {"head": "import os"}, "uses the module os"),
+        ("LIST[0]", {"head": "LIST = [1]"}, "uses LIST, a list"),
+        ("world.metrics.holdout_fitness", {}, "which needs holdout"),
+        ("world.metrics.fixed_deceptive", {}, "only a finished run"),
+    ],
+)
+def test_a_plugin_that_cannot_work_is_refused_at_once(tmp_path, monkeypatch, body, more, words):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(evocore.InputError) as caught:
+        evocore.plan(plugin=written(tmp_path, body, **more).name)
+    assert words in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("setting", "words"),
+    [
+        ({"shares": 1}, "Did you mean 'share'"),
+        ({"every": 0.5}, "must be a whole number"),
+        ({"share": "0,nan"}, "share = nan is not allowed"),
+        ({"unused": 2}, "none of the plug-in's hooks reads it"),
+    ],
+)
+def test_its_parameters_are_checked_like_any_other(tmp_path, setting, words):
+    body = "world.state[0] = world.setting.share * world.setting.every"
+    path = written(tmp_path, body, declared="share=0.1, every=1, unused=0")
+    with pytest.raises(evocore.InputError, match=words):
+        evocore.plan(plugin=path, **setting)
+    with pytest.raises(evocore.InputError, match="Unknown parameter 'share'"):
+        evocore.plan(share=0.1)
