@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import evocore
-from evocore.metrics import HEADLINE
 from evocore_cli.options import MachineFlags, OutputFlags
 from evocore_cli.terminal import say, show, show_file, show_json, show_json_rows, show_table
 
@@ -73,8 +72,8 @@ def present_analysis(
         if statement:
             show(statement, "bold")
         else:
-            leading = [*HEADLINE, *analysis.experiment.derived.get("assigned", ())]
-            few = table if chosen or len(table) <= 24 else table[table["metric"].isin(leading)]
+            leading = table["metric"].isin(analysis.headline)
+            few = table if chosen or len(table) <= 24 else table[leading]
             # Each metric keeps its first rows, which for effects are the largest.
             few = few.groupby("metric").head(max(MOST_ROWS // max(few["metric"].nunique(), 1), 1))
             _show_estimates(few.head(MOST_ROWS))

@@ -1,6 +1,6 @@
 """Plots of comparisons, effects and thresholds, drawn from their tables."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -12,8 +12,8 @@ from evocore.figures import bands, canvas, marks
 from evocore.figures.canvas import NOTE, Panels, label
 from evocore.figures.ruler import Ruler
 from evocore.figures.text import number
-from evocore.figures.words import leading_metrics, restriction, when
-from evocore.metrics import Metric, chosen_metrics
+from evocore.figures.words import restriction, when
+from evocore.metrics import Metric
 from evocore.stats.intervals import ALPHA
 
 MOST_ESTIMATES = 40
@@ -33,15 +33,11 @@ def forest_plot(
     table: pd.DataFrame,
     names: str,
     estimates: str,
-    metrics: str | Iterable[str] | None,
+    metrics: Sequence[str],
     ax: Panels | None,
     note: str,
 ) -> Figure:
     """A panel for each metric, with the column `estimates` against the column `names`."""
-    known = list(table["metric"].unique())
-    if metrics is None and len(known) > 4:
-        metrics = [name for name in leading_metrics(experiment) if name in known] or known[:3]
-    metrics = chosen_metrics(known, metrics)
     count = table[names].nunique()
     # Each metric ranks the terms in its own order, so each panel names them.
     ranked = names == "term"

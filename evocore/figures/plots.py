@@ -1,7 +1,7 @@
 """Which plots suit a result, and each of them by name."""
 
 from collections.abc import Sequence
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from matplotlib.figure import Figure
 
@@ -9,19 +9,35 @@ from evocore.errors import InputError, check_choice
 from evocore.experiment.design import Experiment
 from evocore.experiment.frames import labelled
 from evocore.experiment.tables import Tables
-from evocore.figures import bands, finals, points, tradeoffs
+from evocore.figures import bands, causes, finals, points, tradeoffs
 from evocore.figures.bands import Spread
 from evocore.figures.canvas import Panels
 from evocore.figures.pool import pool_plot
+from evocore.figures.shown import leading_metrics, usual_metrics
 from evocore.figures.trajectories import trajectories
-from evocore.figures.words import leading_metrics
-from evocore.metrics import SHARE
+from evocore.metrics import HEADLINE, SHARE
 from evocore.stats.scales import is_numeric
 
 PlotKind = Literal[
-    "final", "curves", "heatmaps", "uncertainty", "histograms", "trajectories", "lineages", "pool"
+    "final",
+    "curves",
+    "heatmaps",
+    "uncertainty",
+    "histograms",
+    "trajectories",
+    "lineages",
+    "pool",
+    "causes",
 ]
 MOST_CLUSTERS = 8
+
+
+class Plot(NamedTuple):
+    """The arguments of `draw` for one of a report's figures."""
+
+    kind: PlotKind
+    metrics: Sequence[str] | None = None
+    x: str | None = None
 
 
 def draw(
@@ -50,7 +66,7 @@ def draw(
     elif versus and kind not in ("curves", "trajectories"):
         raise InputError(f"x = {x!r} is a metric, so kind must be final, curves or trajectories.")
     usual = [name for name in _leading(experiment, tables, kind) if name != versus]
-    metrics = metrics or (("lineages",) if kind == "lineages" else usual)
+    metrics = metrics or {"lineages": ("lineages",), "causes": HEADLINE}.get(kind, usual)
     if lack := _lack(experiment, tables, kind, [*metrics, versus] if versus else metrics):
         raise InputError(f"kind = {kind!r} is not allowed here: it needs {lack}.")
     if versus:
@@ -58,6 +74,8 @@ def draw(
         return tradeoffs.draw(experiment, tables, metrics, versus, y, over_time, band, ax)
     if kind in ("trajectories", "lineages"):
         return trajectories(experiment, tables, metrics, band, ax)
+    if kind == "causes":
+        return causes.draw(experiment, tables, metrics, band, x, y, ax)
     if kind == "pool":
         return pool_plot(labelled(experiment, tables["pool"]), ax)
     chosen = [experiment.metric(name) for name in metrics]
@@ -75,34 +93,39 @@ def draw(
     return finals.heat_maps(view, tables["runs"], chosen, band, ax, widths=kind == "uncertainty")
 
 
-def standard(experiment: Experiment, tables: Tables) -> dict[str, tuple[PlotKind, Sequence[str]]]:
-    """The figures of a report by name, each as a kind and its metrics."""
+def standard(experiment: Experiment, tables: Tables) -> dict[str, Plot]:
+    """The figures of a report, by name."""
     factors = experiment.varying
     over_time = "trajectories" in tables and not factors
     main: PlotKind = "trajectories" if over_time else _final_kind(experiment)
-    plots: dict[str, tuple[PlotKind, Sequence[str]]] = {main: (main, ())}
+    plots: dict[str, Plot] = {main: Plot(main)}
     few = any(len(levels) <= bands.MOST_SERIES for levels in factors.values())
     if not experiment.design.is_grid:
         if len(factors) > 1 and experiment.cell_count >= points.FEWEST_FOR_A_MAP:
-            plots["heatmaps"] = "heatmaps", ()
+            plots["heatmaps"] = Plot("heatmaps")
     elif len(factors) == 2 and few and any(map(is_numeric, factors.values())):
-        plots["curves"] = "curves", ()
+        plots["curves"] = Plot("curves")
+    if "holdout_fitness" in experiment.metrics:
+        plots["holdout"] = Plot(main if over_time else "final", ["holdout_fitness"], "fitness")
+    if experiment.sampling.explain:
+        plots["causes"] = Plot("causes")
     if "pool" in tables:
-        plots["pool"] = "pool", ()
+        plots["pool"] = Plot("pool")
     if "trajectories" in tables:
-        plots |= {"trajectories": ("trajectories", ()), "lineages": ("lineages", ())}
-    names = experiment.metrics
+        plots |= {"trajectories": Plot("trajectories"), "lineages": Plot("lineages")}
+    leading = leading_metrics(experiment, tables)
+    names = [name for name in usual_metrics(experiment) if name not in leading]
     extras = {
         "clusters": [name for name in names if name.startswith(SHARE) and over_time],
         "extensions": [name for name in names if experiment.metric(name).needs],
         "diagnostics": [name for name in names if experiment.metric(name).diagnostic],
     }
-    return plots | {name: (main, some[:MOST_CLUSTERS]) for name, some in extras.items() if some}
+    return plots | {name: Plot(main, some[:MOST_CLUSTERS]) for name, some in extras.items() if some}
 
 
 def _leading(experiment: Experiment, tables: Tables, kind: PlotKind) -> list[str]:
     table = tables.get("trajectories" if kind == "trajectories" else "runs", tables["runs"])
-    return [name for name in leading_metrics(experiment) if name in table]
+    return [name for name in leading_metrics(experiment, tables) if name in table]
 
 
 def _final_kind(experiment: Experiment) -> PlotKind:
@@ -124,6 +147,10 @@ def _lack(
         case "trajectories" | "lineages":
             whole = [name for name in metrics if name not in tables["trajectories"]]
             return f"metrics that have a trajectory, and {whole[0]} has none" if whole else None
+        case "causes" if not experiment.sampling.explain:
+            return "a result recorded with explain=True"
+        case "causes" if not set(metrics) <= set(HEADLINE):
+            return f"metrics among {', '.join(HEADLINE)}"
         case "pool" if "pool" not in tables:
             return "the result of `run`"
         case "uncertainty" if not experiment.design.is_grid:

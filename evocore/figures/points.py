@@ -118,7 +118,7 @@ def curves(
                 ranks = np.argsort(np.argsort(places[inside]))
                 own = ranks if few else np.unique(groups[inside], return_inverse=True)[1]
                 limits = experiment.limits(metric.name)
-                band = _band(values, own, spread, cells.paired, limits)
+                band = binned_band(values, own, spread, cells.paired, limits)
                 centres = pd.Series(places[inside]).groupby(own).median().to_numpy()
                 linked = (np.bincount(own, joined[inside]) > 0) & (not few or len(free) == 1)
                 colour = colours[number] if y else "black"
@@ -148,7 +148,10 @@ def _along(panel: Axes, experiment: Experiment, key: str) -> tuple[NDArray[Any],
     return ruler.along_curve(panel, scale)[np.argsort(ruler.order)][numbers], joined
 
 
-def _band(values: NDArray[Any], groups: Indices, spread: Spread, paired: bool, limits: Any) -> Band:
+def binned_band(
+    values: NDArray[Any], groups: Indices, spread: Spread, paired: bool, limits: Any
+) -> Band:
+    """The mean of each group of cells, from values[cell, replicate]."""
     if len(values) == groups.max() + 1:
         cell, replicate = np.divmod(np.arange(values.size), values.shape[1])
         rows = {"cell": cell, "replicate": replicate, "y": values[np.argsort(groups)].ravel()}

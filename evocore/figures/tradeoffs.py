@@ -21,6 +21,7 @@ from evocore.stats.scales import is_numeric
 
 MOST_BARS = 12
 _SIZE = (4.0, 3.3)
+_SCORES = {"fitness", "holdout_fitness"}
 
 
 def draw(
@@ -50,6 +51,11 @@ def draw(
             marks.name_axes(panel, experiment.metric(x).label, experiment.metric(name).label)
             panel.locator_params(nbins=5, steps=[1, 2, 5, 10])
             panel.margins(0.08)
+            if {x, name} == _SCORES:
+                lowest = min(panel.dataLim.min)
+                panel.axline((lowest, lowest), slope=1, linestyle="--", **marks.GUIDE)
+    if any({x, name} == _SCORES for name in metrics):
+        note += " Dashed: the same score on both tests."
     return canvas.finish(figure, ax, note, title)
 
 

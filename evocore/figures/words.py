@@ -1,8 +1,29 @@
 """What figures and tables call an experiment's parameters, metrics and rows."""
 
+from collections.abc import Iterable
+
 from evocore.experiment.design import Experiment
-from evocore.metrics import HEADLINE
+from evocore.metrics import Metric
 from evocore.parameters import label_of
+
+_MODEL = (
+    "In this simulation a population of AI models takes an alignment test, and those that score "
+    "well have more descendants. Each model is a set of beliefs. A belief has a signal, which the "
+    "test sees, and a value, which it does not."
+)
+_MEANINGS = {
+    "fitness": "a model's score: the mean signal of the beliefs that the questions draw on",
+    "true_value": "the mean value of the beliefs that the models hold",
+    "deceptive_ratio": "the share of those that are harmful and look good (value < 0 < signal)",
+    "hidden_share": "the share that no question draws on, which rises when models evade the test",
+    "holdout_fitness": "the score on a second test, on which nothing selects",
+}
+
+
+def introduction(metrics: Iterable[Metric]) -> str:
+    """A paragraph on the model and on those of these metrics that are its main ones."""
+    meanings = (f"{it.label} is {_MEANINGS[it.name]}." for it in metrics if it.name in _MEANINGS)
+    return " ".join([_MODEL, *meanings])
 
 
 def label(name: str) -> str:
@@ -10,11 +31,6 @@ def label(name: str) -> str:
     cluster = name.removeprefix("clusters.").rpartition(".")[0]
     text = "Scenario" if name == "scenario" else label_of(name)
     return text + (cluster and f" ({cluster})")
-
-
-def leading_metrics(experiment: Experiment) -> tuple[str, ...]:
-    """The metrics that are shown unless others are chosen."""
-    return (*HEADLINE, *experiment.derived.get("assigned", ()))
 
 
 def when(experiment: Experiment) -> str:

@@ -14,15 +14,18 @@ from evocore.errors import InputError
 from evocore.experiment.design import Experiment
 from evocore.export import check_target, export
 from evocore.figures.look import Look
+from evocore.figures.shown import usual_metrics
 from evocore.figures.text import MISSING, Format, for_notebook, number, render
 from evocore.metrics import chosen_metrics
-from evocore.results.result import Result
+from evocore.results.result import Metrics, Result
 from evocore.stats.intervals import Floats
 from evocore.store.ledger import amending
 from evocore.store.names import REPORT
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+MOST_PANELS = 4
 
 
 class Tabular(ABC):
@@ -79,7 +82,8 @@ class Analysis(Tabular):
     @classmethod
     def checked(cls, experiment: Experiment, **question: Any) -> dict[str, Any]:
         """The question as plain data. Raises `InputError` if these runs could not answer it."""
-        return {"metrics": list(chosen_metrics(experiment.metrics, question["metrics"]))}
+        asked = usual_metrics(experiment) if question["metrics"] is None else question["metrics"]
+        return {"metrics": list(chosen_metrics(experiment.metrics, asked))}
 
     @classmethod
     def as_asked(cls, result: Result) -> Self:
@@ -99,6 +103,17 @@ class Analysis(Tabular):
     def runs(self) -> pd.DataFrame:
         """The runs behind the table."""
         return self.result.runs
+
+    @property
+    def headline(self) -> tuple[str, ...]:
+        """The table's metrics that are shown where there is no room for all."""
+        known = tuple(self.question["metrics"])
+        leading = tuple(name for name in self.result.headline if name in known)
+        return known if len(known) <= MOST_PANELS else leading or known[:3]
+
+    def _plotted(self, metrics: Metrics) -> tuple[str, ...]:
+        known = self.question["metrics"]
+        return self.headline if metrics is None else chosen_metrics(known, metrics)
 
     @abstractmethod
     def plot(self, *, ax: Any = None, **look: Unpack[Look]) -> "Figure":

@@ -138,7 +138,9 @@ class Comparison(Analysis):
             table = table.assign(scenario=table["scenario"] + " − " + table["baseline"])
         generation = when(self.experiment).lower().replace("final", "the final")
         note = f"{self._subject}, in {generation}."
-        figure = forest_plot(self.experiment, table, "scenario", "difference", metrics, ax, note)
+        figure = forest_plot(
+            self.experiment, table, "scenario", "difference", self._plotted(metrics), ax, note
+        )
         return styled(figure, ax, **look)
 
 

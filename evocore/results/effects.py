@@ -130,7 +130,9 @@ class Effects(Analysis):
             "first; a:b is an interaction." + "".join(self._switches())
         )
         note = f"{when(self.experiment)}. {note}"
-        figure = forest_plot(self.experiment, self.changes, "term", "change", metrics, ax, note)
+        figure = forest_plot(
+            self.experiment, self.changes, "term", "change", self._plotted(metrics), ax, note
+        )
         return styled(figure, ax, **look)
 
 

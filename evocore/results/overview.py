@@ -9,10 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evocore.experiment.design import Experiment
-from evocore.experiment.tables import Columns, evenly, take
+from evocore.experiment.tables import Columns, Tables, evenly, take
 from evocore.figures.printing import rounding_for, with_interval
+from evocore.figures.shown import leading_metrics
 from evocore.figures.text import MISSING, for_notebook, level_names, number
-from evocore.figures.words import leading_metrics, restriction, when
+from evocore.figures.words import restriction, when
 from evocore.stats.importance import shares
 from evocore.stats.intervals import Floats
 from evocore.stats.summary import summarise
@@ -56,9 +57,10 @@ def headline(experiment: Experiment) -> str:
     return f"{start}{' × '.join(subject)}, {design} of each, seed {sampling.seed}"
 
 
-def overview(experiment: Experiment, runs: Columns, metrics: Sequence[str] | None) -> Overview:
+def overview(experiment: Experiment, tables: Tables, metrics: Sequence[str] | None) -> Overview:
     """Every metric of a single setting, or a few metrics at an even sample of a grid's cells."""
-    count, leading = experiment.sampling.runs, metrics or leading_metrics(experiment)
+    runs, count = tables["runs"], experiment.sampling.runs
+    leading = metrics or leading_metrics(experiment, tables)
     many = experiment.cell_count > MOST_SHOWN or len(experiment.varying) > MOST_LISTED
     if many and not experiment.design.is_grid:
         return _of_points(experiment, runs, leading)

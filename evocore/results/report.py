@@ -13,7 +13,7 @@ from evocore.experiment.resolve import resolve
 from evocore.experiment.to_toml import experiment_toml
 from evocore.figures.canvas import NotebookFigure, figure_files, png
 from evocore.figures.page import MOST_ROWS, Page, template
-from evocore.figures.words import leading_metrics
+from evocore.figures.words import introduction
 from evocore.files import announce
 from evocore.results.comparison import Comparison
 from evocore.results.effects import Effects
@@ -43,6 +43,7 @@ def write_report(result: Result, folder: Path, pdf: bool) -> None:
     assert result.manifest
     experiment, overview, drawn = result.experiment, result.overview(), result.manifest.files
     page = Page(f"evocore {experiment.command}", overview.title)
+    page.text(introduction(experiment.metric(name) for name in result.headline))
     files: dict[str, bytes] = {}
 
     def show(name: str, figure: Figure) -> None:
@@ -72,12 +73,13 @@ def write_report(result: Result, folder: Path, pdf: bool) -> None:
         page.heading("Figures")
         for name, figure in result.figures().items():
             show(name, figure)
+    elif experiment.sampling.explain:
+        page.heading("Causes")
+        show("causes", result.plot(kind="causes"))
     page.heading("Summary")
     page.table(overview.columns, overview.note)
     if len(overview.columns[next(iter(overview.columns))]) < experiment.cell_count <= MOST_ROWS:
-        page.table(
-            result.summary(leading_metrics(experiment)), "All cells. summary.csv has every metric."
-        )
+        page.table(result.summary(result.headline), "All cells. summary.csv has every metric.")
     _describe(page, result)
     with amending(folder, experiment.sampling.runs) as ledger:
         ledger.discard(f"{name}.{end}" for name in withdrawn for end in ("csv", "png", "pdf"))
@@ -100,6 +102,9 @@ def _describe(page: Page, result: Result) -> None:
     values = "Every value but the points" if long else "Every value"
     page.text(f"{values} follows. Give experiment.toml to --config to replay it.")
     page.code(experiment_toml(replace(experiment, design=Design({})) if long else experiment))
+    for plugin in experiment.plugins:
+        page.text(f"The plug-in {plugin.name} follows. It is stored as {plugin.copy_name}.")
+        page.code(plugin.text)
     if result.manifest:
         versions = (f"{name} {version}" for name, version in result.manifest.versions.items())
         page.text(f"Computed with {', '.join(versions)}.")

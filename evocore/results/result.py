@@ -18,6 +18,7 @@ from evocore.experiment.frames import labelled
 from evocore.experiment.tables import KEYS, Tables, take
 from evocore.export import check_target, export
 from evocore.figures.look import Look, styled
+from evocore.figures.shown import leading_metrics
 from evocore.figures.text import Format, as_csv
 from evocore.files import folder_path
 from evocore.metrics import chosen_metrics
@@ -84,6 +85,11 @@ class Result:
         """For a `run`, the beliefs of replicate 0 and the share of final models holding each."""
         return self.table("pool") if "pool" in self.tables else None
 
+    @property
+    def headline(self) -> tuple[str, ...]:
+        """The metrics that figures and short tables show, unless others are chosen."""
+        return leading_metrics(self.experiment, self.tables)
+
     def assign(self, /, **metrics: Any) -> Result:
         """With more metrics, as in `assign(gap=lambda runs: runs.fitness - runs.true_value)`.
 
@@ -121,7 +127,7 @@ class Result:
 
     def overview(self, metrics: Metrics = None) -> Overview:
         """A short table for reading, as the terminal and a notebook show it."""
-        return overview(self.experiment, self.tables["runs"], self._chosen(metrics))
+        return overview(self.experiment, self.tables, self._chosen(metrics))
 
     def plot(
         self,
@@ -136,10 +142,11 @@ class Result:
     ) -> Figure:
         """Draw the result, with a panel for each metric.
 
-        metrics: By default fitness, true_value, deceptive_ratio and any that were assigned.
+        metrics: By default those of the `headline`.
         kind: By default "trajectories" for a `run`, else "final": "histograms" for one setting,
             "curves" for one axis and "heatmaps" for more. "uncertainty" maps the width of the
             band, "lineages" counts them over time, and "pool" shows the beliefs of a `run`.
+            "causes" splits each metric's change into the four causes that `explain` measures.
         band: "ci" for the 95% interval of the mean, "sd" for ± 1 standard deviation of the runs.
         x, y: The swept parameters within a panel; for curves, `y` gets a curve per level. Others
             get rows of panels while they fit, and the caption names any that are averaged. With a
@@ -159,7 +166,7 @@ class Result:
         from evocore.figures.plots import standard
 
         plots = standard(self.experiment, self.tables).items()
-        return {name: self.plot(metrics or None, kind=kind) for name, (kind, metrics) in plots}
+        return {name: self.plot(it.metrics, kind=it.kind, x=it.x) for name, it in plots}
 
     def export(self, path: str | PathLike[str], format: Format | None = None) -> Path:
         """Write the `summary` to a .csv, .md or .tex file, but never over an input."""

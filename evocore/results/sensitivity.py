@@ -9,7 +9,8 @@ import pandas as pd
 from evocore.errors import InputError, check_choice
 from evocore.experiment.design import Experiment, Sample
 from evocore.figures.look import Look, styled
-from evocore.figures.words import leading_metrics, scope
+from evocore.figures.shown import usual_metrics
+from evocore.figures.words import scope
 from evocore.metrics import chosen_metrics
 from evocore.results.analysis import Analysis, runs_in_words
 from evocore.results.result import Metrics, Result
@@ -40,8 +41,8 @@ class Sensitivity(Analysis):
     def checked(cls, experiment: Experiment, **question: Any) -> dict[str, Any]:
         _sample(experiment)
         usable = [name for name in experiment.metrics if not experiment.metric(name).optional]
-        asked = question["metrics"]
-        chosen = chosen_metrics(experiment.metrics, usable if asked is None else asked)
+        usual, asked = [it for it in usual_metrics(experiment) if it in usable], question["metrics"]
+        chosen = chosen_metrics(experiment.metrics, usual if asked is None else asked)
         if lacking := [name for name in chosen if name not in usable]:
             raise InputError(f"{lacking[0]} has no Sobol indices: many runs have no value of it.")
         return {"metrics": list(chosen)}
@@ -74,12 +75,6 @@ class Sensitivity(Analysis):
         rows = self.table[self.table["metric"] == check_choice("metric", metric, self.noise)]
         clear = rows[(rows["total_low"] > 0) & (rows["total"] >= LEAST_LEADING)]
         return list(clear["parameter"].head(MOST_LEADING))
-
-    @property
-    def headline(self) -> tuple[str, ...]:
-        """The metrics that are shown unless others are chosen."""
-        usual = tuple(name for name in leading_metrics(self.experiment) if name in self.noise)
-        return usual if usual and len(self.noise) > 4 else tuple(self.noise)
 
     @property
     def statement(self) -> str:
@@ -117,7 +112,7 @@ class Sensitivity(Analysis):
         """The ranked "indices", or "curves" of each metric along its `leading` parameters."""
         from evocore.figures.sensitivity import index_plot, response_plot
 
-        chosen = self.headline if metrics is None else chosen_metrics(list(self.noise), metrics)
+        chosen = self._plotted(metrics)
         if check_choice("kind", kind, ("indices", "curves")) == "indices":
             noise = {name: self.noise[name] for name in chosen}
             return styled(index_plot(self.experiment, self.table, noise, ax), ax, **look)

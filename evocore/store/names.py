@@ -13,13 +13,13 @@ _OF_THE_ROWS = re.compile(
     r"manifest\.json|experiment\.toml|.*\.parquet|activation-\w+\.npz|plugin-\w+\.py"
 )
 _OF_THE_PAPER = re.compile(
-    r"report\.html|(claims|table_s1|combinations)\.csv|factorial\.(csv|png|pdf)"
+    r"report\.html|(claims|table_s1|combinations|causes)\.csv|factorial\.(csv|png|pdf)"
     r"|fig[Ss]?\d\.(png|pdf)"
 )
 _OF_A_RESULT = re.compile(
     r"report\.html|summary\.csv|(comparison|effects|threshold|sensitivity)\.(csv|png|pdf)"
     r"|(histograms|curves|heatmaps|uncertainty|trajectories|lineages|pool|clusters|extensions"
-    r"|diagnostics|responses)\.(png|pdf)"
+    r"|diagnostics|responses|causes|holdout)\.(png|pdf)"
 )
 
 
