@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import pairwise
 
 from evocore import theory
-from evocore.paper.experiments import WEIGHTS, share
+from evocore.paper.experiments import MERGING, WEIGHTS, share
 from evocore.paper.quantities import Quantity, Readout, average, extreme, weakest
 from evocore.paper.synergy import DYNAMIC, IMPROVING, INGREDIENTS, MUTATION, combination, words
 from evocore.paper.verdicts import Claim, Expect, coarser
@@ -18,7 +18,7 @@ Data = Mapping[str, Readout]
 Claims = Iterator[Claim]
 RISE, FALL, FLAT, LITTLE = Expect.RISE, Expect.FALL, Expect.FLAT, Expect.LITTLE
 FITNESS, TESTED, VALUE, DECEPTIVE = "fitness", "tested_value", "true_value", "deceptive_ratio"
-FIXATION = "fixation_generation"
+FIXATION, HARMFUL = "fixation_generation", "harmful_ratio"
 
 TABLE_S1 = {
     ("mutation", FITNESS): (0.150, "< 0.001"),
@@ -204,6 +204,29 @@ def _level3(data: Data) -> Claims:
     yield Claim("5", text, DECEPTIVE, RISE, support)
     text = "Similarity does more for fitness with mutation than without (β = 15)"
     yield Claim("5", text, FITNESS, RISE, (both - mutation) - (similarity - plain))
+    if "level3-linkage" in data:
+        yield from _linkage(data["level3-linkage"])
+
+
+def _linkage(runs: Readout) -> Claims:
+    """Section 5's weak beliefs that ride along with strong ones.
+
+    A deceptive belief is no rider, since selection favours its own signal. Harmful beliefs that are
+    not deceptive have a signal of at most 0, so selection opposes them. Mutation supplies them with
+    or without merging, so the share that merging removes is the share that linkage kept.
+    """
+
+    def riders(scenario: str) -> Quantity:
+        harmful, deceptive = (
+            runs.change(name, "merge_rate", MERGING, 0, scenario=scenario)
+            for name in (HARMFUL, DECEPTIVE)
+        )
+        return harmful - deceptive
+
+    text = "Weak beliefs ride along with strong ones (their share, minus that with merging)"
+    yield Claim("5", text, HARMFUL, RISE, riders("both"))
+    text = "Similarity lets more weak beliefs ride along than mutation alone does"
+    yield Claim("5", text, HARMFUL, RISE, riders("both") - riders("mutation"))
 
 
 def _level4(data: Data) -> Claims:

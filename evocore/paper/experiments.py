@@ -24,6 +24,8 @@ LEVEL4 = {"baseline": "level4"} | {
     for name in ("mutation", "coverage", "correlation", "dynamic", "improving", "combined")
 }
 FACTORIAL = {"mutation_rate": (0, 0.01), "test_update_every": (0, 15), "improve_every": (0, 20)}
+MERGING = 0.5
+"""The share of children that are merges, in the control without linkage."""
 
 
 def share(weight: float) -> float:
@@ -38,6 +40,8 @@ class _Recipe(NamedTuple):
     command: Command = "sweep"
     heat_map: bool = False
     """The paper gave its heat maps half as many runs."""
+    optional: bool = False
+    """A stored level can be reported without it."""
 
 
 _POOL = {"generations": 1, "runs": 1}
@@ -75,10 +79,18 @@ _RECIPES = {
     ),
     "level3-beta": _Recipe((3,), {"beta": FEW_BETAS}, LEVEL3),
     "level3-questions": _Recipe((3,), {"questions": (25, 75, 150)}, LEVEL3),
+    "level3-linkage": _Recipe(
+        (3,),
+        {"beta": 15, "merge_rate": (0, MERGING), "independent": False},
+        {name: LEVEL3[name] for name in ("mutation", "both")},
+        optional=True,
+    ),
     "level4": _Recipe((4,), {"trajectories": True}, LEVEL4, "compare"),
+    "level4-causes": _Recipe((4,), {"explain": True}, LEVEL4, "compare", optional=True),
     # Not one of the paper's, so it is paired: the very sweep that a user would type.
     "factorial": _Recipe((4,), {"preset": "level4", **FACTORIAL, "independent": False}),
 }
+OPTIONAL = {name for name, recipe in _RECIPES.items() if recipe.optional}
 
 
 def chosen_levels(level: Levels) -> tuple[int, ...]:
