@@ -57,6 +57,9 @@ def reproduce(
         if found.synergy:
             show("\nThe synergy of mutation, the dynamic test and the improving evaluator", "bold")
             show("\n".join(f"- {sentence}" for sentence in found.synergy))
+        if found.drivers:
+            show("\nThe causes of deception in Level 4", "bold")
+            show("\n".join(f"- {sentence}" for sentence in found.drivers))
 
     facts = {"command": "reproduce", "folder": found.folder, "synergy": found.synergy}
     present(output, facts, lambda: found.claims, readable)

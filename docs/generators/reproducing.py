@@ -22,17 +22,25 @@ def bullets(sentences: list[str]) -> str:
     return "".join(f"- {sentence}\n" for sentence in sentences)
 
 
+def rounded(cell: str | float) -> str:
+    return cell if isinstance(cell, str) else f"{cell:z.3f}".replace("-", "−")
+
+
 def main(folder: str | None = None) -> None:
     found = evocore.reproduce(folder, runs=RUNS, plot=False, progress=True)
-    assert found.combinations is not None and found.factorial is not None
+    assert found.combinations is not None and found.causes is not None
+    linkage = found.claims[found.claims["metric"] == "harmful_ratio"]
     others = found.claims[~found.claims["verdict"].isin([REPRODUCED, HOLDS])]
+    causes = found.causes[["scenario", "total", "selection", "variation", "test", "driver"]]
+    effects = ("Averaged over", "Beyond the sum")
     rules = [f"**{question.capitalize()}s.** {rule}" for question, rule in RULES.items()]
     blocks = {
         "tally": bullets(found.tally),
         "claims": render(wording.claims(others), "markdown"),
-        "synergy": bullets(found.synergy),
+        "synergy": bullets([each for each in found.synergy if not each.startswith(effects)]),
         "combinations": render(wording.combinations(found.combinations), "markdown"),
-        "effects": render(wording.factorial(found.factorial.table), "markdown"),
+        "linkage": render(wording.claims(linkage).drop(columns=["section", "paper"]), "markdown"),
+        "causes": render(causes.map(rounded), "markdown"),
         "rules": bullets([*rules, f"**The factorial.** {GOAL_RULE}"]),
     }
     text = re.sub(

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from evocore.paper import synergy
+from evocore.paper import causes, synergy
 from evocore.paper.claims import DECEPTIVE, FITNESS, TABLE_S1, TESTED, claims
 from evocore.paper.quantities import Readout
 from evocore.paper.verdicts import DIFFERS, FAILS, HOLDS, RULES, claims_table
@@ -88,5 +88,16 @@ class Findings(Tabular):
         """Which ingredients the "synergy" needs, in plain sentences."""
         return synergy.statement(self.factorial) if self.factorial else []
 
+    @cached_property
+    def causes(self) -> pd.DataFrame | None:
+        """Each Level 4 scenario's change in the deceptive ratio, split into its four causes."""
+        explained = self.results.get("level4-causes")
+        return causes.causes_table(Readout(explained)) if explained else None
+
+    @property
+    def drivers(self) -> list[str]:
+        """Which cause drives deception in each Level 4 scenario, in plain sentences."""
+        return [] if self.causes is None else causes.statement(self.causes)
+
     def __repr__(self) -> str:
-        return "\n".join([*self.tally, *self.synergy])
+        return "\n".join([*self.tally, *self.synergy, *self.drivers])

@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 
 from evocore.figures.page import Page
+from evocore.figures.words import introduction
+from evocore.metrics import HEADLINE, metric
 from evocore.paper import wording
+from evocore.paper.causes import DRIVER_RULE
 from evocore.paper.experiments import FACTORIAL, PAPER_RUNS
 from evocore.paper.findings import Findings
 from evocore.paper.plates import PLATES
@@ -32,6 +35,9 @@ _DIFFERENCES = (
     "“Combined” differs from the single interventions in its activation, intervals and target as "
     "well, so it cannot isolate a synergy. The factorial changes nothing else.",
     "The dynamic test that was run adds questions and retires none.",
+    "The paper does not measure linkage. Here a weak belief is a harmful one with a signal of at "
+    "most 0, which selection opposes. Merging breaks linkage and by itself changes no belief's "
+    "expected frequency, so the weak beliefs that it removes are those that rode along.",
     "The supplement is not available, so the S figures follow the text and the author's code.",
 )
 
@@ -46,8 +52,17 @@ def page(findings: Findings, images: Mapping[str, bytes]) -> Page:
         f"{PAPER_RUNS}, and half as many for heat maps. Seed {findings.sampling.seed}; "
         f"evocore {__version__}.",
     )
+    page.text(introduction(map(metric, HEADLINE)))
     _in_brief(page, findings)
     _synergy(page, findings, images)
+    if findings.causes is not None:
+        page.heading("What drives deception")
+        page.items(findings.drivers)
+        page.table(
+            wording.causes(findings.causes),
+            "The change in the deceptive ratio since generation 0, split into the terms of the "
+            f"Price equation, with 95% intervals. {DRIVER_RULE}",
+        )
     for question, (heading, opening) in _QUESTIONS.items():
         rows = findings.claims[findings.claims["question"] == question]
         if len(rows):

@@ -57,6 +57,7 @@ def _maps(result: Result, names: Sequence[str]) -> Figure:
             np.round(levels, 2),
             estimate.value.reshape(len(levels), -1),
             marks.ColourScale.of(estimate.value, [margin], signed=name != DECEPTIVE),
+            metric=name,
             xlabel=label("beta"),
             ylabel=label(factor),
             title=(name if name == RATIO else metric(name).label)

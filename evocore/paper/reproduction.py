@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from typing import Unpack
 
 from matplotlib.figure import Figure
 
 from evocore.errors import InputError, suggest
 from evocore.figures.canvas import figure_files
+from evocore.figures.look import Look, styled
 from evocore.figures.text import render
 from evocore.files import folder_path
-from evocore.paper.experiments import LEVELS, plan_reproduction
+from evocore.paper.experiments import LEVELS, OPTIONAL, plan_reproduction
 from evocore.paper.findings import Findings
 from evocore.paper.page import page
 from evocore.paper.plates import PLATES
@@ -29,13 +31,13 @@ class Reproduction(Findings):
     folder: Path | None = None
     """Where the report is stored, if it is."""
 
-    def plot(self, name: str | None = None) -> Figure:
+    def plot(self, name: str | None = None, **look: Unpack[Look]) -> Figure:
         """One figure, such as "fig3", "figS7" or "factorial". By default the factorial, if run."""
         names = self._figure_names()
         name = name or ("factorial" if "factorial" in names else names[0])
         if name not in names:
             raise InputError(f"There is no figure {name!r} at these levels. {suggest(name, names)}")
-        return PLATES[name].draw(self.results[PLATES[name].experiment])
+        return styled(PLATES[name].draw(self.results[PLATES[name].experiment]), **look)
 
     def figures(self) -> dict[str, Figure]:
         """Every figure, by name."""
@@ -57,8 +59,9 @@ class Reproduction(Findings):
         tables = {
             "claims": self.claims,
             "table_s1": self.table_s1,
-            "factorial": self.factorial.table if self.factorial else None,
+            "factorial": self.factorial.ranked().table if self.factorial else None,
             "combinations": self.combinations,
+            "causes": self.causes,
         }
         ledger.put(
             {f"{name}.csv": render(it).encode() for name, it in tables.items() if it is not None},
@@ -106,9 +109,10 @@ def redraw(folder: Path, manifest: Manifest, pdf: bool) -> None:
     for level in LEVELS:
         wanted = plan_reproduction(manifest.runs, level, seed)
         parts = {name: folder / DATA / name for name in wanted}
-        if all(_holds(parts[name], each.sampling.runs) for name, each in wanted.items()):
+        held = [name for name, each in wanted.items() if _holds(parts[name], each.sampling.runs)]
+        if wanted.keys() - OPTIONAL <= set(held):
             levels.append(level)
-            results |= {name: Result.read(part) for name, part in parts.items()}
+            results |= {name: Result.read(parts[name]) for name in held}
     if not levels:
         raise InputError(
             f"{folder / DATA} does not hold the runs of this report. "

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from evocore.figures.text import MISSING, number
-from evocore.metrics import HEADLINE
+from evocore.metrics import CAUSES, HEADLINE
 from evocore.paper.synergy import GOAL, INGREDIENTS, words
 
 
@@ -20,6 +20,11 @@ def claims(table: pd.DataFrame) -> pd.DataFrame:
 def combinations(table: pd.DataFrame) -> pd.DataFrame:
     changes = {words(name): _with_interval(table, name, f"{name}_ci_") for name in GOAL}
     return table[["combination"]].assign(**changes, **{"meets the goal": table["meets_goal"]})
+
+
+def causes(table: pd.DataFrame) -> pd.DataFrame:
+    parts = {name: _with_interval(table, name, f"{name}_ci_") for name in ("total", *CAUSES)}
+    return table[["scenario"]].assign(**parts, driver=table["driver"])
 
 
 def factorial(table: pd.DataFrame) -> pd.DataFrame:

@@ -66,13 +66,36 @@ def test_a_users_own_sweep_gives_the_same_factorial(paper, tmp_path):
     assert (tmp_path / "effects.csv").read_bytes() == (paper.folder / "factorial.csv").read_bytes()
 
 
+def test_riders_are_the_weak_beliefs_that_merging_removes(paper):
+    runs = paper.results["level3-linkage"].runs.query("scenario == 'both'")
+    weak = (runs.harmful_ratio - runs.deceptive_ratio).to_numpy().reshape(2, -1)
+    claim = paper.claims[paper.claims.claim.str.startswith("Weak beliefs ride")]
+    interval = stats.ttest_rel(*weak).confidence_interval()
+    np.testing.assert_allclose(claim[["ci_low", "ci_high"]], [interval])
+
+
+def test_the_causes_explain_level_4_s_own_runs(paper):
+    causes = pd.read_csv(paper.folder / "causes.csv").set_index("scenario")
+    means = paper.results["level4"].trajectories.groupby(["generation", "scenario"]).deceptive_ratio
+    change = means.mean()[99] - means.mean()[0]
+    np.testing.assert_allclose(causes.total, change[causes.index], atol=1e-6)
+    assert causes.driver["mutation"] == "selection"
+    assert paper.drivers[0].startswith("Selection drives deception up in: baseline, mutation")
+
+
+def test_a_figure_can_be_fitted_to_a_page(paper):
+    figure = paper.plot("figS3", size=(3, 2), colour_limits=(-1, 1), caption=False)
+    assert figure.get_size_inches().tolist() == [3, 2]
+    assert figure.axes[0].images[0].get_clim() == (-1, 1)
+
+
 @pytest.mark.parametrize("width", [1200, 500])
 def test_the_report_reads_in_a_browser(paper, width):
     page = rendered(paper.folder / "report.html", width)
     assert (page["images"], page["broken"]) == (len(FIGURES) + 1, 0)
     assert not (page["outside"] or page["scripts"] or page["overflow"])
     assert page["headings"][:2] == ["In brief", "What the synergy needs"]
-    for text in (*paper.tally, *paper.synergy, *paper.claims.claim):
+    for text in (*paper.tally, *paper.synergy, *paper.drivers, *paper.claims.claim):
         assert text in page["text"]
 
 
@@ -88,7 +111,7 @@ def test_one_level_resumes_and_can_be_raised(tmp_path):
 
 def test_stored_runs_are_announced_once(tmp_path, capsys):
     evocore.reproduce(tmp_path, level=3, runs=2, plot=False)
-    for runs, stored, total in ((2, 56, 56), (3, 56, 84), (2, 56, 56)):
+    for runs, stored, total in ((2, 64, 64), (3, 64, 96), (2, 64, 64)):
         capsys.readouterr()
         evocore.reproduce(tmp_path, level=3, runs=runs, plot=False)
         assert capsys.readouterr().err.splitlines() == [
