@@ -24,7 +24,7 @@ from evocore import Result
 from evocore.figures.canvas import png
 
 DOCS = Path(__file__).resolve().parents[1]
-TOPICS = ("parameters", "extensions", "ratings")
+TOPICS = ("parameters", "practice", "extensions", "ratings")
 """The files in studies/, in the page's order."""
 STUDIES = {topic: import_module(f"studies.{topic}").STUDIES for topic in TOPICS}
 INTRODUCTION = """\
@@ -57,7 +57,7 @@ def section(study: Study) -> str:
         study.background,
         f"**{study.question}**",
         "\n".join(["<!-- not run -->", "```bash", *study.commands, "```"]),
-        f"![{study.title}: the result of the first command]({image})",
+        f"![{study.title}: the result]({image})",
         textwrap.fill(finding.replace(" = ", "\xa0=\xa0"), 100, break_on_hyphens=False),
     ]
     return "\n\n".join(filter(None, parts)).replace("\xa0", " ") + "\n"
