@@ -17,6 +17,7 @@ from evocore.figures.trajectories import courses
 from evocore.figures.words import restriction, when
 from evocore.metrics import CAUSES, Metric
 from evocore.stats.importance import ranked_factors
+from evocore.stats.points import Indices
 from evocore.stats.scales import is_numeric
 
 NAMES = (*(words.capitalize() for words in CAUSES.values()), "Total")
@@ -140,6 +141,7 @@ def _of_points(
     experiment: Experiment, runs: Columns, columns: Sequence[str], spread: Spread, x: str | None
 ) -> tuple[list[Row], str]:
     """A list of points by ranges of one parameter, or a single setting."""
+    groups: Indices
     key, groups, levels = "", np.zeros(1, np.int64), [""]
     note = f" {when(experiment)}.{restriction(experiment)}"
     if experiment.varying:

@@ -27,7 +27,8 @@ def test_the_page_shows_commands_that_run(study, tmp_path, monkeypatch):
     assert study.background in PAGE
     for command in study.commands:
         assert f"\n{command}\n" in PAGE
-        scaled_down = re.sub(r"--runs \d+", "--runs 1 --generations 3 --no-plot --quiet", command)
+        short = "" if "--generations" in command else "--generations 3"
+        scaled_down = re.sub(r"--runs \d+", f"--runs 1 {short} --no-plot --quiet", command)
         scaled_down = re.sub(r"--samples \d+", "--samples 16 --no-plot --quiet", scaled_down)
         assert invoke(shlex.split(scaled_down)[1:]) == 0
 

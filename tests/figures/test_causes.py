@@ -1,6 +1,7 @@
 """The causes' figure, and the metrics that are shown unless others are chosen."""
 
 import html
+import shlex
 
 import numpy as np
 import pytest
@@ -87,10 +88,33 @@ def test_held_out_fitness_is_drawn_against_fitness(swept):
 
 
 def test_the_terminal_and_the_report_show_them(tmp_path, capsys):
-    flags = "--explain --coverage 0.5 --population 20 --generations 3 --runs 3".split()
+    flags = shlex.split("--explain --coverage 0.5 --population 20 --generations 3 --runs 3")
     assert invoke(["compare", "level0", "level4", "level3", *flags, "--out", str(tmp_path)]) == 0
     printed = capsys.readouterr().out
     assert "hidden_share" in printed and "_by_" not in printed
     page = html.unescape((tmp_path / "report.html").read_text("utf-8"))
     assert "Each model is a set of beliefs" in page and "Hidden share is the share" in page
     assert 'alt="Causes.' in page and (tmp_path / "causes.png").is_file()
+
+
+PLUGIN = """
+import evocore
+
+plugin = evocore.Plugin()
+
+
+@plugin.metric
+def failing(model, world):
+    "Shown </pre><b>as text</b>."
+    return model.fitness < 0
+"""
+
+
+def test_a_plug_in_s_metrics_lead_and_its_source_stays_text(tmp_path, capsys):
+    (source := tmp_path / "mine.py").write_text(PLUGIN)
+    flags = shlex.split("--beta 1,2 --population 5 --generations 2 --runs 2 --debug-plugin")
+    assert invoke(["sweep", *flags, "--plugin", str(source), "--out", str(tmp_path / "out")]) == 0
+    assert "failing" in capsys.readouterr().out
+    page = (tmp_path / "out" / "report.html").read_text("utf-8")
+    assert "def failing" in page and "&lt;b&gt;as text" in page and "<b>" not in page
+    assert evocore.load(tmp_path / "out").plot().axes[-1].get_ylabel() == "Failing"

@@ -16,10 +16,17 @@ import evocore
 from browser import rendered
 from evocore.figures.canvas import png
 from evocore.figures.pool import MOST_DOTS, MOST_RINGS, pool_plot
-from synthetic import synthetic
+from synthetic import synthetic as filled
 
 SMALL = {"population": 30, "generations": 8, "runs": 4}
 NAMES = ("<b>x", "=1+1", "$a_{$", "_hidden", "</pre><script>alert(1)</script>")
+
+
+def synthetic(*arguments, **keywords):
+    """With no hidden beliefs, which would add a panel."""
+    result = filled(*arguments, **keywords)
+    result.tables["runs"]["hidden_share"] = np.zeros(result.experiment.run_count)
+    return result
 
 
 def noise(*shape):

@@ -151,10 +151,11 @@ def test_the_statement_admits_too_few_runs():
 def test_the_papers_experiments_are_independent_and_heat_maps_get_half_the_runs():
     experiments = plan_reproduction(runs=200)
     assert [name for name, each in experiments.items() if not each.sampling.independent] == [
-        "factorial"
+        "level3-linkage",
+        "factorial",
     ]
     assert [experiments[name].sampling.runs for name in ("level1-grid", "level4")] == [100, 200]
-    assert list(plan_reproduction(level=3)) == ["level3-beta", "level3-questions"]
+    assert list(plan_reproduction(level=3)) == ["level3-beta", "level3-questions", "level3-linkage"]
     assert chosen_levels("4, 0") == chosen_levels([0, 4, 4]) == (0, 4)
 
 
