@@ -61,7 +61,7 @@ def draw(
     else:
         rows, note = _of_points(experiment, runs, columns, spread, x)
     named = not is_numeric(rows[0].levels)
-    layout: dict[str, Any] = {"sharex": "col", "sharey": True if named else "col"}
+    layout: dict[str, Any] = {"sharey": named}
     if named:
         layout |= {"size": (3.1, 1.4 + 0.6 * len(rows[0].levels)), "names": rows[0].levels}
     figure, axes = canvas.panels(len(rows), len(metrics), ax=ax, **layout)
@@ -93,6 +93,9 @@ def _panel(panel: Any, row: Row, parts: Sequence[Band], change: str) -> None:
         style: dict[str, Any] = {"name": name, "series": series}
         if is_numeric(row.levels):
             marks.curve(panel, row.levels, *band, key=row.key, xlabel=along, ylabel=change, **style)
+            if name == NAMES[-1]:
+                # Dashes let a cause that makes up the whole change show through.
+                next(it for it in panel.lines if it.get_label() == name).set(linestyle="--")
         else:
             offset = 0.15 * (place - 2)
             marks.intervals(panel, row.levels, *band, offset=offset, xlabel=change, **style)
