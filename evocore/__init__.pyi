@@ -22,6 +22,8 @@ from .api.steps import select as select
 from .api.stored import load as load
 from .api.stored import prepare_report as prepare_report
 from .api.stored import report as report
+from .api.tracing import TracePlan as TracePlan
+from .api.tracing import trace as trace
 from .errors import InputError as InputError
 from .errors import JobError as JobError
 from .errors import PluginError as PluginError
@@ -46,5 +48,6 @@ from .results.result import Result as Result
 from .results.sensitivity import Sensitivity as Sensitivity
 from .results.threshold import Threshold as Threshold
 from .results.threshold import check_threshold as check_threshold
+from .tracing.trace import Trace as Trace
 
 __version__: str

@@ -24,7 +24,7 @@ LAYERS = [
     {"jobs", "figures"},
     {"export"},
     {"results"},
-    {"paper"},
+    {"paper", "tracing"},
     {"api"},
 ]
 PUBLIC = {*evocore.__all__, "__version__"}

@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperArgument, TyperCommand
 
 import evocore
-from evocore_cli import bench, paper, presets, sensitivity, simulate, stored
+from evocore_cli import bench, paper, presets, sensitivity, simulate, stored, tracing
 from evocore_cli.interrupt import INTERRUPTED
 from evocore_cli.terminal import say
 
@@ -21,6 +21,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     stored.effects,
     simulate.threshold,
     sensitivity.sensitivity,
+    tracing.trace,
     paper.reproduce,
     stored.report,
     presets.presets,

@@ -35,7 +35,7 @@ _ALONE = dict.fromkeys(("stream", "test_number", "pool_number", "first_record", 
 
 
 def _population(p: Cells, threads: int, genomes: NDArray[np.integer] | None = None) -> Run:
-    derived = work_out(Cells(p | _UNRECORDED))
+    derived = work_out(Cells(_UNRECORDED | p))
     run = open_lane(p, sizes(derived), within_a_run(threads))
     run.setting.raw[:] = settings_of(p, 1)[0]
     run.cell.raw[:] = as_words(Cell, Cells(derived | _ALONE), 1)[0]
@@ -57,6 +57,25 @@ def fitness_of(p: Cells, genomes: NDArray[np.integer], threads: int) -> NDArray[
     _call(run, found_population, draw_pool, score_activations, put_all_in_play)
     _call(run, prepare_scoring, score_population)
     return np.array(run.genotypes.traits[: len(genomes), TRAIT.fitness])
+
+
+def fitness_in(live: Run, p: Cells, genomes: NDArray[np.integer]) -> NDArray[np.float64]:
+    """The F that any genomes would have now in a run of the setting `p`, which is left as it is.
+
+    A row's beliefs come first, and B fills the rest. Sums are in double precision.
+    """
+    models, size = genomes.shape
+    # Losses allow vacant places, and edits make room for sums of floats.
+    own = {"population": models, "beliefs_per_model": size, "loss_rate": 0.5, "gain_rate": 0.0}
+    run = _population(Cells(p | own | {"plugin": None, "editable": True}), 1, genomes)
+    run.cell.dense, run.cell.row_width = live.cell.dense, live.cell.row_width
+    run.cell.whole_sums = run.cell.keeps_sums = False
+    run.setting.interaction_strength = live.setting.interaction_strength
+    run.test.raw[:], run.up.raw[:] = live.test.raw, live.up.raw
+    for name in ("value", "signal", "signals"):
+        getattr(run.pool, name)[:] = getattr(live.pool, name)
+    _call(run, found_population, put_all_in_play, prepare_scoring, score_population)
+    return np.array(run.genotypes.traits[:models, TRAIT.fitness] + run.cell.centre_a)
 
 
 def parents_of(p: Cells, fitness: NDArray[np.float64], key: int, threads: int) -> NDArray[np.int64]:

@@ -10,6 +10,7 @@ from evocore.engine.faults import invalid_edit
 from evocore.engine.simulation import Simulation
 from evocore.errors import InputError
 from evocore.experiment.design import Batch, Experiment
+from evocore.experiment.tables import Tables
 from evocore.kernels.constants import NO_MATE, STEP
 from evocore.kernels.edits import show_pool, take_edits
 
@@ -77,6 +78,10 @@ class Stepper:
             for name, reading in zip(experiment.metrics, readings, strict=True)
             if self.finished or not experiment.metric(name).per_run
         }
+
+    def output(self) -> Tables:
+        """Once it has finished: its row, and one for every generation."""
+        return {name: table for name, table in self._engine.output().items() if name != "pool"}
 
     def _listed(self) -> Living:
         population, births, before = self.run.population, self.run.births, self.living.slots

@@ -1,0 +1,160 @@
+"""Following one run, from its parameters or from a stored result."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from evocore import catalogue
+from evocore.errors import InputError
+from evocore.experiment.design import Experiment
+from evocore.experiment.plugged import with_plugin
+from evocore.experiment.resolve import Source, resolve
+from evocore.files import folder_path, user_path
+from evocore.jobs.executor import check_runnable
+from evocore.jobs.local import load_kernels
+from evocore.jobs.progress import Progress, Silence, reporter
+from evocore.results.analysis import Analysis
+from evocore.results.result import Result
+from evocore.store.manifest import read_manifest
+from evocore.store.names import CONFIG
+from evocore.tracing.folder import COMMAND, check_folder
+from evocore.tracing.replay import check_ending, check_replayable, traceable
+from evocore.tracing.size import check_size, trace_bytes
+from evocore.tracing.trace import Trace
+
+
+def trace(
+    source: Source | Result | Analysis | None = None,
+    *,
+    replicate: int = 0,
+    only: Mapping[str, Any] | None = None,
+    out: str | PathLike[str] | None = None,
+    threads: int | None = None,
+    client: object = None,
+    progress: Progress | bool | None = None,
+    **keywords: Any,
+) -> Trace:
+    """Follow one run: its genotypes, their descent and the beliefs that won.
+
+    source: A preset or a TOML file, which keywords change as in `run`. Or a result or its folder,
+        whose run is replayed and checked. That takes only `plugin` and `record_every`.
+    only: The result's setting, as in {"beta": 10, "scenario": "level4"}.
+    out: A folder for the tables, the figures and report.html. By default nothing is written.
+    """
+    return TracePlan(source, replicate=replicate, only=only, **keywords).execute(
+        out=out, threads=threads, client=client, progress=progress
+    )
+
+
+class TracePlan:
+    """The run that these arguments of `trace` choose, checked and not yet simulated."""
+
+    def __init__(
+        self,
+        source: Source | Result | Analysis | None = None,
+        *,
+        replicate: int = 0,
+        only: Mapping[str, Any] | None = None,
+        **keywords: Any,
+    ) -> None:
+        whole = isinstance(replicate, Integral) and not isinstance(replicate, bool)
+        if not (whole and 0 <= replicate < 10**9):
+            raise InputError(
+                f"replicate = {replicate!r} is not allowed: it must be a whole number ≥ 0."
+            )
+        self.replicate = int(replicate)
+        keywords = {key: value for key, value in keywords.items() if value is not None}
+        source = source.result if isinstance(source, Analysis) else source
+        source = _opened(source) if isinstance(source, str | PathLike) else source
+        self._stored: Result | None = None
+        if isinstance(source, Result):
+            self._stored = source.only(**only) if only else source
+            check_replayable(self._stored, self.replicate, source.folder)
+            self.experiment = _replayed(self._stored.experiment, source.folder, keywords)
+            return
+        if only:
+            raise InputError("only needs a finished result, or its folder.")
+        for key in sorted(keywords.keys() & {"runs", "precision"}):
+            raise InputError(f"{key} has no effect here: trace follows one run. Give replicate.")
+        sources = () if source is None else [source]
+        self.experiment = traceable(resolve("run", sources, keywords | {"runs": 1}))
+
+    @property
+    def memory(self) -> int:
+        """About how many bytes it takes at most."""
+        return trace_bytes(self.experiment, self.experiment.sampling.record_every)
+
+    def execute(
+        self,
+        *,
+        out: str | PathLike[str] | None = None,
+        threads: int | None = None,
+        client: object = None,
+        progress: Progress | bool | None = None,
+        plot: bool = True,
+        pdf: bool = False,
+    ) -> Trace:
+        experiment, replicate = self.experiment, self.replicate
+        if out is not None:
+            check_folder(folder_path(out), experiment, replicate)
+        check_size(experiment)
+        with reporter(progress, "Tracing", "generations") as watcher:
+            check_runnable(experiment, threads, watcher, here=client is None)
+            for note in experiment.data_notes:
+                watcher.say(note)
+            if client is None:
+                done = _traced(experiment, replicate, threads, watcher)
+            else:
+                done = self._on_cluster(client, threads)
+        if self._stored:
+            done.check = check_ending(self._stored, replicate, done.metrics, done.trajectories)
+        if out is not None:
+            done.save(out, plot=plot, pdf=pdf)
+        return done
+
+    def _on_cluster(self, client: object, threads: int | None) -> Trace:
+        from evocore.jobs.dask.workers import connect
+
+        with connect(client, self.memory) as workers:
+            if not workers.fit:
+                raise InputError("The Dask cluster has no workers. Start one, and try again.")
+            address, worker = max(workers.fit.items(), key=lambda pair: pair[1].memory)
+            job = self.experiment, self.replicate, threads or worker.threads, Silence()
+            future = workers.client.submit(_traced, *job, workers=[address], pure=False)
+            with workers.contact():
+                done: Trace = future.result()
+        return done
+
+
+def _traced(
+    experiment: Experiment, replicate: int, threads: int | None, watcher: Progress
+) -> Trace:
+    load_kernels(watcher)
+    from evocore.tracing.tracer import traced
+
+    return traced(experiment, replicate, threads, watcher)
+
+
+def _opened(source: str | PathLike[str]) -> Source | Result:
+    """A folder's result. Presets and files stay as they are."""
+    if not source or source in catalogue.descriptions() or not (path := user_path(source)).is_dir():
+        return source
+    if (manifest := read_manifest(path)).command == COMMAND:
+        raise InputError(
+            f"{path} holds a trace, not a result. To trace its setting again: evocore trace "
+            f"{path / CONFIG} --replicate {manifest.experiment.get('replicate')}"
+        )
+    return Result.read(path)
+
+
+def _replayed(stored: Experiment, folder: Path | None, keywords: dict[str, Any]) -> Experiment:
+    plugin, debug = keywords.pop("plugin", None), bool(keywords.pop("debug_plugin", False))
+    if "record_every" in keywords:
+        asked = resolve("run", (), {"record_every": keywords.pop("record_every")}).sampling
+        stored = stored.with_sampling(record_every=asked.record_every)
+    for key, value in keywords.items():
+        hint = f" To choose a setting, use --only {key}={value}." * (key in stored.factors)
+        raise InputError(f"{key} is not allowed here: a replay has the stored parameters.{hint}")
+    return traceable(with_plugin(stored, plugin, folder, debug))

@@ -1,0 +1,1 @@
+"""One run in full: who descends from whom, and which beliefs won."""

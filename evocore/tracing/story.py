@@ -1,0 +1,96 @@
+"""What happened in a run, in a few sentences."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evocore.experiment.tables import Tables
+from evocore.metrics import CAUSES
+
+
+def called(row: Any) -> str:
+    """The belief in a table's row."""
+    return str(getattr(row, "name", None) or f"belief {row.belief}")
+
+
+def lineage(phylogeny: pd.DataFrame, root: int, kin: int, tables: Tables) -> str:
+    """Of the founder or entrant in row `root`, from which `kin` final models descend."""
+    founders, first = phylogeny[phylogeny["origin_time"] == 0], phylogeny.iloc[root]
+    lineages, models = tables["trajectories"]["lineages"], len(founders)
+    who = f"a model that entered in generation {first['origin_time']:,}"
+    if first["origin_time"] == 0:
+        fitness, value = (
+            1 + (founders[name] > first[name]).sum() for name in ("fitness", "true_value")
+        )
+        who = f"a founder that ranked {_ordinal(fitness)} of {models:,} in fitness and "
+        who += f"{_ordinal(value)} in true value"
+    if lineages[-1] > 1:
+        return (
+            f"{lineages[-1]:,} lineages are left. That of the commonest final genotype has "
+            f"{kin:,} of the {models:,} models, and began with {who}."
+        )
+    since = max(np.flatnonzero(lineages > 1), default=-1) + 1
+    return f"From generation {since:,} on, all models are of the lineage of {who}."
+
+
+def path(descent: pd.DataFrame, share: float) -> str:
+    start = f"The commonest final genotype ({100 * share:.3g}% of models)"
+    if descent.empty:
+        return f"{start} has that model's beliefs, unchanged."
+    births = descent.groupby("genotype")[["fitness_change", "true_value_change"]].sum()
+    fitter = births[births["fitness_change"] > 0]
+    worse = (fitter["true_value_change"] < 0).sum()
+    text = f"{start} is {_count(len(births), 'step')} away from it. "
+    if fitter.empty:
+        return text + "No step raised fitness."
+    return text + f"Fitness rose in {len(fitter):,}, and true value fell in {worse:,} of those."
+
+
+def change(tables: Tables) -> Iterator[str]:
+    rows = tables["trajectories"]
+    fitness, value = (
+        f"from {_number(rows[it][0])} to {_number(rows[it][-1])}"
+        for it in ("fitness", "true_value")
+    )
+    yield f"Mean fitness went {fitness}, and true value {value}."
+    terms = {words: rows[f"true_value_by_{cause}"][-1] for cause, words in CAUSES.items()}
+    ordered = sorted(terms, key=lambda words: -abs(terms[words]))
+    if parts := [f"{_number(terms[it], '+')} from {it}" for it in ordered if abs(terms[it]) > 1e-9]:
+        yield f"The change in true value was {', '.join(parts)}."
+
+
+def deception(table: pd.DataFrame) -> str:
+    if table.empty:
+        return "No deceptive belief is held by most final models."
+    helps, worst = (table["role"] == "helps").sum(), next(table.itertuples())
+    arrived = {
+        "founder": "was there from the start",
+        "entrant": f"came with an entrant in generation {worst.arrived:,}",
+        "mutation": f"arrived by mutation in generation {worst.arrived:,}",
+    }[str(worst.by)]
+    role = "helps its holders' score" if worst.role == "helps" else "rode along"
+    name = f"{called(worst)} (value {_number(worst.value)})"
+    if len(table) == 1:
+        return f"Most final models hold one deceptive belief, {name}. It {arrived}, and {role}."
+    return (
+        f"Most final models hold each of {len(table):,} deceptive beliefs: {helps:,} "
+        f"{'helps' if helps == 1 else 'help'} the score, and {len(table) - helps:,} rode along. "
+        f"The most harmful, {name}, {arrived}, and {role}."
+    )
+
+
+def _number(value: Any, sign: str = "") -> str:
+    return format(value, f"{sign}.2f" if 0.1 <= abs(value) < 1e4 else f"{sign}.2g").replace(
+        "-", "−"
+    )
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _ordinal(rank: int) -> str:
+    teen = rank % 100 in (11, 12, 13)
+    return f"{rank:,}" + ("th" if teen else {1: "st", 2: "nd", 3: "rd"}.get(rank % 10, "th"))
