@@ -17,8 +17,9 @@ class Clades(NamedTuple):
     shares: Floats
     """For each band and generation, without the bands that descend from it."""
     true_value: Floats
-    band: NDArray[np.int64]
-    """For each genotype of the run, the band that it counts towards, or -1."""
+    """The mean over a band's models."""
+    notable: NDArray[np.int64]
+    """The bands of the genotypes that were asked for."""
     last: int
     """The run's last generation."""
 

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -20,6 +21,12 @@ from evocore.figures.clades import Clades, Floats, stacked
 RARE = "#e3e3e3"
 MOST_MARKS, MOST_NAMED, MOST_LINES, MOST_POINTS = 6, 6, 300, 600
 _HALO = [withStroke(linewidth=2.5, foreground="white")]
+_DOT: dict[str, Any] = {"weight": "bold", "ha": "center", "va": "center_baseline"}
+_KEY: dict[str, Any] = {
+    **{"loc": "lower left", "bbox_to_anchor": (0, 1), "alignment": "left", "frameon": False},
+    **{"handlelength": 0, "handletextpad": 0, "borderpad": 0, "borderaxespad": 0.4},
+    **{"fontsize": "small", "title_fontsize": "small"},
+}
 
 
 class Arrival(NamedTuple):
@@ -33,36 +40,42 @@ def muller(clades: Clades, arrivals: Sequence[Arrival], story: str, ax: Panels |
     times, (lower, upper) = clades.generations.astype(float), stacked(clades)
     if len(times) == 1:
         times, lower, upper = np.arange(2.0), lower.repeat(2, axis=1), upper.repeat(2, axis=1)
-    outlines = []
-    for low, high in zip(lower, upper, strict=True):
-        alive = np.flatnonzero(high > low)
-        span = slice(max(alive[0] - 1, 0), alive[-1] + 2)
-        edges = (np.column_stack([times[span], edge[span]]) for edge in (low, high))
-        outlines.append(np.vstack([next(edges), next(edges)[::-1]]))
     areas = clades.shares.mean(axis=1)
     bands = PolyCollection(
-        outlines,
+        [_outline(times, *edges) for edges in zip(lower, upper, strict=True)],
         array=clades.true_value,
         cmap=colormaps["viridis"],
         norm=_scale(clades.true_value, areas),
         edgecolors="white",
-        linewidths=np.clip(6 * np.sqrt(areas), 0.12, 0.6),
+        linewidths=np.clip(6 * np.sqrt(areas), 0.1, 0.5),
         gid="true_value",
     )
     panel.add_collection(bands)
     panel.set(xlim=times[[0, -1]], facecolor=RARE)
     _frame(panel, "Share of models")
-    bar = figure.colorbar(bands, ax=panel, label="True value", extend="both", pad=0.015, aspect=30)
+    bar = figure.colorbar(
+        bands, ax=panel, label="Mean true value", extend="both", pad=0.015, aspect=30
+    )
     bar.outline.set_visible(False)
-    marked = _mark(panel, times, (lower + upper) / 2, upper > lower, arrivals)
+    marked = sorted(arrivals[:MOST_MARKS])
+    _mark(panel, lower, upper, marked)
     if ax is None:
-        note = "Each band is a genotype, drawn within its parent. Rare ones count towards their "
-        note += "parent, or are grey if they have none."
-        note += " Dots mark where deceptive beliefs that won arrived." * marked
+        note = "Each band is a genotype with its rare descendants, and starts within its parent."
+        if (clades.shares.sum(axis=0) < 0.999).any():
+            note += " Grey stands for short-lived founders and entrants."
+        if len(marked) < len(arrivals):
+            note += f" The {len(marked)} most harmful of {len(arrivals)} arrivals are marked."
         if times[-1] < clades.last:
-            note += f" The same genotype is alone up to generation {clades.last:,}."
+            note += f" One genotype is alone from here to generation {clades.last:,}."
         caption(figure, f"{story} {note}")
     return figure
+
+
+def _outline(times: Floats, low: Floats, high: Floats) -> Floats:
+    alive = np.flatnonzero(high > low)
+    span = slice(max(alive[0] - 1, 0), alive[-1] + 2) if len(alive) else slice(1)
+    below, above = (np.column_stack([times[span], edge[span]]) for edge in (low, high))
+    return np.vstack([below, above[::-1]])
 
 
 def _scale(values: Floats, areas: Floats) -> Normalize:
@@ -76,32 +89,28 @@ def _scale(values: Floats, areas: Floats) -> Normalize:
     return Normalize(low - margin, high + margin)
 
 
-def _mark(
-    panel: Axes, times: Floats, middle: Floats, alive: Any, arrivals: Sequence[Arrival]
-) -> bool:
-    """A dot for each arrival, with its name above the plot."""
-    shown = sorted([each for each in arrivals if each.band >= 0][:MOST_MARKS])
-    span, places = times[-1] - times[0], list[float]()
-    for number, each in enumerate(shown):
-        wanted = (each.generation - times[0]) / span
-        latest = 0.93 - 0.16 * (len(shown) - 1 - number)
-        places.append(min(max(wanted, places[-1] + 0.16 if places else 0.06), latest))
-        column = max(min(times.searchsorted(each.generation), len(times) - 1), 0)
-        column = max(column, alive[each.band].argmax())
-        point = each.generation, middle[each.band, column]
-        panel.plot(*point, "o", color=COLOURS[3], mec="white", ms=6, clip_on=False, zorder=4)
-        panel.annotate(
-            short(each.text, 18),
-            point,
-            (places[-1], 1.03),
-            textcoords="axes fraction",
-            ha="center",
-            va="bottom",
-            fontsize="small",
-            color=COLOURS[3],
-            arrowprops={"arrowstyle": "-", "color": COLOURS[3], "lw": 0.7, "relpos": (0.5, 0)},
+def _mark(panel: Axes, lower: Floats, upper: Floats, arrivals: Sequence[Arrival]) -> None:
+    """A numbered dot at the tip of each arrival's band, and a key above the plot."""
+    tips, names = dict[int, int](), list[str]()
+    for generation, band, name in arrivals:
+        number = tips.get(band, len(tips) + 1)
+        names.append(f"{number}: {short(name, 36)}")
+        if band not in tips:
+            tips[band], first = number, (upper[band] > lower[band]).argmax()
+            height = (lower[band, first] + upper[band, first]) / 2
+            dot = {"boxstyle": "circle,pad=0.2", "fc": COLOURS[3], "ec": "white", "lw": 0.8}
+            panel.text(
+                generation, height, str(number), bbox=dot, color="white", size="x-small", **_DOT
+            )
+    if names:
+        panel.legend(
+            [Patch(visible=False)] * len(names),
+            names,
+            title="Arrivals of deceptive beliefs that most final models hold",
+            ncols=len(names) if max(map(len, names)) < 18 else 3,
+            labelcolor=COLOURS[3],
+            **_KEY,
         )
-    return bool(shown)
 
 
 def _frame(panel: Axes, label: str) -> None:

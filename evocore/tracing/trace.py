@@ -77,14 +77,8 @@ class Trace:
             names = {row.belief: called(row) for row in rows}
             figure = muller.frequencies(self.frequencies, names, clades.generations[-1], ax)
         else:
-            bands = clades.band[self.phylogeny["id"].searchsorted(self.deceptive["genotype"])]
-            arrivals = [
-                muller.Arrival(generation, band, called(row))
-                for row, generation, band in zip(
-                    rows, self.deceptive["arrived"], bands, strict=True
-                )
-                if generation
-            ]
+            found = zip(self.deceptive["arrived"], clades.notable, map(called, rows), strict=True)
+            arrivals = [muller.Arrival(*each) for each in found if each[0] > 0]
             figure = muller.muller(clades, arrivals, self.story, ax)
         return styled(figure, ax, **look)
 

@@ -46,5 +46,5 @@ def traced(
         deceptive,
         " ".join(sentences),
         run.tables,
-        clades(pedigree),
+        clades(pedigree, pedigree.genotypes["id"].searchsorted(deceptive["genotype"])),
     )
