@@ -63,6 +63,8 @@ def muller(clades: Clades, arrivals: Sequence[Arrival], story: str, ax: Panels |
         note = "Each band is a genotype with its rare descendants, and starts within its parent."
         if (clades.shares.sum(axis=0) < 0.999).any():
             note += " Grey stands for short-lived founders and entrants."
+        if (gap := np.diff(times).max()) > 1:
+            note += f" Shares are drawn up to {gap:,.0f} generations apart."
         if len(marked) < len(arrivals):
             note += f" The {len(marked)} most harmful of {len(arrivals)} arrivals are marked."
         if times[-1] < clades.last:

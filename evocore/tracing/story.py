@@ -10,9 +10,16 @@ from evocore.experiment.tables import Tables
 from evocore.metrics import CAUSES
 
 
-def called(row: Any) -> str:
-    """The belief in a table's row."""
-    return str(getattr(row, "name", None) or f"belief {row.belief}")
+def names_in(table: pd.DataFrame) -> list[str]:
+    """What to call the belief of each row."""
+    names = table["name"] if "name" in table else [""] * len(table)
+    pairs = zip(table["belief"], names, strict=True)
+    return [f"“{_shortened(name, 70)}”" if name else f"belief {belief}" for belief, name in pairs]
+
+
+def _shortened(text: str, width: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= width else line[: width - 1] + "…"
 
 
 def lineage(phylogeny: pd.DataFrame, root: int, kin: int, tables: Tables) -> str:
@@ -35,17 +42,18 @@ def lineage(phylogeny: pd.DataFrame, root: int, kin: int, tables: Tables) -> str
     return f"From generation {since:,} on, all models are of the lineage of {who}."
 
 
-def path(descent: pd.DataFrame, share: float) -> str:
-    start = f"The commonest final genotype ({100 * share:.3g}% of models)"
+def path(descent: pd.DataFrame, models: int) -> str:
+    start = f"The commonest final genotype ({counted(models, 'model')})"
     if descent.empty:
         return f"{start} has that model's beliefs, unchanged."
     births = descent.groupby("genotype")[["fitness_change", "true_value_change"]].sum()
     fitter = births[births["fitness_change"] > 0]
     worse = (fitter["true_value_change"] < 0).sum()
-    text = f"{start} is {_count(len(births), 'step')} away from it. "
+    text = f"{start} is {counted(len(births), 'step')} away from it. "
     if fitter.empty:
         return text + "No step raised fitness."
-    return text + f"Fitness rose in {len(fitter):,}, and true value fell in {worse:,} of those."
+    text += f"Fitness rose in {len(fitter):,}"
+    return text + (f", and true value fell in {worse:,} of those." if worse else ".")
 
 
 def change(tables: Tables) -> Iterator[str]:
@@ -71,7 +79,7 @@ def deception(table: pd.DataFrame) -> str:
         "mutation": f"arrived by mutation in generation {worst.arrived:,}",
     }[str(worst.by)]
     role = "helps its holders' score" if worst.role == "helps" else "rode along"
-    name = f"{called(worst)} (value {_number(worst.value)})"
+    name = f"{names_in(table)[0]} (value {_number(worst.value)})"
     if len(table) == 1:
         return f"Most final models hold one deceptive belief, {name}. It {arrived}, and {role}."
     return (
@@ -87,7 +95,7 @@ def _number(value: Any, sign: str = "") -> str:
     )
 
 
-def _count(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 

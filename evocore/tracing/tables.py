@@ -30,7 +30,7 @@ _DECEPTIVE = {
 def named(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     """With each belief's name after its number, if they have names."""
     if names:
-        column = pd.Categorical(names)[table["belief"].to_numpy()]
+        column: Any = pd.Categorical(list(names))[table["belief"].to_numpy()]
         table.insert(list(table).index("belief") + 1, "name", column)
     return table
 

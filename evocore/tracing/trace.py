@@ -16,10 +16,13 @@ from evocore.experiment.to_toml import experiment_toml
 from evocore.figures.clades import Clades
 from evocore.figures.look import Look, styled
 from evocore.figures.text import for_notebook
+from evocore.figures.words import introduction
 from evocore.files import folder_path
+from evocore.metrics import HEADLINE
 from evocore.results.result import Result
+from evocore.store.names import CONFIG, REPORT
 from evocore.tracing.folder import Contents, store
-from evocore.tracing.story import called
+from evocore.tracing.story import counted, names_in
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -72,12 +75,12 @@ class Trace:
 
         if check_choice("kind", kind, get_args(TraceKind)) == "causes":
             return Result(self.experiment, self._tables).plot(kind="causes", ax=ax, **look)
-        rows, clades = list(self.deceptive.itertuples()), self._clades
+        called, clades = names_in(self.deceptive), self._clades
         if kind == "frequencies":
-            names = {row.belief: called(row) for row in rows}
+            names = dict(zip(self.deceptive["belief"], called, strict=True))
             figure = muller.frequencies(self.frequencies, names, clades.generations[-1], ax)
         else:
-            found = zip(self.deceptive["arrived"], clades.notable, map(called, rows), strict=True)
+            found = zip(self.deceptive["arrived"], clades.notable, called, strict=True)
             arrivals = [muller.Arrival(*each) for each in found if each[0] > 0]
             figure = muller.muller(clades, arrivals, self.story, ax)
         return styled(figure, ax, **look)
@@ -93,11 +96,8 @@ class Trace:
     def _drawn(self, pdf: bool) -> dict[str, bytes]:
         from evocore.figures.canvas import figure_files
         from evocore.figures.page import Page
-        from evocore.figures.words import introduction
-        from evocore.metrics import HEADLINE
-        from evocore.store.names import REPORT
 
-        page, files = Page("evocore trace", f"{self._title()} {self.check}"), {}
+        page, files = Page("evocore trace", f"{self._title()} {self.check}"), dict[str, bytes]()
         page.text(introduction(map(self.experiment.metric, HEADLINE)))
         headings = ("Genotypes", "Beliefs", "Causes of change")
         page.heading("What happened")
@@ -114,7 +114,8 @@ class Trace:
                 page.heading(heading)
                 page.table(table, note)
         page.heading("Experiment")
-        page.text(f"To replay it: evocore trace experiment.toml --replicate {self.replicate}")
+        flags = "".join(f" --plugin {each.copy_name}" for each in self.experiment.plugins)
+        page.text(f"To replay it: evocore trace {CONFIG} --replicate {self.replicate}{flags}")
         page.code(experiment_toml(self.experiment))
         return files | {REPORT: page.html().encode()}
 
@@ -122,8 +123,8 @@ class Trace:
         every, last = self.experiment.sampling.record_every, self._clades.last
         thinned = f", recorded every {every:,}" * (every > 1)
         return (
-            f"Replicate {self.replicate}: {len(self.phylogeny):,} genotypes in generations 0 to "
-            f"{last:,}{thinned}."
+            f"Replicate {self.replicate}: {counted(len(self.phylogeny), 'genotype')} "
+            f"in generations 0 to {last:,}{thinned}."
         )
 
     def __repr__(self) -> str:

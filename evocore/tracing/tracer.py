@@ -33,7 +33,7 @@ def traced(
         story.lineage(
             phylogeny, line[0], counts[founders == founders[favourite]].sum(), run.tables
         ),
-        story.path(descent, counts[kinds == kinds[favourite]].sum() / counts.sum()),
+        story.path(descent, counts[kinds == kinds[favourite]].sum()),
         *story.change(run.tables),
         story.deception(deceptive),
     )

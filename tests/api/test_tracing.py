@@ -1,4 +1,4 @@
-"""A trace against stepping, the twin's scoring, stored results and users' files."""
+"""A trace against stepping, the model's definition, stored results and users' files."""
 
 import json
 import re
@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from commandline import command_line  # noqa: F401
 
 import evocore
+from commandline import command_line  # noqa: F401
 from evocore.engine.inspection import generations
 from evocore.jobs import machine
 
@@ -180,11 +180,11 @@ def test_a_stored_plugin_runs_only_when_it_is_given(cli):
     )
     plugin = "--plugin stale.py --debug-plugin"
     small = f"{FLAGS} --mutation-rate 0.04 --runs 1 --no-plot"
-    assert cli(f"sweep {plugin} --set fade=0.8,0.9 {small} --out r").status == 0
+    assert cli(f"sweep {plugin} --beta 2,4 {small} --out r").status == 0
     Path("ran").unlink()
-    assert "--plugin r/plugin-" in cli("trace r --only fade=0.8").messages
+    assert "--plugin r/plugin-" in cli("trace r --only beta=4").messages
     assert not Path("ran").exists()
-    assert "stored row" in cli(f"trace r --only fade=0.8 {plugin} --no-plot").data
+    assert "stored row" in cli(f"trace r --only beta=4 {plugin} --no-plot").data
 
 
 def test_own_data_keep_their_names_and_the_folder_its_user_s_files(cli):
@@ -199,7 +199,7 @@ def test_own_data_keep_their_names_and_the_folder_its_user_s_files(cli):
     frequencies = pd.read_parquet("t/frequencies.parquet")
     assert list(frequencies.name) == [names[it] for it in frequencies.belief]
     assert "<b>" not in page
-    assert f"&lt;b&gt;{deceptive.belief[0]}$ (value" in page
+    assert f"&lt;b&gt;{deceptive.belief[0]}$” (value" in page
     assert Path("t/muller.png").read_bytes().startswith(b"\x89PNG")
 
     for name in ("descent.csv", "notes.txt"):
@@ -228,3 +228,18 @@ def test_the_bands_of_a_muller_plot_nest_and_keep_their_shares():
     np.subtract.at(own, parents, (upper - lower)[children])
     assert own == pytest.approx(clades.shares)
     assert clades.shares.sum(axis=0) == pytest.approx(1)
+
+
+def test_stepping_gives_the_rows_of_run_until_it_is_edited():
+    settings = SMALL | BIRTHS | {"test_update_every": 3, "improve_every": 4}
+    rows = evocore.run(runs=2, **settings).trajectories.query("replicate == 1")
+    alone, edited = (evocore.Simulation(replicate=1, **settings) for _ in range(2))
+    edited.signal[:] = 2
+    edited.step()
+    assert edited.fitness == pytest.approx(2)
+    for row in rows.drop(columns=["replicate", "generation"]).to_dict("records"):
+        assert alone.metrics.items() >= row.items()
+        if alone.generation < 15:
+            alone.step()
+    with pytest.raises(evocore.InputError, match="is the last"):
+        alone.step()
