@@ -96,7 +96,7 @@ def _number(value: Any, sign: str = "") -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _ordinal(rank: int) -> str:
