@@ -24,16 +24,13 @@ def traced(
     descent = tables.named(tables.descent(pedigree, line, moments), names)
     deceptive = tables.named(tables.deceptive(run, favourite), names)
 
-    counts, founders, kinds = (
-        phylogeny["final_count"],
-        pedigree.genotypes["founder"],
-        phylogeny["same_as"],
-    )
+    counts, kinds = phylogeny["final_count"], phylogeny["same_as"]
+    founders = pedigree.genotypes["founder"]
     sentences = (
         story.lineage(
             phylogeny, line[0], counts[founders == founders[favourite]].sum(), run.tables
         ),
-        story.path(descent, counts[kinds == kinds[favourite]].sum()),
+        story.path(descent, counts[kinds == kinds[favourite]]),
         *story.change(run.tables),
         story.deception(deceptive),
     )
