@@ -10,13 +10,14 @@ import typer
 from typer.core import TyperArgument, TyperCommand
 
 import evocore
-from evocore_cli import bench, paper, presets, simulate, stored
+from evocore_cli import bench, explorer, paper, presets, simulate, stored
 from evocore_cli.interrupt import INTERRUPTED
 from evocore_cli.terminal import say
 
 COMMANDS: tuple[Callable[..., None], ...] = (
     simulate.sweep,
     simulate.run,
+    explorer.explore,
     simulate.compare,
     stored.effects,
     simulate.threshold,

@@ -1,0 +1,133 @@
+"""What a page asks for, and the experiment that it stands for."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+import evocore
+from evocore_cli.explorer.controls import as_text
+from evocore_cli.explorer.menu import ALWAYS, Menu
+
+MOST_MEMORY = 2**31
+MOST_LEVELS = 200
+_NO_EFFECT = re.compile(r"(\w+) = .* has no effect here: (it needs .*)")
+
+
+class Choice(BaseModel):
+    """A start, and the text of each control that differs from it."""
+
+    start: str
+    changes: dict[str, str] = {}
+
+
+class SweepChoice(BaseModel):
+    of: Choice
+    key: str
+    levels: str
+
+
+class PageState(BaseModel):
+    """All that a page has chosen. Each request replaces the one before."""
+
+    serial: int
+    current: Choice
+    pinned: Choice | None = None
+    sweep: SweepChoice | None = None
+    causes: str = "true_value"
+    other: str = ""
+    swept: str = "true_value"
+
+
+@dataclass(frozen=True)
+class Planned:
+    experiment: evocore.Experiment
+    keywords: dict[str, Any]
+    """The fewest that give this experiment."""
+    idle: dict[str, str]
+    """Why each parameter without an effect has none."""
+
+
+def plan_run(menu: Menu, choice: Choice) -> Planned:
+    return _plan(menu, "run", choice, {})
+
+
+def plan_sweep(menu: Menu, sweep: SweepChoice) -> Planned:
+    if sweep.key not in menu.specs or menu.specs[sweep.key].kind not in ("int", "float"):
+        raise evocore.InputError(f"{sweep.key!r:.60} cannot be swept here.")
+    planned = _plan(menu, "sweep", sweep.of, {sweep.key: sweep.levels})
+    if not 2 <= planned.experiment.cell_count <= MOST_LEVELS:
+        raise evocore.InputError(f"Give from 2 to {MOST_LEVELS} values, as in 1,5,10 or 0:1.")
+    return planned
+
+
+def _plan(
+    menu: Menu, command: Literal["run", "sweep"], choice: Choice, swept: dict[str, str]
+) -> Planned:
+    """evocore refuses a value without an effect. Here it waits until another control wakes it."""
+    texts = _texts(menu, choice, swept)
+    start = menu.starts[choice.start]
+    always = ALWAYS if command == "run" else {}
+    refusals: dict[str, re.Match[str]] = {}
+    while True:
+        own = {key: it for key, it in texts.items() if it != as_text(start.implied[key])}
+        try:
+            experiment = evocore.plan(command, **start.fixed, **own, **always)
+            break
+        except evocore.InputError as error:
+            found = _NO_EFFECT.fullmatch(str(error))
+            if not found or found[1] not in own or found[1] in refusals | swept:
+                raise
+            refusals[found[1]] = found
+            texts[found[1]] = as_text(menu.specs[found[1]].default)
+
+    cells = experiment.cells_of(experiment.scenarios[0])
+    idle = {}
+    for key in texts:
+        spec = menu.specs[key]
+        parts = spec.needs.parts or [spec.needs] if spec.needs else []
+        unmet = [part.hint for part in parts if not cells.any(part)]
+        if key in refusals:
+            if not unmet and spec.default != spec.off:
+                # The default that took its place does have an effect.
+                raise evocore.InputError(refusals[key][0])
+            idle[key] = f"No effect: {refusals[key][2]}"
+        elif unmet and texts[key] != as_text(spec.off):
+            idle[key] = f"No effect: it needs {unmet[0]}."
+    if (memory := evocore.estimate(experiment, menu.threads).memory) > MOST_MEMORY:
+        raise evocore.InputError(
+            f"This needs {evocore.format_bytes(memory)} of memory, and the explorer stops at "
+            f"{evocore.format_bytes(MOST_MEMORY)}. Choose smaller sizes, or use evocore {command}."
+        )
+    values = experiment.scenarios[0].values | dict(experiment.sampling)
+    values |= {key: ",".join(map(as_text, levels)) for key, levels in experiment.axes.items()}
+    return Planned(experiment, start.fixed | {key: values[key] for key in own} | always, idle)
+
+
+def _texts(menu: Menu, choice: Choice, swept: dict[str, str]) -> dict[str, str]:
+    """The text of every control. Only a control's key is let through, so never a file's."""
+    if (start := menu.starts.get(choice.start)) is None:
+        raise evocore.InputError(f"There is no setting {choice.start!r:.60} to start from.")
+    texts = {key: as_text(value) for key, value in start.values.items()}
+    for key, text in (choice.changes | swept).items():
+        if key not in texts:
+            raise evocore.InputError(f"{key!r:.60} cannot be set here.")
+        spec = menu.specs[key]
+        if key not in swept and spec.kind != "text" and re.search("[,:]", text):
+            raise evocore.InputError(
+                f"{key} takes one value, written as 0.5 or 1000. For a range, use Sweep."
+            )
+        texts[key] = text.strip() or ("off" if spec.default is None else "")
+    return texts
+
+
+def blamed(menu: Menu, choice: Choice, message: str) -> str:
+    """The control that an error is about: of those it names, the one that was changed last."""
+    named = [key for key in re.findall(r"\w+(?:\.\w+)*", message) if key in menu.specs]
+    latest = [key for key in reversed(choice.changes) if key in menu.specs]
+    subject = [key for key in menu.specs if message.startswith(f"{key} = ")]
+    if "shares sum" in message:
+        named, subject = [key for key in latest if key.endswith(".share")], []
+    changed = [key for key in [*subject, *latest] if key in latest and key in named + subject]
+    return next(iter([*changed, *latest, *subject]), "")

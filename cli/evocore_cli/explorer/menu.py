@@ -1,0 +1,120 @@
+"""All that the command line decides: the parameters on offer, and the settings to start from."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import evocore
+from evocore.parameters import TABLE, Sampling, Spec, spec_of, specs
+
+ALWAYS = {"explain": True}
+"""The causes of change are always measured."""
+OWN = "Your setting"
+
+
+@dataclass(frozen=True)
+class Start:
+    """A setting that a page can start from."""
+
+    description: str
+    values: dict[str, Any]
+    """Of every parameter that has a control."""
+    fixed: dict[str, Any]
+    """Keywords that no page can change: the preset, and whatever names a file."""
+    implied: dict[str, Any]
+    """The values that need no keyword of their own."""
+
+
+@dataclass(frozen=True)
+class Menu:
+    specs: dict[str, Spec]
+    """The parameters that a page may set. No other key from a browser reaches evocore."""
+    starts: dict[str, Start]
+    threads: int | None
+
+
+def read_menu(scenario: str | None, keywords: Mapping[str, Any], threads: int | None) -> Menu:
+    """The presets, after the user's own setting if there is one."""
+    experiment = evocore.plan("sweep", [scenario] if scenario else (), **keywords)
+    for key, levels in experiment.varying.items():
+        raise evocore.InputError(
+            f"{key} has {len(levels)} values, and explore starts from one. Give a single value."
+        )
+    evocore.estimate(experiment, threads)
+
+    # The page knows only these two: what it may set, and what goes into every plan unchanged.
+    declared = specs() | specs(Sampling)
+    fixed: dict[str, Any] = {}
+
+    starts = {
+        name: _preset(name, text, declared, fixed) for name, text in evocore.presets().items()
+    }
+    preset = experiment.scenarios[0].preset or next(iter(starts))
+    files = _files(experiment, [keywords.get("config"), scenario], keywords)
+    own = _own(experiment, starts[preset], declared, fixed | files)
+    if files or own.values != starts[preset].values:
+        starts = {OWN: own} | starts
+    else:
+        starts = {preset: starts[preset]} | starts
+    keys = dict.fromkeys(key for start in starts.values() for key in start.values)
+    return Menu({key: declared.get(key) or _of_cluster(key) for key in keys}, starts, threads)
+
+
+def _values(experiment: evocore.Experiment, declared: Mapping[str, Spec]) -> dict[str, Any]:
+    found = experiment.scenarios[0].values | dict(experiment.sampling)
+    hidden = {*ALWAYS, "trajectories"}
+    if found["beliefs_file"] or found["activation_file"]:
+        hidden |= {"beliefs", "questions"} if found["activation_file"] else {"beliefs"}
+    if not found["beliefs_file"]:
+        hidden |= {key for key, spec in declared.items() if spec.needs is TABLE}
+    return {
+        key: found.get(key, spec.default)
+        for key, spec in declared.items()
+        if spec.kind not in ("file", "table") and key not in hidden
+    } | {key: value for key, value in found.items() if key.startswith("clusters.")}
+
+
+def _preset(name: str, text: str, declared: Mapping[str, Spec], fixed: dict[str, Any]) -> Start:
+    values = _values(evocore.plan("run", preset=name, **fixed), declared)
+    return Start(text, values, {"preset": name} | fixed, values)
+
+
+def _own(
+    experiment: evocore.Experiment,
+    preset: Start,
+    declared: Mapping[str, Spec],
+    fixed: dict[str, Any],
+) -> Start:
+    values = _values(experiment, declared)
+    defaults = {key: (declared.get(key) or spec_of(key)).default for key in values}
+    text = " ".join(experiment.data_notes) or "As given on the command line."
+    ours, theirs = ([it for it in each if it not in declared] for each in (values, preset.values))
+    # A preset's clusters would come back beside a mixture that had replaced them.
+    if experiment.scenarios[0].preset and ours == theirs:
+        return Start(text, values, preset.fixed | fixed, defaults | preset.values)
+    return Start(text, values, fixed, defaults)
+
+
+def _files(
+    experiment: evocore.Experiment, configs: list[str | None], keywords: Mapping[str, Any]
+) -> dict[str, str]:
+    """Where the user's data is. An experiment keeps only the names of its files."""
+    found: dict[str, Path] = {}
+    for config in (Path(it).expanduser() for it in configs if it and it not in evocore.presets()):
+        for key, name in tomllib.loads(config.read_text(encoding="utf-8-sig")).items():
+            key = key.strip().lower().replace("-", "_").replace(" ", "_")
+            found[key] = config.parent / _path(name)
+    found |= {key: _path(name) for key, name in keywords.items()}
+    return {key: str(found[key].absolute()) for key, _ in sorted(experiment.data)}
+
+
+def _path(name: Any) -> Path:
+    path = Path(str(name[0] if isinstance(name, list) and name else name))
+    return path.expanduser() if path.parts[:1] == ("~",) else path
+
+
+def _of_cluster(key: str) -> Spec:
+    cluster = key.removeprefix("clusters.").rpartition(".")[0]
+    return replace(spec_of(key), name=key, topic=f"Cluster: {cluster}")

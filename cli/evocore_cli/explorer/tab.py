@@ -1,0 +1,158 @@
+"""One open page: takes its requests, and answers with plots and words."""
+
+import json
+import logging
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from bokeh.core.properties import String
+from bokeh.document import Document
+from bokeh.events import ConnectionLost, DocumentReady
+from bokeh.model import DataModel
+from bokeh.models import CustomJS
+from pydantic import BaseModel, ValidationError
+
+import evocore
+from evocore.metrics import CAUSES, HEADLINE
+from evocore_cli.explorer import plots, takeaway, words
+from evocore_cli.explorer.choices import PageState, Planned, blamed, plan_run, plan_sweep
+from evocore_cli.explorer.menu import Menu
+from evocore_cli.explorer.worker import Simulated, Worker
+
+
+class PageLink(DataModel):
+    """The JSON that goes to and from page.js."""
+
+    request = String("")
+    reply = String("")
+
+
+class Tab:
+    def __init__(self, document: Document, menu: Menu) -> None:
+        self._document, self._menu = document, menu
+        self._worker = Worker(menu.threads, self._progress)
+        self._kept: dict[str, tuple[BaseModel, Simulated]] = {}
+        """The last runs of each role, with the choice that they answer."""
+        self._serial, self._role = 0, "current"
+        self.shown: dict[str, Simulated] = {}
+
+        self._trajectories = {name: plots.TrajectoryPlot(name) for name in plots.METRIC_COLOURS}
+        self._causes, self._pool = plots.CausesPlot(), plots.PoolPlot()
+        self._sweep, self._link = plots.SweepPlot(), PageLink(name="link")
+        for each in (*self._trajectories.values(), self._causes, self._pool, self._sweep):
+            document.add_root(each.plot)
+        document.add_root(self._link)
+        self._link.on_change("request", self._receive)
+        document.config.update(reconnect_session=False, notify_connection_status=False)
+        document.js_on_event(DocumentReady, CustomJS(args={"it": self._link}, code="connect(it)"))
+        document.js_on_event(ConnectionLost, CustomJS(code="disconnect()"))
+
+    def close(self) -> None:
+        self._worker.close()
+
+    def _receive(self, attr: str, old: str, new: str) -> None:
+        try:
+            state = PageState.model_validate_json(new)
+        except ValidationError:
+            self._reply({"kind": "unreadable"})
+        else:
+            self._worker.submit(partial(self._answer, state))
+
+    def _reply(self, facts: dict[str, Any]) -> None:
+        self._link.reply = json.dumps(facts)  # type: ignore[assignment]
+
+    def _later(self, step: Callable[..., None], *arguments: Any) -> None:
+        """Only the server's own thread may touch the document."""
+        self._document.add_next_tick_callback(partial(step, *arguments))
+
+    def _progress(self, share: float) -> None:
+        facts = {"kind": "progress", "serial": self._serial, "role": self._role, "share": share}
+        self._later(self._reply, facts)
+
+    def _simulated(self, role: str, choice: BaseModel, plan: Callable[..., Planned]) -> Simulated:
+        self._role = role
+        known = (simulated for asked, simulated in self._kept.values() if asked == choice)
+        found = next(known, None) or self._worker.simulate(plan(self._menu, choice))
+        self._kept[role] = choice, found
+        return found
+
+    def _answer(self, state: PageState) -> None:
+        """On the worker's thread."""
+        self._serial = state.serial
+        try:
+            # A newly pinned setting is the one that was current, and must be found before it goes.
+            pinned = state.pinned and self._simulated("pinned", state.pinned, plan_run)
+            current = self._simulated("current", state.current, plan_run)
+            self._later(self._show, state, current, pinned)
+            if state.sweep:
+                sweep = self._simulated("sweep", state.sweep, plan_sweep)
+                self._later(self._show_sweep, state, sweep)
+        except (evocore.InputError, evocore.JobError) as error:
+            self._refuse(state, str(error))
+        except Exception:
+            logging.getLogger(__name__).exception("This setting failed.")
+            self._refuse(state, "This setting failed. The terminal has the details.")
+
+    def _refuse(self, state: PageState, message: str) -> None:
+        key = blamed(self._menu, state.current, message) if self._role == "current" else ""
+        facts = {"serial": state.serial, "role": self._role, "key": key, "message": message}
+        self._later(self._reply, {"kind": "refused", **facts})
+
+    def _show(self, state: PageState, current: Simulated, pinned: Simulated | None) -> None:
+        experiment = current.result.experiment
+        others = [it for it in _measured(experiment) if not experiment.metric(it).per_run]
+        others = [it for it in others if it not in HEADLINE]
+        usual = "hidden_share" if words.hides(current) else "lineages"
+        metrics = {name: name for name in HEADLINE}
+        metrics["other"] = state.other if state.other in others else usual
+        caused = state.causes if state.causes in HEADLINE else HEADLINE[0]
+        for name, metric in metrics.items():
+            self._trajectories[name].show(current, pinned, metric)
+        self._causes.show(current, pinned, caused)
+        assert current.result.pool is not None
+        clusters = self._pool.show(current.result.pool)
+        self.shown["current"] = current
+        texts = {
+            "story": words.story(current),
+            "command": takeaway.command(current.planned),
+            "toml": takeaway.toml(current.planned),
+            "other-help": experiment.metric(metrics["other"]).help,
+            "held-out": words.final(current, "holdout_fitness"),
+            **{f"{name}-final": words.final(current, it) for name, it in metrics.items()},
+            **{f"{name}-pinned": words.final(pinned, it) for name, it in metrics.items()},
+            **{f"by-{cause}": text for cause, text in words.causes(current, caused).items()},
+        }
+        self._reply(
+            {
+                "kind": "shown",
+                "serial": state.serial,
+                "texts": texts,
+                "idle": current.planned.idle,
+                "clusters": clusters,
+                "others": [(name, experiment.metric(name).label) for name in others],
+                "other": metrics["other"],
+                "current": state.current.model_dump(),
+                "pinned_toml": takeaway.toml(pinned.planned) if pinned else "",
+            }
+        )
+
+    def _show_sweep(self, state: PageState, sweep: Simulated) -> None:
+        experiment = sweep.result.experiment
+        metric = state.swept if state.swept in experiment.metrics else HEADLINE[0]
+        self._sweep.show(sweep, metric)
+        self.shown["sweep"] = sweep
+        (key,) = experiment.varying
+        texts = {
+            "sweep-command": takeaway.command(sweep.planned),
+            "sweep-axis": self._menu.specs[key].label,
+        }
+        labels = [(name, experiment.metric(name).label) for name in _measured(experiment)]
+        facts = {"serial": state.serial, "texts": texts, "metrics": labels, "metric": metric}
+        self._reply({"kind": "swept", **facts})
+
+
+def _measured(experiment: evocore.Experiment) -> list[str]:
+    """The metrics, apart from the causes of change."""
+    terms = {f"{name}_by_{cause}" for name in HEADLINE for cause in CAUSES}
+    return [name for name in experiment.metrics if name not in terms]

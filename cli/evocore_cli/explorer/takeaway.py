@@ -1,0 +1,38 @@
+"""A setting as a command, a TOML file and tables, to carry on with elsewhere."""
+
+import shlex
+from collections.abc import Iterable
+from typing import Any
+
+import tomli_w
+
+import evocore
+from evocore.parameters import Sampling, specs
+from evocore_cli.explorer.choices import Planned
+from evocore_cli.explorer.controls import as_text
+from evocore_cli.options import flag
+
+_FLAGS = {*specs(), *specs(Sampling), "preset", "plugin"}
+
+
+def command(planned: Planned) -> str:
+    words = ["evocore", planned.experiment.command]
+    for key, value in planned.keywords.items():
+        if key not in _FLAGS:
+            words += ["--set", f"{key}={as_text(value)}"]
+        elif isinstance(value, bool):
+            words.append(flag(key if value else f"no_{key}"))
+        else:
+            words += [flag(key), as_text(value)]
+    return shlex.join(words)
+
+
+def toml(planned: Planned) -> str:
+    values = planned.keywords.items()
+    return tomli_w.dumps({key: "off" if value is None else value for key, value in values})
+
+
+def csv(result: evocore.Result, name: str) -> Iterable[str]:
+    """The parts of one of a result's tables, or of its summary by generation."""
+    table: Any = result.summary(trajectories=True) if name == "summary" else result.table(name)
+    return evocore.export.stream(table, "csv")
