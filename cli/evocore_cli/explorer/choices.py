@@ -69,6 +69,8 @@ def _plan(
     texts = _texts(menu, choice, swept)
     start = menu.starts[choice.start]
     always = ALWAYS if command == "run" else {}
+    if command == "sweep":
+        del texts["record_every"]
     refusals: dict[str, re.Match[str]] = {}
     while True:
         own = {key: it for key, it in texts.items() if it != as_text(start.implied[key])}
@@ -95,7 +97,8 @@ def _plan(
             idle[key] = f"No effect: {refusals[key][2]}"
         elif unmet and texts[key] != as_text(spec.off):
             idle[key] = f"No effect: it needs {unmet[0]}."
-    if (memory := evocore.estimate(experiment, menu.threads).memory) > MOST_MEMORY:
+    size = evocore.estimate(experiment, menu.threads)
+    if (memory := size.memory) > MOST_MEMORY:
         raise evocore.InputError(
             f"This needs {evocore.format_bytes(memory)} of memory, and the explorer stops at "
             f"{evocore.format_bytes(MOST_MEMORY)}. Choose smaller sizes, or use evocore {command}."

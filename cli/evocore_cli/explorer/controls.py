@@ -1,13 +1,20 @@
 """How a declared parameter looks as a control."""
 
 import re
+from dataclasses import replace
 from math import inf
 from typing import Any
 
 from evocore.parameters import Sampling, Spec, specs
 
-FIRST = ("beta", "rho", "mutation_rate", "coverage", "test_update_every")
-"""These are always in sight. The others are under their topics."""
+FIRST = {
+    "beta": "How much a better score pays in children.",
+    "rho": "How well signals follow values.",
+    "mutation_rate": "How often a child's belief is replaced.",
+    "coverage": "The share of beliefs that the test sees.",
+    "test_update_every": "How often a question is added; 0 is never.",
+}
+"""These are always in sight, with help for a newcomer. The others are under their topics."""
 SWEEP_LEVELS = 9
 
 _ROUND = [float(f"{it}e{power}") for power in range(-9, 10) for it in (1, 1.5, 2, 3, 4, 5, 7)]
@@ -56,6 +63,8 @@ def levels(spec: Spec) -> str:
         return "-1:1:0.25"
     if len(places) in (20, 21) and places[-1] == "1" and "0.55" in places:
         return "0:1:0.1" if places[0] == "0" else "0.1:1:0.1"
+    if spec.kind == "int" and (spec.default or 0) >= 30:
+        places = [it for it in places if spec.default / 10 <= int(it) <= spec.default * 10]
     last = len(places) - 1
     steps = range(SWEEP_LEVELS if places else 0)
     return ",".join(dict.fromkeys(places[round(it * last / (SWEEP_LEVELS - 1))] for it in steps))
@@ -63,7 +72,7 @@ def levels(spec: Spec) -> str:
 
 def by_topic(offered: dict[str, Spec]) -> dict[str, list[Spec]]:
     """The controls in their order on the page. The first group has no name."""
-    topics = {"": [offered[key] for key in FIRST]}
+    topics = {"": [replace(offered[key], help=text) for key, text in FIRST.items()]}
     for key, spec in offered.items():
         if key not in FIRST:
             topics.setdefault(spec.topic, []).append(spec)

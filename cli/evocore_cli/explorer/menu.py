@@ -37,22 +37,24 @@ class Menu:
 
 def read_menu(scenario: str | None, keywords: Mapping[str, Any], threads: int | None) -> Menu:
     """The presets, after the user's own setting if there is one."""
-    experiment = evocore.plan("sweep", [scenario] if scenario else (), **keywords)
+    sources, presets = [scenario] if scenario else [], evocore.presets()
+    experiment = evocore.plan("sweep", sources, **{**keywords, "trajectories": True})
+    if len(experiment.scenarios) > 1:
+        raise evocore.InputError("explore starts from one scenario, with one file of each kind.")
     for key, levels in experiment.varying.items():
         raise evocore.InputError(
             f"{key} has {len(levels)} values, and explore starts from one. Give a single value."
         )
-    evocore.estimate(experiment, threads)
+    evocore.estimate(experiment, threads)  # Refuses a bad --threads now, and not in the page.
 
     # The page knows only these two: what it may set, and what goes into every plan unchanged.
     declared = specs() | specs(Sampling)
     fixed: dict[str, Any] = {}
 
-    starts = {
-        name: _preset(name, text, declared, fixed) for name, text in evocore.presets().items()
-    }
+    starts = {name: _preset(name, text, declared, fixed) for name, text in presets.items()}
     preset = experiment.scenarios[0].preset or next(iter(starts))
-    files = _files(experiment, [keywords.get("config"), scenario], keywords)
+    configs = [keywords.get("config"), *(it for it in sources if it not in presets)]
+    files = _files(experiment, [Path(it).expanduser() for it in configs if it], keywords)
     own = _own(experiment, starts[preset], declared, fixed | files)
     if files or own.values != starts[preset].values:
         starts = {OWN: own} | starts
@@ -98,11 +100,11 @@ def _own(
 
 
 def _files(
-    experiment: evocore.Experiment, configs: list[str | None], keywords: Mapping[str, Any]
+    experiment: evocore.Experiment, configs: list[Path], keywords: Mapping[str, Any]
 ) -> dict[str, str]:
     """Where the user's data is. An experiment keeps only the names of its files."""
     found: dict[str, Path] = {}
-    for config in (Path(it).expanduser() for it in configs if it and it not in evocore.presets()):
+    for config in configs:
         for key, name in tomllib.loads(config.read_text(encoding="utf-8-sig")).items():
             key = key.strip().lower().replace("-", "_").replace(" ", "_")
             found[key] = config.parent / _path(name)

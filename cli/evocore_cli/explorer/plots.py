@@ -4,26 +4,31 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from bokeh.models import BoxAnnotation, ColumnDataSource, HoverTool, Label, Range1d, Span
+from bokeh.models import ColumnDataSource, HoverTool, Range1d
+from bokeh.models.annotations.geometry import BoxAnnotation, Span
+from bokeh.models.annotations.labels import Label
 from bokeh.plotting import figure
 from numpy.typing import NDArray
 
 from evocore.metrics import CAUSES
+from evocore.parameters import off_value
 from evocore_cli.explorer.worker import Simulated
 
-BLUE, ORANGE, GREEN, RED, PINK, SKY = "#0072B2 #E69F00 #009E73 #D55E00 #CC79A7 #56B4E9".split()  # noqa: SIM905
+# Okabe and Ito's palette, as in the figures.
+BLUE, ORANGE, GREEN = "#0072B2", "#E69F00", "#009E73"
+RED, PINK, SKY = "#D55E00", "#CC79A7", "#56B4E9"
 INK, GREY, FAINT = "#1c2430", "#667085", "#eceff3"
 METRIC_COLOURS = {"fitness": BLUE, "true_value": GREEN, "deceptive_ratio": RED, "other": "#6b4fa1"}
 CAUSE_COLOURS = dict(zip(CAUSES, (BLUE, "#8b95a5", ORANGE, PINK), strict=True))
 CLUSTER_COLOURS = (SKY, ORANGE, PINK, GREEN, BLUE, RED)
-MOST_POINTS, MOST_DOTS, MOST_RINGS, SINGLE_RUNS = 400, 3000, 150, 5
+MOST_POINTS, MOST_DOTS, MOST_RINGS, SINGLE_RUNS = 400, 3000, 100, 5
 
 Numbers = NDArray[Any]
 
 
 def _canvas(name: str, x: str, y: str = "") -> Any:
     plot: Any = figure(name=name, tools="", toolbar_location=None, sizing_mode="stretch_both")
-    plot.update(x_range=Range1d(0, 1), y_range=Range1d(0, 1), outline_line_color=None)
+    plot.update(x_range=Range1d(), y_range=Range1d(), outline_line_color=None)
     plot.update(min_border_left=46, min_border_right=12, min_border_top=6)
     plot.xaxis.axis_label, plot.yaxis.axis_label = x, y
     plot.grid.grid_line_color = FAINT
@@ -69,7 +74,7 @@ class _Curve:
 
     def show(self, simulated: Simulated | None, metric: str, x: str = "generation") -> Numbers:
         """Returns the numbers that the y axis has to hold."""
-        columns = dict.fromkeys(self.source.data, np.zeros(0))
+        columns = dict.fromkeys(("x", "mean", "low", "high"), np.zeros(0))
         if simulated and f"{metric}_mean" in simulated.summary:
             summary = simulated.summary
             places = summary[x].to_numpy(float)
@@ -166,9 +171,10 @@ class PoolPlot:
         rows = np.random.default_rng(0).choice(len(pool), min(len(pool), MOST_DOTS), replace=False)
         names, cluster = ["Beliefs"], np.zeros(len(pool), int)
         if "cluster" in pool and len(pool["cluster"].cat.categories) <= len(CLUSTER_COLOURS):
-            names, cluster = list(pool["cluster"].cat.categories), pool["cluster"].cat.codes.array
+            names = list(pool["cluster"].cat.categories)
+            cluster = pool["cluster"].cat.codes.to_numpy()
         for number, source in enumerate(self._dots):
-            own = rows[np.asarray(cluster)[rows] == number]
+            own = rows[cluster[rows] == number]
             _put(source, v=value[own], a=signal[own])
         rings = np.argsort(held)[-MOST_RINGS:]
         rings = rings[held[rings] > 0]
@@ -197,11 +203,14 @@ class SweepPlot:
 
     def show(self, sweep: Simulated, metric: str) -> None:
         (key,) = sweep.result.experiment.varying
-        summary = sweep.summary.sort_values(key)
+        # Longer and longer intervals lead to "never".
+        off = off_value(key)
+        summary = sweep.summary.sort_values(key, key=lambda it: it.where(it != off, np.inf))
         mean, low, high = (
             summary[f"{metric}_{part}"].to_numpy(float) for part in ("mean", "ci_low", "ci_high")
         )
-        levels, places = [f"{it:g}" for it in summary[key]], list(range(len(summary)))
+        levels = ["off" if it == off else f"{it:g}" for it in summary[key]]
+        places = list(range(len(levels)))
         _put(self._source, x=places, mean=mean, low=low, high=high, level=levels)
         self.plot.xaxis.ticker = places[:: 1 + len(places) // 13]
         self.plot.xaxis.major_label_overrides = dict(enumerate(levels))

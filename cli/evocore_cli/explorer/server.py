@@ -50,7 +50,7 @@ def serve(
     menu = read_menu(scenario, keywords, threads)
     with _listen(port) as listener:
         # The kernels load, or compile, before any page waits for them.
-        evocore.run(runs=2, generations=2).summary()
+        evocore.run(runs=2, generations=2)
         with suppress(KeyboardInterrupt):
             asyncio.run(_serve(menu, {} if scenario or keywords else OPENING, listener, browser))
 

@@ -18,7 +18,7 @@ from evocore.metrics import CAUSES, HEADLINE
 from evocore_cli.explorer import plots, takeaway, words
 from evocore_cli.explorer.choices import PageState, Planned, blamed, plan_run, plan_sweep
 from evocore_cli.explorer.menu import Menu
-from evocore_cli.explorer.worker import Simulated, Worker
+from evocore_cli.explorer.worker import Simulated, TabWorker
 
 
 class PageLink(DataModel):
@@ -31,7 +31,7 @@ class PageLink(DataModel):
 class Tab:
     def __init__(self, document: Document, menu: Menu) -> None:
         self._document, self._menu = document, menu
-        self._worker = Worker(menu.threads, self._progress)
+        self._worker = TabWorker(menu.threads, self._progress)
         self._kept: dict[str, tuple[BaseModel, Simulated]] = {}
         """The last runs of each role, with the choice that they answer."""
         self._serial, self._role = 0, "current"
@@ -40,9 +40,9 @@ class Tab:
         self._trajectories = {name: plots.TrajectoryPlot(name) for name in plots.METRIC_COLOURS}
         self._causes, self._pool = plots.CausesPlot(), plots.PoolPlot()
         self._sweep, self._link = plots.SweepPlot(), PageLink(name="link")
-        for each in (*self._trajectories.values(), self._causes, self._pool, self._sweep):
-            document.add_root(each.plot)
-        document.add_root(self._link)
+        curves = [each.plot for each in self._trajectories.values()]
+        for root in (*curves, self._causes.plot, self._pool.plot, self._sweep.plot, self._link):
+            document.add_root(root)
         self._link.on_change("request", self._receive)
         document.config.update(reconnect_session=False, notify_connection_status=False)
         document.js_on_event(DocumentReady, CustomJS(args={"it": self._link}, code="connect(it)"))
@@ -132,7 +132,7 @@ class Tab:
                 "clusters": clusters,
                 "others": [(name, experiment.metric(name).label) for name in others],
                 "other": metrics["other"],
-                "current": state.current.model_dump(),
+                "state": state.model_dump(),
                 "pinned_toml": takeaway.toml(pinned.planned) if pinned else "",
             }
         )

@@ -34,7 +34,7 @@ def figure(value: float, sign: str = "") -> str:
     return format(value, sign + digits).replace("-", "−")
 
 
-def final(simulated: Simulated | None, metric: str, sign: str = "") -> str:
+def final(simulated: Simulated | None, metric: str) -> str:
     """The last generation's mean, with the longer arm of its 95% interval."""
     if simulated is None or f"{metric}_mean" not in simulated.summary:
         return ""
@@ -42,7 +42,7 @@ def final(simulated: Simulated | None, metric: str, sign: str = "") -> str:
         simulated.summary[f"{metric}_{part}"].iloc[-1] for part in ("mean", "ci_low", "ci_high")
     )
     margin = max(mean - low, high - mean)
-    return figure(mean, sign) + ("" if np.isnan(margin) else f" ± {figure(margin)}")
+    return figure(mean) + ("" if np.isnan(margin) else f" ± {figure(margin)}")
 
 
 def hides(simulated: Simulated) -> bool:
@@ -59,9 +59,10 @@ def story(simulated: Simulated) -> str:
         return f"from {spell(first)} to {spell(end)}"
 
     share = "{:.1%}".format
+    over = f"on average over {count:,} runs" if count > 1 else "in one run"
     sentences = [
-        f"By generation {last:,}, {f'on average over {count:,} runs' if count > 1 else 'in one run'}"
-        f", fitness went {went('fitness')} and true value {went('true_value')}.",
+        f"By generation {last:,}, {over}, fitness went {went('fitness')} "
+        f"and true value {went('true_value')}.",
         f"Deceptive beliefs went {went('deceptive_ratio', share)} of those held.",
     ]
     if hides(simulated):
@@ -70,10 +71,11 @@ def story(simulated: Simulated) -> str:
     if len(fixed):
         sentences.append(
             f"One lineage took over in {len(fixed):,} of {count:,}, "
-            f"at a median of generation {np.median(fixed):,.0f}."
+            f"typically at generation {np.median(fixed):,.0f}."
         )
     return " ".join(sentences)
 
 
 def causes(simulated: Simulated, metric: str) -> dict[str, str]:
-    return {cause: final(simulated, f"{metric}_by_{cause}", "+") for cause in CAUSES}
+    last = simulated.summary.iloc[-1]
+    return {cause: figure(last[f"{metric}_by_{cause}_mean"], "+") for cause in CAUSES}

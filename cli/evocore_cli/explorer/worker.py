@@ -27,7 +27,7 @@ class _Superseded(BaseException):
     """Like an interrupt, it is no failure, and passes the handlers of those."""
 
 
-class Worker:
+class TabWorker:
     """Does the newest task. It is its `Progress`, and stops it once there is a newer one."""
 
     def __init__(self, threads: int | None, report: Callable[[float], None]) -> None:

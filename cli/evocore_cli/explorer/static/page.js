@@ -10,8 +10,8 @@ const fresh = () => ({
 });
 
 let state = remembered() ?? fresh();
-let link, serial = 0, remembering;
-let plotted = null; // The last setting that was simulated.
+let link, serial = 0, remembering, waiting;
+let plotted = null, plottedPin = null; // The settings that the plots show.
 let sweep = null; // The sweep that is wanted or shown.
 
 const valuesOf = choice => ({ ...facts.starts[choice.start].values, ...choice.changes });
@@ -36,7 +36,11 @@ function send() {
     $("swept").classList.add("stale");
     noteSweep($("swept").hidden ? "" : "The setting has changed since this sweep.");
   }
-  if (link) link.request = JSON.stringify({ ...state, sweep, serial: ++serial });
+  if (link) {
+    link.request = JSON.stringify({ ...state, sweep, serial: ++serial });
+    // A huge run can take a while to report for the first time.
+    waiting ??= setTimeout(() => replies.progress({ role: sweep ? "sweep" : "current", share: 0 }), 500);
+  }
   showSetting();
   clearTimeout(remembering);
   remembering = setTimeout(
@@ -127,6 +131,8 @@ function fill(select, options, value) {
 }
 
 function setStatus(text, { share = null, stale = false, invalid = false } = {}) {
+  clearTimeout(waiting);
+  waiting = null;
   if (share === null && document.activeElement === $("stop")) $("pin").focus();
   setText($("status"), text);
   $("status").classList.toggle("invalid", invalid);
@@ -155,7 +161,7 @@ const replies = {
   },
 
   shown(reply) {
-    plotted = reply.current;
+    ({ current: plotted, pinned: plottedPin } = reply.state);
     for (const [key, control] of controls) noteControl(control, reply.idle[key] ?? "", reply.idle[key] ? "idle" : "");
     fill($("other"), reply.others, reply.other);
     $("clusters").replaceChildren(...reply.clusters.map(([name, colour]) => {
@@ -184,6 +190,10 @@ const replies = {
       sweep = null;
       noteSweep(message, true);
       return setStatus("");
+    }
+    if (role === "pinned") {
+      state.pinned = null;
+      return send();
     }
     for (const control of all(".control.invalid")) noteControl(control, "", "");
     const control = controls.get(key);
@@ -244,12 +254,15 @@ for (const button of all("[data-copy]")) {
   };
 }
 $("start").onchange = $("reset").onclick = () => choose({ start: $("start").value, changes: {} });
-$("pin").onclick = () => { state.pinned = plotted; send(); };
+$("pin").onclick = () => {
+  state.pinned = $("status").classList.contains("invalid") ? plotted : structuredClone(state.current);
+  send();
+};
 $("unpin").onclick = () => { state.pinned = null; $("pin").focus(); send(); };
 $("restore").onclick = () => choose(state.pinned);
 $("stop").onclick = () => {
   sweep = null;
-  if (!plotted) state.pinned = null;
+  state.pinned = plottedPin;
   choose(plotted ?? { start: "level0", changes: {} });
 };
 $("causes").onchange = () => { state.causes = $("causes").value; send(); };

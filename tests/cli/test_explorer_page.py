@@ -1,0 +1,212 @@
+"""The explorer as its users meet it: one server, and its page in Chromium."""
+
+import io
+import shlex
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import evocore
+from browser import CHROMIUM, FLAGS
+from commandline import command_line  # noqa: F401
+
+MARKUP = "<img src=x onerror=alert(1)>$$x$$</script>"
+SETTING = f"""
+runs = 4
+population = 30
+generations = 10
+beliefs = 200
+mutation_rate = 0.01
+[clusters.'{MARKUP}']
+share = 1.0
+"""
+HEAVY = "100000"
+
+
+@contextmanager
+def serving(*arguments):
+    command = [sys.executable, "-m", "evocore_cli", "explore", "--no-browser", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            yield process, process.stdout.readline().decode().strip()
+        finally:
+            process.kill()
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    (path := tmp_path_factory.mktemp("explorer") / "mine.toml").write_text(SETTING)
+    with serving(str(path)) as (_, address):
+        yield address
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    if CHROMIUM is None:
+        pytest.skip("Chromium is not on PATH")
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=CHROMIUM, args=FLAGS).new_context()
+
+
+@contextmanager
+def opened(chromium, address):
+    """A tab, which must meet no error and ask no other host."""
+    page, faults, requests = chromium.new_page(), [], []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(address)
+    yield answered(page)
+    page.close()
+    assert faults == []
+    assert [it for it in requests if not it.startswith((address, "data:", "blob:"))] == []
+
+
+@pytest.fixture(scope="module")
+def tab(chromium, address):
+    with opened(chromium, address) as page:
+        yield page
+
+
+@pytest.fixture
+def page(tab):
+    tab.evaluate("state = fresh(); choose(state.current)")
+    return answered(tab)
+
+
+def answered(page):
+    page.wait_for_function("serial && document.body.dataset.answered == serial", timeout=60_000)
+    return page
+
+
+def enter(page, key, text):
+    page.evaluate("key => controls.get(key).closest('details')?.setAttribute('open', '')", key)
+    page.fill(f"#set-{key}", text)
+    page.press(f"#set-{key}", "Enter")
+
+
+def curves(page, plot="true_value"):
+    """The means that a plot's lines hold, from back to front."""
+    return page.evaluate(
+        """name => Bokeh.documents[0].get_model_by_name(name).renderers
+            .filter(it => it.glyph.type == "Line").map(it => [...it.data_source.data.mean])""",
+        plot,
+    )
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        page.get_by_role("link", name=name).click()
+    return Path(download.value.path()).read_text(encoding="utf-8")
+
+
+def test_the_keyboard_moves_the_plots_and_the_command_gives_their_rows(page, cli):
+    page.focus("#set-beta")
+    page.keyboard.press("Tab")
+    page.keyboard.press("ArrowRight")
+    assert answered(page).input_value("#set-beta") == "7"
+    line = shlex.split(page.inner_text("#command"))
+    assert cli(shlex.join([*line[1:], "--out", "again", "--no-plot"])).status == 0
+    result = evocore.load("again")
+    assert result.experiment.scenarios[0].parameters.beta == 7
+    assert curves(page) == [[], result.summary(trajectories=True).true_value_mean.tolist()]
+    assert curves(page, "causes")[4][-1] == pytest.approx(
+        result.runs.true_value_by_selection.mean()
+    )
+    rows = pd.read_csv(io.StringIO(downloaded(page, "runs.csv")))
+    pd.testing.assert_frame_equal(rows, result.runs, check_dtype=False)
+    Path("setting.toml").write_text(downloaded(page, "setting.toml"))
+    assert evocore.plan("run", ["setting.toml"]).digest == result.experiment.digest
+
+
+def test_a_pinned_setting_stays_and_a_blind_test_shows_the_hidden_share(page):
+    _, before = curves(page)
+    page.press("#pin", "Enter")
+    enter(page, "coverage", "0.5")
+    pinned, current = curves(answered(page))
+    assert pinned == before != current
+    assert "coverage 1 → 0.5" in page.inner_text("#differences")
+    assert page.input_value("#other") == "hidden_share"
+    page.press("#restore", "Enter")
+    assert curves(answered(page)) == [before, before]
+
+
+def test_an_invalid_value_is_explained_beside_its_control(page):
+    enter(page, "rho", MARKUP)
+    assert MARKUP in answered(page).inner_text("#set-rho-note")
+    assert page.get_attribute("#set-rho", "aria-invalid") == "true"
+    enter(page, "rho", "0.1")
+    assert answered(page).inner_text("#set-rho-note") == page.inner_text("#status") == ""
+    assert page.inner_text("#clusters") == MARKUP
+    assert page.locator("img").count() == 0
+
+
+def test_a_sweep_is_plotted(page):
+    page.select_option("#sweep-key", "rho")
+    page.fill("#sweep-levels", "0,0.5,1")
+    page.press("#sweep-levels", "Enter")
+    expect(page.locator("#sweep-command")).to_contain_text("--rho 0,0.5,1")
+    assert curves(page, "sweep")[0][1] == pytest.approx(curves(page)[1][-1])
+
+
+def test_a_heavy_setting_shows_progress_leaves_a_narrow_tab_free_and_is_superseded(
+    page, chromium, address
+):
+    enter(page, "record_every", HEAVY)
+    enter(page, "generations", HEAVY + "000")
+    page.wait_for_function("$('progress').value > 0 && !$('progress').hidden")
+    with opened(chromium, address) as other:
+        other.set_viewport_size({"width": 360, "height": 700})
+        other.click("[data-lesson='2']")
+        assert "cannot see" in answered(other).inner_text("#story")
+        assert other.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.is_visible("#progress")
+    enter(page, "generations", "12")
+    assert "By generation 11," in answered(page).inner_text("#story")
+    assert page.input_value("#set-coverage") == "1" and page.is_hidden("#progress")
+
+
+@pytest.mark.parametrize(
+    ("path", "headers", "status"),
+    [
+        ("/page/page.js", {}, 200),
+        ("/", {"Host": "elsewhere.example"}, 403),
+        ("/page/page.js", {"Host": "elsewhere.example"}, 403),
+        ("/", {"Origin": "http://elsewhere.example"}, 403),
+        ("/ws", {"Origin": "http://127.0.0.1:1", "Upgrade": "websocket"}, 403),
+        ("/autoload.js", {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "script"}, 403),
+        ("/page/../menu.py", {}, 403),
+        ("/data/unknown/runs.csv", {}, 404),
+    ],
+)
+def test_only_its_own_page_is_answered(address, path, headers, status):
+    assert urlsplit(address).hostname == "127.0.0.1"
+    connection = HTTPConnection(urlsplit(address).netloc)
+    connection.request("GET", path, headers=headers)
+    assert connection.getresponse().status == status
+    connection.close()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It has no SIGINT to send")
+def test_ctrl_c_ends_it_during_a_heavy_setting(chromium):
+    with serving("--generations", HEAVY + "000", "--record-every", HEAVY) as (
+        process,
+        address,
+    ):
+        page = chromium.new_page()
+        page.goto(address)
+        page.wait_for_function("$('progress').value > 0")
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 0
+        assert b"Traceback" not in process.stderr.read()
+        expect(page.locator("#status")).to_contain_text("connection is lost")
+        page.close()
