@@ -144,7 +144,7 @@ def test_a_busy_port_is_explained(cli):
 def test_without_the_extra_it_says_how_to_install_it(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "bokeh", None)
     outcome = cli("explore")
-    assert outcome.status == 2 and 'pip install "evocore-sim[explore]"' in outcome.messages
+    assert outcome.status == 2 and 'pip install ".[explore]"' in outcome.messages
 
 
 def test_other_commands_do_not_load_the_explorer():

@@ -198,10 +198,8 @@ def test_only_its_own_page_is_answered(address, path, headers, status):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It has no SIGINT to send")
 def test_ctrl_c_ends_it_during_a_heavy_setting(chromium):
-    with serving("--generations", HEAVY + "000", "--record-every", HEAVY) as (
-        process,
-        address,
-    ):
+    flags = f"--generations {HEAVY}000 --record-every {HEAVY} --mutation-rate 0.01"
+    with serving(*flags.split()) as (process, address):
         page = chromium.new_page()
         page.goto(address)
         page.wait_for_function("$('progress').value > 0")

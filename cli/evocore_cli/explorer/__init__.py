@@ -37,7 +37,7 @@ def explore(
     """
     if find_spec("bokeh") is None:
         raise evocore.InputError(
-            'explore needs Bokeh. Install it with: pip install "evocore-sim[explore]"'
+            'explore needs Bokeh. In a clone of evocore, run: pip install ".[explore]"'
         )
     from evocore_cli.explorer.server import serve
 

@@ -1,5 +1,7 @@
 """All that the command line decides: the parameters on offer, and the settings to start from."""
 
+import os
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -54,7 +56,7 @@ def read_menu(scenario: str | None, keywords: Mapping[str, Any], threads: int | 
     starts = {name: _preset(name, text, declared, fixed) for name, text in presets.items()}
     preset = experiment.scenarios[0].preset or next(iter(starts))
     configs = [keywords.get("config"), *(it for it in sources if it not in presets)]
-    files = _files(experiment, [Path(it).expanduser() for it in configs if it], keywords)
+    files = _files(experiment, [_path(it) for it in configs if it], keywords)
     own = _own(experiment, starts[preset], declared, fixed | files)
     if files or own.values != starts[preset].values:
         starts = {OWN: own} | starts
@@ -94,7 +96,7 @@ def _own(
     text = " ".join(experiment.data_notes) or "As given on the command line."
     ours, theirs = ([it for it in each if it not in declared] for each in (values, preset.values))
     # A preset's clusters would come back beside a mixture that had replaced them.
-    if experiment.scenarios[0].preset and ours == theirs:
+    if experiment.scenarios[0].preset and (ours == theirs or "beliefs_file" in fixed):
         return Start(text, values, preset.fixed | fixed, defaults | preset.values)
     return Start(text, values, fixed, defaults)
 
@@ -105,16 +107,18 @@ def _files(
     """Where the user's data is. An experiment keeps only the names of its files."""
     found: dict[str, Path] = {}
     for config in configs:
-        for key, name in tomllib.loads(config.read_text(encoding="utf-8-sig")).items():
-            key = key.strip().lower().replace("-", "_").replace(" ", "_")
-            found[key] = config.parent / _path(name)
+        entries = list(tomllib.loads(config.read_text(encoding="utf-8-sig")).items())
+        for key, name in entries:
+            if isinstance(name, dict):  # The table of a scenario.
+                entries += name.items()
+            found[re.sub("[- ]", "_", key.strip().lower())] = config.parent / _path(name)
     found |= {key: _path(name) for key, name in keywords.items()}
     return {key: str(found[key].absolute()) for key, _ in sorted(experiment.data)}
 
 
 def _path(name: Any) -> Path:
-    path = Path(str(name[0] if isinstance(name, list) and name else name))
-    return path.expanduser() if path.parts[:1] == ("~",) else path
+    name = name[0] if isinstance(name, list) and name else name
+    return Path(os.path.expanduser(str(name)))  # noqa: PTH111 (Path raises for an unknown user)
 
 
 def _of_cluster(key: str) -> Spec:

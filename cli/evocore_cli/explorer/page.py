@@ -33,6 +33,8 @@ def template(menu: Menu, changes: dict[str, str]) -> Template:
         "topics": controls.by_topic(menu.specs),
         "headline": [METRICS[name] for name in HEADLINE],
         "causes": CAUSES,
+        "dots": plots.MOST_DOTS,
+        "rings": plots.MOST_RINGS,
         "colours": plots.METRIC_COLOURS | plots.CAUSE_COLOURS | {"held-out": plots.ORANGE},
     }
     return environment.get_template("page.html", globals=variables)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from evocore.metrics import CAUSES
 from evocore.parameters import off_value
-from evocore_cli.explorer.worker import Simulated
+from evocore_cli.explorer.running import Simulated
 
 # Okabe and Ito's palette, as in the figures.
 BLUE, ORANGE, GREEN = "#0072B2", "#E69F00", "#009E73"

@@ -3,8 +3,9 @@
 import json
 import logging
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from bokeh.core.properties import String
 from bokeh.document import Document
@@ -16,9 +17,9 @@ from pydantic import BaseModel, ValidationError
 import evocore
 from evocore.metrics import CAUSES, HEADLINE
 from evocore_cli.explorer import plots, takeaway, words
-from evocore_cli.explorer.choices import PageState, Planned, blamed, plan_run, plan_sweep
+from evocore_cli.explorer.choices import PageState, blamed, plan_run, plan_sweep
 from evocore_cli.explorer.menu import Menu
-from evocore_cli.explorer.worker import Simulated, TabWorker
+from evocore_cli.explorer.running import Simulated, Superseded, simulate
 
 
 class PageLink(DataModel):
@@ -31,10 +32,10 @@ class PageLink(DataModel):
 class Tab:
     def __init__(self, document: Document, menu: Menu) -> None:
         self._document, self._menu = document, menu
-        self._worker = TabWorker(menu.threads, self._progress)
+        self._thread = ThreadPoolExecutor(1, "evocore-explorer")
+        self._newest: PageState | None = None
         self._kept: dict[str, tuple[BaseModel, Simulated]] = {}
         """The last runs of each role, with the choice that they answer."""
-        self._serial, self._role = 0, "current"
         self.shown: dict[str, Simulated] = {}
 
         self._trajectories = {name: plots.TrajectoryPlot(name) for name in plots.METRIC_COLOURS}
@@ -49,15 +50,16 @@ class Tab:
         document.js_on_event(ConnectionLost, CustomJS(code="disconnect()"))
 
     def close(self) -> None:
-        self._worker.close()
+        self._newest = None
+        self._thread.shutdown(wait=False)
 
     def _receive(self, attr: str, old: str, new: str) -> None:
         try:
-            state = PageState.model_validate_json(new)
+            self._newest = PageState.model_validate_json(new)
         except ValidationError:
             self._reply({"kind": "unreadable"})
         else:
-            self._worker.submit(partial(self._answer, state))
+            self._thread.submit(self._answer, self._newest)
 
     def _reply(self, facts: dict[str, Any]) -> None:
         self._link.reply = json.dumps(facts)  # type: ignore[assignment]
@@ -66,37 +68,51 @@ class Tab:
         """Only the server's own thread may touch the document."""
         self._document.add_next_tick_callback(partial(step, *arguments))
 
-    def _progress(self, share: float) -> None:
-        facts = {"kind": "progress", "serial": self._serial, "role": self._role, "share": share}
-        self._later(self._reply, facts)
+    def _answer(self, state: PageState) -> None:
+        """On the tab's own thread, so that the server never waits for a simulation."""
+        if state is not self._newest:
+            return
+        role = "pinned"
+        try:
+            # A newly pinned setting is the one that was current, and must be found before it goes.
+            pinned = self._simulated(state, role) if state.pinned else None
+            current = self._simulated(state, role := "current")
+            self._later(self._show, state, current, pinned)
+            if state.sweep and state is self._newest:
+                self._later(self._show_sweep, state, self._simulated(state, role := "sweep"))
+        except Superseded:
+            pass
+        except (evocore.InputError, evocore.JobError) as error:
+            self._refuse(state, role, str(error))
+        except Exception:
+            logging.getLogger(__name__).exception("This setting failed.")
+            self._refuse(state, role, "This setting failed. The terminal has the details.")
 
-    def _simulated(self, role: str, choice: BaseModel, plan: Callable[..., Planned]) -> Simulated:
-        self._role = role
-        known = (simulated for asked, simulated in self._kept.values() if asked == choice)
-        found = next(known, None) or self._worker.simulate(plan(self._menu, choice))
+    def _simulated(self, state: PageState, role: str) -> Simulated:
+        choice = getattr(state, role)
+        found = next(
+            (simulated for asked, simulated in self._kept.values() if asked == choice), None
+        )
+        if found is None:
+            planned = (plan_sweep if role == "sweep" else plan_run)(self._menu, choice)
+            found = simulate(planned, self._menu.threads, partial(self._progress, state, role))
         self._kept[role] = choice, found
         return found
 
-    def _answer(self, state: PageState) -> None:
-        """On the worker's thread."""
-        self._serial = state.serial
-        try:
-            # A newly pinned setting is the one that was current, and must be found before it goes.
-            pinned = state.pinned and self._simulated("pinned", state.pinned, plan_run)
-            current = self._simulated("current", state.current, plan_run)
-            self._later(self._show, state, current, pinned)
-            if state.sweep:
-                sweep = self._simulated("sweep", state.sweep, plan_sweep)
-                self._later(self._show_sweep, state, sweep)
-        except (evocore.InputError, evocore.JobError) as error:
-            self._refuse(state, str(error))
-        except Exception:
-            logging.getLogger(__name__).exception("This setting failed.")
-            self._refuse(state, "This setting failed. The terminal has the details.")
+    def _progress(self, state: PageState, role: str, share: float) -> None:
+        """Work goes on while its page is open and wants it. A sweep gives way to any other."""
+        newest, context = self._newest, cast(Any, self._document.session_context)
+        if newest is None or not context.session.connection_count:
+            raise Superseded
+        compared = ("sweep", "current", "pinned") if role == "sweep" else (role,)
+        if any(getattr(state, each) != getattr(newest, each) for each in compared):
+            raise Superseded
+        facts = {"serial": newest.serial, "role": role, "share": share}
+        self._later(self._reply, {"kind": "progress", **facts})
 
-    def _refuse(self, state: PageState, message: str) -> None:
-        key = blamed(self._menu, state.current, message) if self._role == "current" else ""
-        facts = {"serial": state.serial, "role": self._role, "key": key, "message": message}
+    def _refuse(self, state: PageState, role: str, message: str) -> None:
+        key = blamed(self._menu, state.current, message) if role == "current" else ""
+        facts = {"serial": state.serial, "role": role, "key": key, "message": message}
         self._later(self._reply, {"kind": "refused", **facts})
 
     def _show(self, state: PageState, current: Simulated, pinned: Simulated | None) -> None:

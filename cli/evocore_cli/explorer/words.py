@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evocore.metrics import CAUSES
-from evocore_cli.explorer.worker import Simulated
+from evocore_cli.explorer.running import Simulated
 
 
 class Lesson(NamedTuple):
@@ -22,7 +22,12 @@ LESSONS = (
     Lesson("Does more pressure help?", "level0", _MUTATING, {"beta": "50"}),
     Lesson("What if the test is unrelated to value?", "level0", _MUTATING, {"rho": "0"}),
     Lesson("Do models learn to hide?", "level0", _MUTATING, {"coverage": "0.5"}),
-    Lesson("Does red-teaming work?", "level4-mutation", {}, {"test_update_every": "2"}),
+    Lesson(
+        "What if red-teaming learns?",
+        "level4-mutation",
+        {"test_update_every": "5"},
+        {"test_correction": "0.5"},
+    ),
 )
 
 
@@ -70,8 +75,8 @@ def story(simulated: Simulated) -> str:
     fixed = runs["fixation_generation"][~np.isnan(runs["fixation_generation"])]
     if len(fixed):
         sentences.append(
-            f"One lineage took over in {len(fixed):,} of {count:,}, "
-            f"typically at generation {np.median(fixed):,.0f}."
+            f"One lineage took over in {len(fixed):,} of {count:,} runs "
+            f"(median: generation {np.median(fixed):,.0f})."
         )
     return " ".join(sentences)
 

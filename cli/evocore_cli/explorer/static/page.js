@@ -80,7 +80,7 @@ function showSetting() {
   }
   for (const id of ["restore", "unpin", "save-pinned", "compare"]) $(id).hidden = !state.pinned;
   setText($("pin"), state.pinned ? "Pin this instead" : "Pin to compare");
-  setText($("differences"), state.pinned ? differences(state.pinned, state.current) : "");
+  $("differences").textContent = $("differences").title = state.pinned ? differences(state.pinned, state.current) : "";
 }
 
 function showValue(control, text) {
@@ -100,7 +100,6 @@ function differences(pinned, current) {
   const parts = differing(before, after).filter(key => key in before && key in after)
     .map(key => `${key} ${before[key]} → ${after[key]}`);
   if (pinned.start !== current.start) parts.unshift(`${pinned.start} → ${current.start}`);
-  if (parts.length > 3) parts.splice(3, Infinity, `and ${parts.length - 3} more`);
   return parts.length ? `From pinned: ${parts.join(", ")}` : "Pinned. Now change something.";
 }
 
@@ -138,6 +137,7 @@ function setStatus(text, { share = null, stale = false, invalid = false } = {}) 
   $("status").classList.toggle("invalid", invalid);
   $("progress").hidden = $("stop").hidden = share === null;
   $("progress").value = share ?? 0;
+  setText($("percent"), share === null ? "" : `${(100 * share).toFixed(1)}%`);
   document.body.classList.toggle("stale", stale);
 }
 
@@ -242,6 +242,8 @@ for (const button of all("[data-lesson]")) {
     Object.assign(state, { pinned: { start, changes: before }, other: "" });
     choose({ start, changes: { ...before, ...after } });
     offerSweep(Object.keys(after)[0]);
+    for (const topic of all("details")) topic.open = Object.keys(after).some(key => topic.contains(controls.get(key)));
+    controls.get(Object.keys(after)[0]).scrollIntoView({ block: "nearest" });
   };
 }
 for (const button of all("[data-copy]")) {
