@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import evocore
-from evocore.engine.simulation import Simulation
+from evocore.engine.runner import Runner
 from evocore.experiment.design import Batch
 from evocore.kernels.activation import score_activations
 from evocore.kernels.fitness import score_population
@@ -28,10 +28,10 @@ class Stage(NamedTuple):
 
 def _started(generations: int, **parameters: Any) -> Run:
     experiment = evocore.plan("run", runs=1, **parameters)
-    simulation = Simulation(experiment, Batch(range(1), range(1)), 1)
+    runner = Runner(experiment, Batch(range(1), range(1)), 1)
     for _ in range(generations):
-        simulation.advance(0)
-    return simulation.lanes[0]
+        runner.advance(0)
+    return runner.lanes[0]
 
 
 def _of_world(kernel: Kernel, **parameters: Any) -> Stage:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evocore.engine.simulation import Simulation
+from evocore.engine.runner import Runner
 from evocore.experiment.design import Batch, Experiment
 from evocore.kernels.constants import TRAIT
 from evocore.kernels.state import Run, Test
@@ -39,11 +39,11 @@ class Snapshot(NamedTuple):
 
 def generations(experiment: Experiment, replicate: int = 0) -> Iterator[Snapshot]:
     """Each generation of one run of the first cell of an experiment that keeps trajectories."""
-    simulation = Simulation(experiment, Batch(range(1), range(replicate, replicate + 1)), 1)
-    simulation.workload.stepwise, run, finished = True, simulation.lanes[0], False
+    runner = Runner(experiment, Batch(range(1), range(replicate, replicate + 1)), 1)
+    runner.workload.stepwise, run, finished = True, runner.lanes[0], False
     while not finished:
-        finished = simulation.advance(0)
-        readings = zip(experiment.metrics, run.readings[simulation.workload.reported], strict=True)
+        finished = runner.advance(0)
+        readings = zip(experiment.metrics, run.readings[runner.workload.reported], strict=True)
         metrics = {name: float(x) for name, x in readings if finished or not metric(name).per_run}
         yield _snapshot(run, metrics)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evocore.engine.faults import invalid_edit
-from evocore.engine.simulation import Simulation
+from evocore.engine.runner import Runner
 from evocore.errors import InputError
 from evocore.experiment.design import Batch, Experiment
 from evocore.experiment.tables import Tables
@@ -38,7 +38,7 @@ class Stepper:
         sampling = experiment.sampling.model_copy(update={"trajectories": True, "record_every": 1})
         self.experiment = replace(experiment, sampling=sampling)
         batch = Batch(range(cell, cell + 1), range(replicate, replicate + 1))
-        self._engine = Simulation(self.experiment, batch, threads, editable=True)
+        self._engine = Runner(self.experiment, batch, threads, editable=True)
         self._engine.workload.stepwise, self.run = True, self._engine.lanes[0]
         self.generation, self.finished, self._wanted = -1, False, 0
         self.living = Living._make([np.zeros(0, np.int64)] * len(Living._fields))

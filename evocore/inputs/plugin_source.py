@@ -23,7 +23,7 @@ class Hook(NamedTuple):
     """Those that they assign, each with a function and a line of `PluginSource.place`."""
 
 
-class Origin(NamedTuple):
+class Place(NamedTuple):
     """Where the user wrote a function's `def`."""
 
     file: str
@@ -33,7 +33,7 @@ class Origin(NamedTuple):
 @dataclass(frozen=True)
 class PluginSource(Data):
     text: str = field(compare=False, repr=False)
-    origins: Mapping[str, Origin] | None = field(default=None, compare=False, repr=False)
+    origins: Mapping[str, Place] | None = field(default=None, compare=False, repr=False)
     """None for a copy from a result's folder, which is never run."""
     debug: bool = field(default=False, compare=False)
     """Whether its hooks run as plain Python."""

@@ -16,9 +16,9 @@ from evocore.jobs.task import WORK_PER_PAUSE, Alarm, Task, simulate, state_bytes
 from evocore.kernels.cache import is_compiled
 
 if TYPE_CHECKING:
-    from evocore.engine.simulation import Simulation
+    from evocore.engine.runner import Runner
 
-_ENGINE = "evocore.engine.simulation"
+_ENGINE = "evocore.engine.runner"
 BATCH_SECONDS = 1.5
 CHECKPOINT_SECONDS = 3.0
 DISK_SPEED = 500e6
@@ -63,22 +63,22 @@ class _Watch:
     def __init__(self, job: Job, batch: Batch) -> None:
         self._job, self._batch = job, batch
         self._alarm = Alarm(CHECKPOINT_SECONDS, DISK_SPEED)
-        self._simulation: Simulation | None = None
+        self._runner: Runner | None = None
 
-    def __call__(self, simulation: "Simulation") -> bool:
-        self._simulation = simulation
-        self._job.advanced(self._batch, simulation.done)
-        if self._job.pieces and self._alarm.rings(simulation):
+    def __call__(self, runner: "Runner") -> bool:
+        self._runner = runner
+        self._job.advanced(self._batch, runner.done)
+        if self._job.pieces and self._alarm.rings(runner):
             start = monotonic()
-            self._job.checkpoint(self._batch, simulation.state())
+            self._job.checkpoint(self._batch, runner.state())
             spacing = WORK_PER_PAUSE * (monotonic() - start)
             self._alarm = Alarm(max(CHECKPOINT_SECONDS, spacing), DISK_SPEED)
         return True
 
     def last_checkpoint(self) -> None:
-        if self._job.pieces and self._simulation:
-            if (size := state_bytes(self._simulation)) > DISK_SPEED / 2:
+        if self._job.pieces and self._runner:
+            if (size := state_bytes(self._runner)) > DISK_SPEED / 2:
                 self._job.progress.say(
                     f"Stopping after a checkpoint of {format_bytes(size)}. Ctrl-C skips it."
                 )
-            self._job.checkpoint(self._batch, self._simulation.state())
+            self._job.checkpoint(self._batch, self._runner.state())

@@ -9,7 +9,7 @@ from evocore.experiment.design import Batch, Experiment
 from evocore.experiment.tables import State, Tables
 
 if TYPE_CHECKING:
-    from evocore.engine.simulation import Simulation
+    from evocore.engine.runner import Runner
 
 STEP_SECONDS = 0.2
 """Between chances to report progress and to hear Ctrl-C."""
@@ -39,18 +39,18 @@ def simulate(
     task: Task,
     threads: int,
     memory: int,
-    carry_on: Callable[["Simulation"], bool],
+    carry_on: Callable[["Runner"], bool],
 ) -> Outcome:
     """Work until the batch is finished, or `carry_on` says to stop."""
-    from evocore.engine.simulation import Simulation
+    from evocore.engine.runner import Runner
 
-    start, simulation = monotonic(), Simulation(experiment, task.batch, threads, memory)
+    start, runner = monotonic(), Runner(experiment, task.batch, threads, memory)
     if task.state is not None:
-        simulation.restore(task.state)
-    while not simulation.advance(STEP_SECONDS):
-        if not carry_on(simulation):
-            return Outcome({}, simulation.state(), simulation.done, monotonic() - start)
-    tables = _wanted(experiment, simulation.output())
+        runner.restore(task.state)
+    while not runner.advance(STEP_SECONDS):
+        if not carry_on(runner):
+            return Outcome({}, runner.state(), runner.done, monotonic() - start)
+    tables = _wanted(experiment, runner.output())
     return Outcome(tables, None, task.batch.size, monotonic() - start)
 
 
@@ -64,8 +64,8 @@ def _wanted(experiment: Experiment, tables: Tables) -> Tables:
     }
 
 
-def state_bytes(simulation: "Simulation") -> int:
-    return sum(array.nbytes for array in simulation.state().values())
+def state_bytes(runner: "Runner") -> int:
+    return sum(array.nbytes for array in runner.state().values())
 
 
 class Alarm:
@@ -74,8 +74,8 @@ class Alarm:
     def __init__(self, seconds: float, speed: float) -> None:
         self._start, self._seconds, self._speed = monotonic(), seconds, speed
 
-    def rings(self, simulation: "Simulation") -> bool:
+    def rings(self, runner: "Runner") -> bool:
         elapsed = monotonic() - self._start
         if elapsed >= self._seconds:
-            self._seconds = WORK_PER_PAUSE * state_bytes(simulation) / self._speed
+            self._seconds = WORK_PER_PAUSE * state_bytes(runner) / self._speed
         return elapsed >= self._seconds

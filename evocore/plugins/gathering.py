@@ -16,21 +16,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evocore.errors import InputError
-from evocore.inputs.plugin_source import Origin
+from evocore.inputs.plugin_source import Place
 
 _LIBRARIES = ("math", "cmath", "operator", "_operator", "numpy", "numba")
 _RANDOM = "Use world.random() or world.normal(), which are seeded."
 
 
-class Written(NamedTuple):
+class Definition(NamedTuple):
     """A function as its user wrote it, from `def` on."""
 
     function: Any
     text: str
-    origin: Origin
+    origin: Place
 
 
-def written(given: Any) -> Written:
+def written(given: Any) -> Definition:
     function = getattr(given, "py_func", given)
     name = getattr(function, "__name__", repr(function))
     if not isinstance(function, FunctionType) or hasattr(function, "__wrapped__") or "<" in name:
@@ -49,12 +49,12 @@ def written(given: Any) -> Written:
             "file or a notebook cell, and run that again after editing it."
         )
     text = "\n".join(text.rstrip().split("\n")[node.lineno - 1 :])
-    return Written(function, text, Origin(function.__code__.co_filename, first + node.lineno - 1))
+    return Definition(function, text, Place(function.__code__.co_filename, first + node.lineno - 1))
 
 
 def gather(
-    defaults: Mapping[str, float], hooks: Mapping[str, tuple[str, Written]]
-) -> tuple[str, dict[str, Origin]]:
+    defaults: Mapping[str, float], hooks: Mapping[str, tuple[str, Definition]]
+) -> tuple[str, dict[str, Place]]:
     """The module's text, and where each of its functions came from."""
     module = _Module()
     for name, (_, hook) in hooks.items():
@@ -72,7 +72,7 @@ class _Module:
         self.imports = {"import evocore"}
         self.constants: list[str] = []
         self.functions: list[str] = []
-        self.origins: dict[str, Origin] = {}
+        self.origins: dict[str, Place] = {}
         self._bound: dict[str, Any] = dict.fromkeys(("evocore", "plugin"), self)
 
     def bind(self, name: str, value: Any, user: str) -> bool:
@@ -83,7 +83,7 @@ class _Module:
         return new
 
     def add_function(
-        self, name: str, new: Written, callers: tuple[str, ...], mark: str = ""
+        self, name: str, new: Definition, callers: tuple[str, ...], mark: str = ""
     ) -> None:
         for used, value in _outside_names(new):
             if used in (*callers, name):
@@ -136,7 +136,7 @@ class _Module:
         )
 
 
-def _outside_names(source: Written) -> Iterator[tuple[str, Any]]:
+def _outside_names(source: Definition) -> Iterator[tuple[str, Any]]:
     """The globals and enclosed variables that a function reads, with their present values."""
     function, node = source.function, ast.parse(source.text).body[0]
     assert isinstance(node, ast.FunctionDef)

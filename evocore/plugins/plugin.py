@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from evocore.errors import InputError
 from evocore.inputs.plugin_source import PluginSource
-from evocore.plugins.gathering import Written, gather, written
+from evocore.plugins.gathering import Definition, gather, written
 from evocore.plugins.rules import check_hooks, check_name
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,7 +23,7 @@ class Plugin:
 
     def __init__(self, **defaults: float) -> None:
         self._defaults = {name: _default(name, value) for name, value in defaults.items()}
-        self._hooks: dict[str, tuple[str, Written]] = {}
+        self._hooks: dict[str, tuple[str, Definition]] = {}
 
     def each_generation(self, hook: Function) -> Function:
         """Call `hook(world)` before every generation is scored. It may edit the world."""

@@ -20,6 +20,7 @@ from evocore.experiment.frames import labelled
 from evocore.experiment.tables import KEYS, REGULAR, Columns, Tables, evenly, take
 from evocore.figures.text import level_names
 from evocore.metrics import Metric
+from evocore.parameters import declaring
 from evocore.stats.intervals import Floats
 from evocore.stats.scales import is_numeric
 
@@ -113,7 +114,8 @@ def restricted(experiment: Experiment, tables: Tables, wanted: Mapping[str, Any]
                 f"Cannot keep only {key} = {given}: this result sweeps {swept}. "
                 f"{suggest(key, experiment.factors)}".strip()
             )
-        kept[key] = _matching(key, given, factors[key])
+        with declaring(experiment.plugins):
+            kept[key] = _matching(key, given, factors[key])
         words.append(_in_words(key, [factors[key][at] for at in kept[key]]))
     order = kept.pop("scenario", range(len(names)))
     numbers = design.level_numbers(np.indices(design.shape, sparse=True))

@@ -27,6 +27,10 @@ from evocore.store.replay import copy_data, write_config
 def read_folder(path: Path) -> tuple[Experiment, Tables, Manifest]:
     """The complete result in a folder."""
     manifest = read_manifest(path)
+    if manifest.command == "trace":
+        raise InputError(
+            f"{path} holds a trace, whose tables are plain files. It has no runs to load."
+        )
     if not manifest.complete:
         raise InputError(
             f"The result in {path} is incomplete: its job was interrupted or is still running. "

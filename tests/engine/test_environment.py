@@ -11,7 +11,7 @@ import pytest
 from llvmlite import binding
 
 import evocore
-from evocore.engine.simulation import Simulation
+from evocore.engine.runner import Runner
 from evocore.experiment.design import Batch
 from evocore.kernels import cache
 
@@ -194,12 +194,12 @@ def test_small_runs_give_the_same_bits_without_the_jit():
 
 OUT_OF_BOUNDS = """
 import evocore
-from evocore.engine.simulation import Simulation
+from evocore.engine.runner import Runner
 from evocore.experiment.design import Batch
 
 for threads in (1, 2):
     experiment = evocore.plan("run", population=20_000)
-    simulation = Simulation(experiment, Batch(range(1), range(1)), threads)
+    simulation = Runner(experiment, Batch(range(1), range(1)), threads)
     simulation.advance(0)
     simulation.lanes[0].population.slot[0, 19_999] = 10**6
     try:
@@ -227,7 +227,7 @@ def test_kernels_stay_in_bounds_and_agree_on_a_processor_without_fma():
 
 def test_an_endless_run_can_be_paused_however_small_it_is():
     endless = evocore.plan("sweep", population=2, generations=10**9, mutation_rate=0.5, runs=1)
-    simulation = Simulation(endless, Batch(range(1), range(1)), 1)
+    simulation = Runner(endless, Batch(range(1), range(1)), 1)
     assert not any(simulation.advance(0.01) for _ in range(3))
     assert 0 < simulation.done < 1
 
@@ -240,7 +240,7 @@ def test_a_cache_that_is_read_only_is_still_used(answer):
 
 def test_a_second_interruption_leaves_no_torn_checkpoint(monkeypatch):
     endless = evocore.plan("sweep", generations=10**9, mutation_rate=0.5, runs=1)
-    simulation = Simulation(endless, Batch(range(1), range(1)), 1)
+    simulation = Runner(endless, Batch(range(1), range(1)), 1)
 
     def interrupted(*_):
         raise KeyboardInterrupt

@@ -10,7 +10,7 @@ import pytest
 
 import evocore
 from evocore.engine.mixture import clusters_of
-from evocore.engine.simulation import Simulation
+from evocore.engine.runner import Runner
 from evocore.experiment.design import Batch
 from evocore.parameters import specs
 from twin_checks import assert_mean
@@ -231,7 +231,7 @@ def test_batches_change_nothing(setting):
     experiment = evocore.plan("sweep", **SMALL | setting, beta=[1, 9], rho=[0, 0.4, 0.8])
 
     def rows(cells, replicates):
-        simulation = Simulation(experiment, Batch(cells, replicates), 1)
+        simulation = Runner(experiment, Batch(cells, replicates), 1)
         while not simulation.advance(1):
             pass
         return pd.DataFrame(simulation.output()["runs"])
@@ -338,7 +338,7 @@ def test_selection_is_the_same_at_every_rho_while_values_are_not():
 def test_a_run_that_is_halted_anywhere_goes_on_to_the_same_rows(setting, threads, monkeypatch):
     experiment = evocore.plan("sweep", **{"runs": 1} | setting)
     batch = Batch(range(experiment.cell_count), range(experiment.sampling.runs))
-    simulation, delays = Simulation(experiment, batch, threads), iter(np.geomspace(1e-5, 0.01, 40))
+    simulation, delays = Runner(experiment, batch, threads), iter(np.geomspace(1e-5, 0.01, 40))
 
     def interrupted(calls, seconds):
         if seconds == 60 and wait(calls, next(delays, None)).not_done:
@@ -351,7 +351,7 @@ def test_a_run_that_is_halted_anywhere_goes_on_to_the_same_rows(setting, threads
             with suppress(KeyboardInterrupt):
                 if simulation.advance(60):
                     break
-            state, simulation = simulation.state(), Simulation(experiment, batch, threads)
+            state, simulation = simulation.state(), Runner(experiment, batch, threads)
             simulation.restore(state)
     found = pd.DataFrame(simulation.output()["runs"])[list(experiment.metrics)]
     expected = evocore.execute(experiment)

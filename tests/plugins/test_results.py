@@ -66,7 +66,7 @@ def test_a_folder_is_read_without_running_anything_and_replays_only_when_asked(p
 def test_a_toml_file_only_names_a_plugin(path, toml):
     (path.parent / "a.toml").write_text(toml)
     for keywords in ({"config": "a.toml"}, {"scenarios": ["a.toml"]}):
-        with pytest.raises(evocore.InputError, match="--plugin bonus.py|several scenarios"):
+        with pytest.raises(evocore.InputError, match=r"--plugin bonus\.py|several scenarios"):
             evocore.sweep(**keywords)
     assert not list(path.parent.glob("*.ran"))
 
@@ -97,6 +97,7 @@ def test_scenarios_with_and_without_it_are_compared_and_replayed(path):
 def test_its_parameters_can_be_points_and_be_sampled(path):
     grid = evocore.sweep(plugin=path, bonus=[0, 2], **SETTING)
     assert_same(evocore.sweep(plugin=path, design={"bonus": [0, 2]}, **SETTING), grid)
+    assert grid.only(bonus=2).runs.fitness.tolist() == grid.runs.fitness.tolist()[3:]
     found = evocore.sensitivity(plugin=path, bonus="0:2", rho="0:1", samples=16, **SETTING)
     assert {"bonus", "rho"} <= set(found.table.parameter)
 

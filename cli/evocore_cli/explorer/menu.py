@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import evocore
-from evocore.parameters import TABLE, Sampling, Spec, spec_of, specs
+from evocore.parameters import Sampling, Spec, spec_of, specs
 
 ALWAYS = {"explain": True}
 """The causes of change are always measured."""
@@ -50,8 +50,11 @@ def read_menu(scenario: str | None, keywords: Mapping[str, Any], threads: int | 
     evocore.estimate(experiment, threads)  # Refuses a bad --threads now, and not in the page.
 
     # The page knows only these two: what it may set, and what goes into every plan unchanged.
-    declared = specs() | specs(Sampling)
+    declared = experiment.specs | specs(Sampling)
     fixed: dict[str, Any] = {}
+    if experiment.plugins:
+        fixed = {"plugin": str(_path(keywords["plugin"]).absolute())}
+        fixed |= {"debug_plugin": True} if keywords.get("debug_plugin") else {}
 
     starts = {name: _preset(name, text, declared, fixed) for name, text in presets.items()}
     preset = experiment.scenarios[0].preset or next(iter(starts))
@@ -72,7 +75,8 @@ def _values(experiment: evocore.Experiment, declared: Mapping[str, Spec]) -> dic
     if found["beliefs_file"] or found["activation_file"]:
         hidden |= {"beliefs", "questions"} if found["activation_file"] else {"beliefs"}
     if not found["beliefs_file"]:
-        hidden |= {key for key, spec in declared.items() if spec.needs is TABLE}
+        table = declared["value_column"].needs
+        hidden |= {key for key, spec in declared.items() if spec.needs is table}
     return {
         key: found.get(key, spec.default)
         for key, spec in declared.items()
@@ -113,7 +117,9 @@ def _files(
                 entries += name.items()
             found[re.sub("[- ]", "_", key.strip().lower())] = config.parent / _path(name)
     found |= {key: _path(name) for key, name in keywords.items()}
-    return {key: str(found[key].absolute()) for key, _ in sorted(experiment.data)}
+    return {
+        key: str(found[key].absolute()) for key, _ in sorted(experiment.data) if key != "plugin"
+    }
 
 
 def _path(name: Any) -> Path:

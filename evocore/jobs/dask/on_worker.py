@@ -12,7 +12,7 @@ from evocore.kernels.cache import fingerprint, is_compiled
 from evocore.version import __version__
 
 if TYPE_CHECKING:
-    from evocore.engine.simulation import Simulation
+    from evocore.engine.runner import Runner
 
 NETWORK_SPEED = 100e6
 """Bytes a second for a checkpoint's journey to the client and back."""
@@ -49,8 +49,8 @@ def work(experiment: Experiment, task: Task, threads: int, memory: int, seconds:
     worker, alarm = get_worker(), Alarm(seconds, NETWORK_SPEED)
     key = worker.get_current_task()
 
-    def carry_on(simulation: "Simulation") -> bool:
+    def carry_on(runner: "Runner") -> bool:
         # Dask cannot stop a running task, and only marks one that is no longer wanted.
-        return worker.state.tasks[key].state != "cancelled" and not alarm.rings(simulation)
+        return worker.state.tasks[key].state != "cancelled" and not alarm.rings(runner)
 
     return simulate(experiment, task, usable_threads(threads), memory, carry_on)

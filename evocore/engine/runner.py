@@ -34,7 +34,7 @@ _UNSAVED += ("hooks.addresses", "hooks.streams", "hooks.settable")
 _RUN_STATE = [path for path, _, _ in Run.leaves() if not path.startswith(_UNSAVED)]
 
 
-class Simulation:
+class Runner:
     """Runs go side by side in lanes, one thread each, or one after another on all the threads."""
 
     def __init__(
