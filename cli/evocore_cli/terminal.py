@@ -70,8 +70,9 @@ def show_json_rows(facts: Mapping[str, Any], table: Any) -> None:
     """As `show_json`, with a table as `rows`. They would take much memory all at once."""
     typer.echo(_json({**facts, "rows": []}).removesuffix("]}"), nl=False)
     for number, part in enumerate(evocore.export.parts(table)):
-        text = _json(part.to_dict("records"))
-        typer.echo(", " * bool(number) + text[1:-1], nl=False)
+        names, rows = list(part), part.itertuples(index=False, name=None)
+        text = ", ".join(_json(dict(zip(names, row, strict=True))) for row in rows)
+        typer.echo(", " * bool(number) + text, nl=False)
     typer.echo("]}")
 
 

@@ -47,7 +47,8 @@ class Cells(dict[str, Any]):
         return self[name]
 
     def any(self, needs: Needs | None) -> bool:
-        return needs is None or bool(np.any(needs.holds(self)))
+        holds = needs is None or needs.holds(self)
+        return holds if isinstance(holds, bool) else bool(np.any(holds))
 
 
 @dataclass(frozen=True)

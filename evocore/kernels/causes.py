@@ -33,7 +33,7 @@ def note_chances(run: Run, scratch: Scratch, block: int) -> None:
     """Of a block that has just been weighed."""
     slots, population, causes = _slots_of(run, block), run.population, run.causes
     weights, counts = scratch.weights, population.count[population.side, block * BLOCK :]
-    sum_traits(run, slots, weights, causes.sums[block, _EXPECTED])
+    sum_traits(run, slots, weights, False, causes.sums[block, _EXPECTED])
     terms = scratch.tallies[: len(slots)]
     if run.setting.catastrophe_penalty > 0:
         struck, of_struck = population.struck[block * BLOCK :], scratch.struck_weights
@@ -49,7 +49,7 @@ def note_chances(run: Run, scratch: Scratch, block: int) -> None:
 
 @njit
 def _sum_parents(run: Run, scratch: Scratch, block: int, row: int) -> None:
-    sum_traits(run, _slots_of(run, block), scratch.tallies, run.causes.sums[block, row])
+    sum_traits(run, _slots_of(run, block), scratch.tallies, True, run.causes.sums[block, row])
 
 
 @njit

@@ -1,6 +1,8 @@
 """The traits that are sums over a genotype's beliefs, and what each belief adds to them."""
 
-from numba import int64, uint32, uint64
+from collections.abc import Iterable
+
+from numba import int64, uint64
 
 from evocore.kernels.changes import is_related
 from evocore.kernels.constants import COUNT_BITS, TRAIT
@@ -27,18 +29,21 @@ def is_summed(run: Run, trait: int) -> bool:
 
 
 @inline
-def _label_usual(run: Run) -> None:
+def _label_usual(run: Run, beliefs: Iterable[int], binary: bool, packs: bool) -> None:
     cell, labels, values, signals = run.cell, run.pool.labels, run.pool.value, run.pool.signal
-    utility, counts, starts = labels[TRAIT.utility], labels[TRAIT.deceptive], run.test.starts
-    centre_v, centre_a, binary, packs = cell.centre_v, cell.centre_a, cell.binary, cell.packs_counts
-    for belief in in_play(run):
+    utility, counts = labels[TRAIT.utility], labels[TRAIT.deceptive]
+    centre_v, centre_a, starts, ends = (
+        cell.centre_v,
+        cell.centre_a,
+        run.test.starts,
+        run.test.starts[1:],
+    )
+    for belief in beliefs:
         utility[belief] = value = values[belief] + centre_v
-        count, harmful = int64(is_deceptive(value, signals[belief] + centre_a)), int64(value < 0)
-        hidden = int64(
-            starts[belief] == starts[belief + uint32(1)] if binary else is_hidden(run, belief)
-        )
+        count, harmful = 1.0 * is_deceptive(value, signals[belief] + centre_a), value < 0
+        hidden = starts[belief] == ends[belief] if binary else is_hidden(run, belief)
         if packs:
-            count += (harmful << COUNT_BITS) + (hidden << 2 * COUNT_BITS)
+            count += harmful * 2.0**COUNT_BITS + hidden * 4.0**COUNT_BITS
         else:
             labels[cell.harmful_trait, belief] = harmful
             labels[cell.harmful_trait + 1, belief] = hidden
@@ -51,7 +56,11 @@ def label_pool(run: Run) -> None:
     values, signals, centre_v, centre_a = pool.value, pool.signal, cell.centre_v, cell.centre_a
     labels[TRAIT.utility :, setting.beliefs] = 0
     if run.measuring:
-        _label_usual(run)
+        if cell.binary and cell.packs_counts and pool.in_play_count == setting.beliefs:
+            # Constants let the compiler use vectors.
+            _label_usual(run, range(setting.beliefs), True, True)
+        else:
+            _label_usual(run, in_play(run), cell.binary, cell.packs_counts)
     if is_summed(run, TRAIT.original):
         for belief in in_play(run):
             value, signal = values[belief] + centre_v, pool.original[belief] + centre_a

@@ -7,7 +7,7 @@ from evocore.kernels.informativeness import mean_correlations
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.labels import is_summed
 from evocore.kernels.largest import keep_largest
-from evocore.kernels.pool import in_play, is_deceptive
+from evocore.kernels.pool import in_play
 from evocore.kernels.questions import is_hidden
 from evocore.kernels.state import Floats, Run
 from evocore.kernels.totals import beliefs_held
@@ -100,10 +100,11 @@ def read_world(run: Run) -> None:
 @njit
 def read_end(run: Run) -> None:
     """The metrics that need the holders of each belief in the last generation."""
-    pool, cell, models, fixed, common = run.pool, run.cell, run.setting.population, 0, 0
+    labels, models, fixed, common = run.pool.labels[TRAIT.deceptive], run.setting.population, 0, 0
     for belief in in_play(run):
-        if 2 * run.holders[belief] >= models:
-            value, signal = pool.value[belief] + cell.centre_v, pool.signal[belief] + cell.centre_a
-            common += is_deceptive(value, signal)
-            fixed += is_deceptive(value, signal) and run.holders[belief] == models
+        deceptive, holders = int(labels[belief]) & 1, run.holders[belief]
+        fixed, common = (
+            fixed + deceptive * (holders == models),
+            common + deceptive * (2 * holders >= models),
+        )
     run.readings[METRIC.fixed_deceptive], run.readings[METRIC.majority_deceptive] = fixed, common

@@ -40,7 +40,7 @@ def _survey_block(run: Run, scratch: Scratch, block: int) -> None:
         _strike(run, scratch, block, slots, counts)
     if not run.measuring:
         return
-    sum_traits(run, slots, counts, run.survey.traits[block])
+    sum_traits(run, slots, counts, True, run.survey.traits[block])
     founders, lineages = population.founder[population.side, max(start - 1, 0) : stop], 0
     for i in range(len(founders) - 1):
         lineages += founders[i] != founders[i + 1]
