@@ -30,14 +30,14 @@ COMPARED = ["fitness", "tested_value", "deceptive_ratio"]
 MAIN_SWEEP_RUNS = 550 * 50
 
 
-def best_of(repeats: int, job: Callable[[], object]) -> float:
+def best_of(repeats: int, job: Callable[[], object], warm: bool = True) -> float:
     """The shortest of some timings, after one that warms up."""
     seconds = []
-    for _ in range(repeats + 1):
+    for _ in range(repeats + warm):
         start = perf_counter()
         job()
         seconds.append(perf_counter() - start)
-    return min(seconds[1:])
+    return min(seconds[warm:])
 
 
 def rival(workload: str) -> tuple[float, Any]:
