@@ -50,7 +50,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
 def nanoseconds(population: int) -> list[float]:
     """Per model and generation, for each setting. They take turns, and the best timing counts."""
     generations, runs = 100 if population < 10**5 else 20, max(1, 60_000 // population)
-    sizes = {"population": population, "generations": generations, "runs": runs}
+    sizes: dict[str, Any] = {"population": population, "generations": generations, "runs": runs}
     jobs = [partial(evocore.sweep, mutation_rate=0.01, **sizes | it) for it in SETTINGS.values()]
     rounds = [[best_of(1, job, warm=population < 10**6) for job in jobs]]
     while len(rounds) < 6 and population < 10**6:
