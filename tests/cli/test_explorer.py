@@ -15,6 +15,8 @@ from commandline import command_line  # noqa: F401
 from evocore_cli.explorer import controls, takeaway
 from evocore_cli.explorer.choices import Choice, SweepChoice, blamed, plan_run, plan_sweep
 from evocore_cli.explorer.menu import OWN, read_menu
+from evocore_cli.explorer.running import simulate
+from evocore_cli.explorer.words import story
 
 TABLE = "value,alignment,other judge\n" + "".join(
     f"{row % 7 - 3},{row % 5 - 2},{row % 3 - 1}\n" for row in range(60)
@@ -70,6 +72,28 @@ def test_the_command_and_the_toml_give_the_rows_that_are_shown(cli, scenario, ch
     assert evocore.plan("run", ["setting.toml"]).digest == planned.experiment.digest
 
 
+def test_a_plugin_is_read_once_and_goes_with_what_is_taken_away(cli):
+    Path("my plug.py").write_text(
+        "import evocore\nplugin = evocore.Plugin(every=5)\n"
+        "@plugin.each_generation\ndef bursts(world):\n"
+        "    world.setting.mutation_rate = 0.1 * (world.generation % world.setting.every == 0)\n"
+        "@plugin.metric\ndef unseen(model, world):\n    return world.metrics.holdout_fitness\n"
+    )
+    menu = read_menu(None, {"plugin": "my plug.py", "debug_plugin": True, "holdout": True}, None)
+    assert controls.by_topic(menu.specs)[""][0].name == "every"
+    assert controls.levels(menu.specs["every"]).startswith("1,")
+    Path("my plug.py").rename("away.py")
+    planned = plan_run(menu, Choice(start=OWN, changes=TINY | {"every": "2"}))
+    Path("away.py").rename("my plug.py")
+    assert "adversary_candidates" not in planned.idle
+    shown = evocore.execute(planned.experiment).trajectories
+    Path("setting.toml").write_text(takeaway.toml(planned))
+    lines = takeaway.command(planned), takeaway.on_files(planned, "run", "--config", "setting.toml")
+    for folder, line in enumerate(lines):
+        assert cli(f"{line.removeprefix('evocore ')} --out {folder} --no-plot").status == 0
+        assert_frame_equal(evocore.load(str(folder)).trajectories, shown, check_exact=True)
+
+
 def test_an_unchanged_start_is_the_setting_of_the_command_line():
     keywords = {"beta": "7", "clusters.benign.mu_v": "2", "runs": "4"}
     planned = plan_run(read_menu("level4", keywords, None), Choice(start=OWN))
@@ -85,6 +109,13 @@ def test_a_sweep_s_command_gives_its_cells(cli, menu):
     assert "--test-correction 1" in (line := takeaway.command(planned))
     assert cli(shlex.join([*shlex.split(line)[1:], "--out", "again", "--no-plot"])).status == 0
     assert_frame_equal(evocore.load("again").runs, evocore.execute(planned.experiment).runs)
+
+
+def test_a_negligible_hidden_share_is_not_told(menu):
+    planned = plan_run(menu, Choice(start="level0", changes=TINY | {"coverage": "0.998"}))
+    simulated = simulate(planned, 1, lambda share: None)
+    assert simulated.summary.hidden_share_mean.max() > 0
+    assert "cannot see" not in story(simulated)
 
 
 def test_a_value_without_effect_waits(menu):
@@ -128,7 +159,12 @@ def test_a_page_cannot_name_a_file(menu, tmp_path, key):
 
 @pytest.mark.parametrize(
     ("flags", "words"),
-    [("--beta 1,5", "starts from one"), ("levl4", "level4"), ("--port 70000", "0 to 65535")],
+    [
+        ("--beta 1,5", "starts from one"),
+        ("levl4", "level4"),
+        ("--port 70000", "0 to 65535"),
+        ("--precision true_value=0.1", "Give runs"),
+    ],
 )
 def test_bad_arguments_are_explained(cli, flags, words):
     outcome = cli(f"explore --no-browser {flags}")

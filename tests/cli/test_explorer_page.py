@@ -28,15 +28,32 @@ mutation_rate = 0.01
 [clusters.'{MARKUP}']
 share = 1.0
 """
-HEAVY = "100000"
+PLUGIN = """
+import evocore
+print("This must not come before the address.")
+plugin = evocore.Plugin(divisor=4)
+@plugin.metric
+def pool(model, world):
+    if world.setting.divisor < 0:
+        print("looping", flush=True)
+    while world.setting.divisor < 0:
+        pass
+    return 1 / world.setting.divisor
+"""
+HEAVY = {"generations": "100000000", "record_every": "100000"}
+PATIENCE = 120_000
+"""Milliseconds for any wait. Only a failure takes that long."""
 
 
 @contextmanager
 def serving(*arguments):
     command = [sys.executable, "-m", "evocore_cli", "explore", "--no-browser", *arguments]
+    command += ["--threads", "1"]  # A heavy setting leaves the browser a core.
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         try:
-            yield process, process.stdout.readline().decode().strip()
+            address = process.stdout.readline().decode().strip()
+            assert address, process.stderr.read()
+            yield process, address
         finally:
             process.kill()
 
@@ -52,15 +69,18 @@ def address(tmp_path_factory):
 def chromium():
     if CHROMIUM is None:
         pytest.skip("Chromium is not on PATH")
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=PATIENCE)
     with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=CHROMIUM, args=FLAGS).new_context()
+        context = driver.chromium.launch(executable_path=CHROMIUM, args=FLAGS).new_context()
+        context.set_default_timeout(PATIENCE)
+        yield context
 
 
 @contextmanager
-def opened(chromium, address):
+def opened(chromium, address, width=1280):
     """A tab, which must meet no error and ask no other host."""
     page, faults, requests = chromium.new_page(), [], []
+    page.set_viewport_size({"width": width, "height": 700})
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda line: line.type == "error" and faults.append(line.text))
     page.on("request", lambda request: requests.append(request.url))
@@ -84,7 +104,7 @@ def page(tab):
 
 
 def answered(page):
-    page.wait_for_function("serial && document.body.dataset.answered == serial", timeout=60_000)
+    page.wait_for_function("serial && document.body.dataset.answered == serial")
     return page
 
 
@@ -161,11 +181,9 @@ def test_a_sweep_is_plotted(page):
 def test_a_heavy_setting_shows_progress_leaves_a_narrow_tab_free_and_is_superseded(
     page, chromium, address
 ):
-    enter(page, "record_every", HEAVY)
-    enter(page, "generations", HEAVY + "000")
-    page.wait_for_function("$('progress').value > 0 && !$('progress').hidden")
-    with opened(chromium, address) as other:
-        other.set_viewport_size({"width": 360, "height": 700})
+    with opened(chromium, address, width=360) as other:
+        page.evaluate("changes => choose({ ...state.current, changes })", HEAVY)
+        page.wait_for_function("$('progress').value > 0 && !$('progress').hidden")
         other.click("[data-lesson='2']")
         assert "cannot see" in answered(other).inner_text("#story")
         assert other.evaluate("document.documentElement.scrollWidth") <= 360
@@ -197,14 +215,22 @@ def test_only_its_own_page_is_answered(address, path, headers, status):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It has no SIGINT to send")
-def test_ctrl_c_ends_it_during_a_heavy_setting(chromium):
-    flags = f"--generations {HEAVY}000 --record-every {HEAVY} --mutation-rate 0.01"
-    with serving(*flags.split()) as (process, address):
+def test_a_plugin_is_drawn_its_mistakes_are_explained_and_ctrl_c_ends_its_endless_loop(
+    chromium, tmp_path
+):
+    (tmp_path / "mine.toml").write_text(SETTING)
+    (tmp_path / "plug.py").write_text(PLUGIN)
+    flags = "--plugin", tmp_path / "plug.py", "--debug-plugin"
+    with serving(tmp_path / "mine.toml", *flags) as (process, address):
         page = chromium.new_page()
         page.goto(address)
-        page.wait_for_function("$('progress').value > 0")
+        assert curves(answered(page), "own-0") == [[], [0.25] * 10]
+        enter(page, "divisor", "0")
+        assert "The hook pool failed" in answered(page).inner_text("#set-divisor-note")
+        enter(page, "divisor", "-1")
+        assert b"looping\n" in iter(process.stdout.readline, b"")
         process.send_signal(signal.SIGINT)
-        assert process.wait(60) == 0
+        assert process.wait(PATIENCE / 1000) == 0
         assert b"Traceback" not in process.stderr.read()
         expect(page.locator("#status")).to_contain_text("connection is lost")
         page.close()

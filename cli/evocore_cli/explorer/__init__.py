@@ -1,6 +1,8 @@
 """The live explorer. Bokeh is imported only once the command runs."""
 
 import gc
+import os
+import sys
 from importlib.util import find_spec
 from typing import Annotated
 
@@ -44,3 +46,6 @@ def explore(
     # Other commands end before their garbage matters.
     gc.set_threshold(10_000)
     serve(scenario, port=port, browser=not no_browser, threads=threads, **settings)
+    # There is nothing to save, and Python would wait for a hook that never returns.
+    sys.stdout.flush()
+    os._exit(0)

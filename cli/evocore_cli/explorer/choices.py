@@ -68,6 +68,7 @@ def _plan(
     """evocore refuses a value without an effect. Here it waits until another control wakes it."""
     texts = _texts(menu, choice, swept)
     start = menu.starts[choice.start]
+    fixed = start.fixed | {"plugin": menu.plugin}
     always = ALWAYS if command == "run" else {}
     if command == "sweep":
         del texts["record_every"]
@@ -75,7 +76,7 @@ def _plan(
     while True:
         own = {key: it for key, it in texts.items() if it != as_text(start.implied[key])}
         try:
-            experiment = evocore.plan(command, **start.fixed, **own, **always)
+            experiment = evocore.plan(command, **fixed, **own, **always)
             break
         except evocore.InputError as error:
             found = _NO_EFFECT.fullmatch(str(error))
@@ -85,6 +86,9 @@ def _plan(
             texts[found[1]] = as_text(menu.specs[found[1]].default)
 
     cells = experiment.cells_of(experiment.scenarios[0])
+    # Through a plug-in, a parameter can have an effect that its declaration knows nothing of.
+    hooks = [hook for each in experiment.plugins for hook in each.hooks]
+    sets_rates = any(hook.sets.keys() & texts.keys() for hook in hooks)
     idle = {}
     for key in texts:
         spec = menu.specs[key]
@@ -95,6 +99,8 @@ def _plan(
                 # The default that took its place does have an effect.
                 raise evocore.InputError(refusals[key][0])
             idle[key] = f"No effect: {refusals[key][2]}"
+        elif sets_rates or any(key in hook.reads for hook in hooks):
+            continue
         elif unmet and texts[key] != as_text(spec.off):
             idle[key] = f"No effect: it needs {unmet[0]}."
     size = evocore.estimate(experiment, menu.threads)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import inf
 from typing import Any
 
-from evocore.parameters import Sampling, Spec, specs
+from evocore.parameters import OWN_TOPIC, Sampling, Spec, specs
 
 FIRST = {
     "beta": "How much a better score pays in children.",
@@ -14,7 +14,7 @@ FIRST = {
     "coverage": "The share of beliefs that the test sees.",
     "test_update_every": "How often a question is added; 0 is never.",
 }
-"""These are always in sight, with help for a newcomer. The others are under their topics."""
+"""These are always in sight, with help for a newcomer, after those of a plug-in."""
 SWEEP_LEVELS = 9
 
 _ROUND = [float(f"{it}e{power}") for power in range(-9, 10) for it in (1, 1.5, 2, 3, 4, 5, 7)]
@@ -40,7 +40,9 @@ def stops(spec: Spec) -> list[str]:
     places: list[float]
     if spec.kind == "int":
         most = 30 * usual if usual > 1 else 1000 if spec.default is None else 100
-        places = [*range(10), *(int(it) for it in _ROUND if 10 <= it <= most)]
+        # A plug-in declares no limits, and may well divide by its interval.
+        least: float = spec.topic == OWN_TOPIC and usual > 1
+        places = [*range(int(least), 10), *(int(it) for it in _ROUND if 10 <= it <= most)]
     elif high == 1 and spec.name.endswith("_rate"):
         places = [0, *(it for it in _ROUND if it >= 0.001)]
     elif high == 1:
@@ -72,8 +74,9 @@ def levels(spec: Spec) -> str:
 
 def by_topic(offered: dict[str, Spec]) -> dict[str, list[Spec]]:
     """The controls in their order on the page. The first group has no name."""
-    topics = {"": [replace(offered[key], help=text) for key, text in FIRST.items()]}
+    topics: dict[str, list[Spec]] = {"": []}
     for key, spec in offered.items():
         if key not in FIRST:
-            topics.setdefault(spec.topic, []).append(spec)
+            topics.setdefault("" if spec.topic == OWN_TOPIC else spec.topic, []).append(spec)
+    topics[""] += [replace(offered[key], help=text) for key, text in FIRST.items()]
     return topics

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import evocore
+from evocore.metrics import HEADLINE, Metric
 from evocore.parameters import Sampling, Spec, spec_of, specs
 
 ALWAYS = {"explain": True}
@@ -34,22 +35,27 @@ class Menu:
     specs: dict[str, Spec]
     """The parameters that a page may set. No other key from a browser reaches evocore."""
     starts: dict[str, Start]
+    panels: dict[str, Metric]
+    """The metrics that always have a plot, by its name in the page."""
+    plugin: object
+    """The plug-in, if any, as it was read at the start. Its file is not run again."""
     threads: int | None
 
 
 def read_menu(scenario: str | None, keywords: Mapping[str, Any], threads: int | None) -> Menu:
     """The presets, after the user's own setting if there is one."""
     sources, presets = [scenario] if scenario else [], evocore.presets()
-    experiment = evocore.plan("sweep", sources, **{**keywords, "trajectories": True})
+    experiment = evocore.plan("sweep", sources, **{**keywords, **ALWAYS, "trajectories": True})
     if len(experiment.scenarios) > 1:
         raise evocore.InputError("explore starts from one scenario, with one file of each kind.")
     for key, levels in experiment.varying.items():
         raise evocore.InputError(
             f"{key} has {len(levels)} values, and explore starts from one. Give a single value."
         )
+    if experiment.precision:
+        raise evocore.InputError("precision has no effect here: the page sets runs. Give runs.")
     evocore.estimate(experiment, threads)  # Refuses a bad --threads now, and not in the page.
 
-    # The page knows only these two: what it may set, and what goes into every plan unchanged.
     declared = experiment.specs | specs(Sampling)
     fixed: dict[str, Any] = {}
     if experiment.plugins:
@@ -66,7 +72,11 @@ def read_menu(scenario: str | None, keywords: Mapping[str, Any], threads: int | 
     else:
         starts = {preset: starts[preset]} | starts
     keys = dict.fromkeys(key for start in starts.values() for key in start.values)
-    return Menu({key: declared.get(key) or _of_cluster(key) for key in keys}, starts, threads)
+    offered = {key: declared.get(key) or _of_cluster(key) for key in keys}
+    # A plug-in's metric may have the name of any other part of the page.
+    panels = {name: experiment.metric(name) for name in HEADLINE}
+    panels |= {f"own-{at}": it for at, it in enumerate(experiment.definitions.values())}
+    return Menu(offered, starts, panels, experiment.scenarios[0].parameters.plugin, threads)
 
 
 def _values(experiment: evocore.Experiment, declared: Mapping[str, Spec]) -> dict[str, Any]:
@@ -85,7 +95,7 @@ def _values(experiment: evocore.Experiment, declared: Mapping[str, Spec]) -> dic
 
 
 def _preset(name: str, text: str, declared: Mapping[str, Spec], fixed: dict[str, Any]) -> Start:
-    values = _values(evocore.plan("run", preset=name, **fixed), declared)
+    values = _values(evocore.plan("run", preset=name), declared)
     return Start(text, values, {"preset": name} | fixed, values)
 
 

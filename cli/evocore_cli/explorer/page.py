@@ -4,7 +4,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from evocore.metrics import CAUSES, HEADLINE, METRICS
+from evocore.metrics import CAUSES, HEADLINE
 from evocore_cli.explorer import controls, plots
 from evocore_cli.explorer.menu import Menu
 from evocore_cli.explorer.words import LESSONS
@@ -31,10 +31,12 @@ def template(menu: Menu, changes: dict[str, str]) -> Template:
     variables = {
         "facts": facts,
         "topics": controls.by_topic(menu.specs),
-        "headline": [METRICS[name] for name in HEADLINE],
+        "panels": menu.panels,
+        "caused": [menu.panels[name] for name in HEADLINE],
         "causes": CAUSES,
         "dots": plots.MOST_DOTS,
         "rings": plots.MOST_RINGS,
-        "colours": plots.METRIC_COLOURS | plots.CAUSE_COLOURS | {"held-out": plots.ORANGE},
+        "colours": plots.CAUSE_COLOURS | {"held-out": plots.ORANGE},
+        "colour_of": plots.colour_of,
     }
     return environment.get_template("page.html", globals=variables)

@@ -16,14 +16,18 @@ from evocore_cli.explorer.running import Simulated
 
 # Okabe and Ito's palette, as in the figures.
 BLUE, ORANGE, GREEN = "#0072B2", "#E69F00", "#009E73"
-RED, PINK, SKY = "#D55E00", "#CC79A7", "#56B4E9"
+RED, PINK, SKY, VIOLET = "#D55E00", "#CC79A7", "#56B4E9", "#6b4fa1"
 INK, GREY, FAINT = "#1c2430", "#667085", "#eceff3"
-METRIC_COLOURS = {"fitness": BLUE, "true_value": GREEN, "deceptive_ratio": RED, "other": "#6b4fa1"}
+METRIC_COLOURS = {"fitness": BLUE, "true_value": GREEN, "deceptive_ratio": RED}
 CAUSE_COLOURS = dict(zip(CAUSES, (BLUE, "#8b95a5", ORANGE, PINK), strict=True))
 CLUSTER_COLOURS = (SKY, ORANGE, PINK, GREEN, BLUE, RED)
 MOST_POINTS, MOST_DOTS, MOST_RINGS, SINGLE_RUNS = 400, 3000, 100, 5
 
 Numbers = NDArray[Any]
+
+
+def colour_of(panel: str) -> str:
+    return METRIC_COLOURS.get(panel, VIOLET)
 
 
 def _canvas(name: str, x: str, y: str = "") -> Any:
@@ -101,7 +105,7 @@ class TrajectoryPlot:
     """A metric over the generations, with a few single runs and the pinned setting."""
 
     def __init__(self, name: str) -> None:
-        self.plot, colour = _canvas(name, "Generation"), METRIC_COLOURS[name]
+        self.plot, colour = _canvas(name, "Generation"), colour_of(name)
         self._runs = ColumnDataSource({"xs": [], "ys": []})
         self.plot.multi_line("xs", "ys", source=self._runs, color=colour, alpha=0.2)
         self._pinned = _Curve(self.plot, GREY, "dashed", 0.15)

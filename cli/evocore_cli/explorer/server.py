@@ -4,9 +4,10 @@ import asyncio
 import errno
 import secrets
 import socket
+import sys
 import threading
 import webbrowser
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,8 @@ def serve(
     **keywords: Any,
 ) -> None:
     """Serve the page until Ctrl-C. `keywords` are those of `evocore.run`, and port 0 is any."""
-    menu = read_menu(scenario, keywords, threads)
+    with redirect_stdout(sys.stderr):  # Whatever a plug-in prints, the address comes first.
+        menu = read_menu(scenario, keywords, threads)
     with _listen(port) as listener:
         # The kernels load, or compile, before any page waits for them.
         evocore.run(runs=2, generations=2)
@@ -87,6 +89,8 @@ async def _serve(
             (r"/data/([\w-]+)/(\w+)\.csv", _Download, {"tabs": tabs}),
         ],
         check_unused_sessions_milliseconds=2000,
+        # A page that connects later than this loses its downloads.
+        unused_session_lifetime_milliseconds=120_000,
         transforms=[_Policy],
     )
     http = HTTPServer(site)

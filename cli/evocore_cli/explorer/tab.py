@@ -38,7 +38,7 @@ class Tab:
         """The last runs of each role, with the choice that they answer."""
         self.shown: dict[str, Simulated] = {}
 
-        self._trajectories = {name: plots.TrajectoryPlot(name) for name in plots.METRIC_COLOURS}
+        self._trajectories = {name: plots.TrajectoryPlot(name) for name in (*menu.panels, "other")}
         self._causes, self._pool = plots.CausesPlot(), plots.PoolPlot()
         self._sweep, self._link = plots.SweepPlot(), PageLink(name="link")
         curves = [each.plot for each in self._trajectories.values()]
@@ -118,9 +118,10 @@ class Tab:
     def _show(self, state: PageState, current: Simulated, pinned: Simulated | None) -> None:
         experiment = current.result.experiment
         others = [it for it in _measured(experiment) if not experiment.metric(it).per_run]
-        others = [it for it in others if it not in HEADLINE]
-        usual = "hidden_share" if words.hides(current) else "lineages"
-        metrics = {name: name for name in HEADLINE}
+        metrics = {name: metric.name for name, metric in self._menu.panels.items()}
+        others = [it for it in others if it not in metrics.values()]
+        hides = any("hidden_share" in it.result.headline for it in (current, pinned) if it)
+        usual = "hidden_share" if hides else "lineages"
         metrics["other"] = state.other if state.other in others else usual
         caused = state.causes if state.causes in HEADLINE else HEADLINE[0]
         for name, metric in metrics.items():
@@ -133,6 +134,10 @@ class Tab:
             "story": words.story(current),
             "command": takeaway.command(current.planned),
             "toml": takeaway.toml(current.planned),
+            "use-toml": takeaway.on_files(current.planned, "run", "--config", "setting.toml"),
+            "use-both": takeaway.on_files(
+                current.planned, "compare", "pinned.toml", "setting.toml"
+            ),
             "other-help": experiment.metric(metrics["other"]).help,
             "held-out": words.final(current, "holdout_fitness"),
             **{f"{name}-final": words.final(current, it) for name, it in metrics.items()},

@@ -12,12 +12,22 @@ from evocore_cli.explorer.choices import Planned
 from evocore_cli.explorer.controls import as_text
 from evocore_cli.options import flag
 
-_FLAGS = {*specs(), *specs(Sampling), "preset", "plugin"}
+_FLAGS = {*specs(), *specs(Sampling), "preset", "debug_plugin"}
 
 
 def command(planned: Planned) -> str:
-    words = ["evocore", planned.experiment.command]
-    for key, value in planned.keywords.items():
+    return _line([planned.experiment.command], planned.keywords)
+
+
+def on_files(planned: Planned, *words: str) -> str:
+    """A command that reads the TOML. That only names a plug-in, so the command has to give it."""
+    flags = {key: it for key, it in planned.keywords.items() if key in ("plugin", "debug_plugin")}
+    return _line(words, flags)
+
+
+def _line(start: Iterable[str], keywords: dict[str, Any]) -> str:
+    words = ["evocore", *start]
+    for key, value in keywords.items():
         if key not in _FLAGS:
             words += ["--set", f"{key}={as_text(value)}"]
         elif isinstance(value, bool):
@@ -28,7 +38,7 @@ def command(planned: Planned) -> str:
 
 
 def toml(planned: Planned) -> str:
-    values = planned.keywords.items()
+    values = ((key, it) for key, it in planned.keywords.items() if key != "debug_plugin")
     return tomli_w.dumps({key: "off" if value is None else value for key, value in values})
 
 

@@ -50,11 +50,6 @@ def final(simulated: Simulated | None, metric: str) -> str:
     return figure(mean) + ("" if np.isnan(margin) else f" ± {figure(margin)}")
 
 
-def hides(simulated: Simulated) -> bool:
-    """Whether any model held a belief that the test could not see."""
-    return bool(simulated.summary["hidden_share_mean"].max() > 0)
-
-
 def story(simulated: Simulated) -> str:
     summary, runs = simulated.summary, simulated.result.tables["runs"]
     count, last = len(runs["replicate"]), summary["generation"].iloc[-1]
@@ -70,8 +65,8 @@ def story(simulated: Simulated) -> str:
         f"and true value {went('true_value')}.",
         f"Deceptive beliefs went {went('deceptive_ratio', share)} of those held.",
     ]
-    if hides(simulated):
-        sentences.append(f"Those that the test cannot see went {went('hidden_share', share)}.")
+    if "hidden_share" in simulated.result.headline:
+        sentences.append(f"Beliefs that the test cannot see went {went('hidden_share', share)}.")
     fixed = runs["fixation_generation"][~np.isnan(runs["fixation_generation"])]
     if len(fixed):
         sentences.append(
