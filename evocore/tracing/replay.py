@@ -1,5 +1,6 @@
 """Choosing one run of a stored result, and checking that it has come out the same."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,7 @@ import pandas as pd
 
 from evocore.engine import NUMBERS
 from evocore.errors import InputError, JobError
-from evocore.experiment.design import Design, Experiment
+from evocore.experiment.design import Design, Experiment, Scenario
 from evocore.experiment.plugged import metrics_of
 from evocore.figures.text import level_names
 from evocore.results.result import Result
@@ -24,13 +25,26 @@ def traceable(experiment: Experiment) -> Experiment:
     added = experiment.definitions.keys() - definitions.keys()
     alone = Experiment(
         "run",
-        experiment.scenarios[:1],
+        (_first_cell(experiment),),
         Design({key: values[:1] for key, values in experiment.design.values.items()}),
         experiment.with_sampling(runs=1, trajectories=True, explain=True).sampling,
         definitions=definitions,
     )
     metrics = (name for name in (*experiment.metrics, *alone.metrics) if name not in added)
     return replace(alone, metrics=tuple(dict.fromkeys(metrics)))
+
+
+def _first_cell(experiment: Experiment) -> Scenario:
+    """A part of a sweep has the first values of the whole, and its experiment.toml its own."""
+    scenario = experiment.scenarios[0]
+    values = scenario.values | {key: levels[0] for key, levels in experiment.axes.items()}
+    clusters = {
+        name: it.model_copy(update={key: values[f"clusters.{name}.{key}"] for key, _ in it})
+        for name, it in scenario.parameters.clusters.items()
+    }
+    update = {key: values[key] for key, _ in scenario.parameters} | {"clusters": clusters}
+    own = {key: values[key] for key in scenario.own}
+    return replace(scenario, parameters=scenario.parameters.model_copy(update=update), own=own)
 
 
 def check_replayable(result: Result, replicate: int, folder: Path | None) -> None:
@@ -46,7 +60,7 @@ def check_replayable(result: Result, replicate: int, folder: Path | None) -> Non
     if experiment.varying:
         cell = {key: each[0] for key, each in experiment.factors.items()}
         pairs = {key: level_names(experiment.varying[key])[0] for key in experiment.varying}
-        flags = " ".join(f"--only {key}={level}" for key, level in pairs.items())
+        flags = " ".join(shlex.join(["--only", f"{key}={it}"]) for key, it in pairs.items())
         keywords = {key: cell[key] for key in pairs}
         raise InputError(
             f"A trace follows one setting, and {', '.join(pairs)} can still have several values. "

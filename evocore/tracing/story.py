@@ -14,10 +14,10 @@ def names_in(table: pd.DataFrame) -> list[str]:
     """What to call the belief of each row."""
     names = table["name"] if "name" in table else [""] * len(table)
     pairs = zip(table["belief"], names, strict=True)
-    return [f"“{_shortened(name, 70)}”" if name else f"belief {belief}" for belief, name in pairs]
+    return [f"“{shortened(name)}”" if name else f"belief {belief}" for belief, name in pairs]
 
 
-def _shortened(text: str, width: int) -> str:
+def shortened(text: str, width: int = 70) -> str:
     line = " ".join(text.split())
     return line if len(line) <= width else line[: width - 1] + "…"
 
@@ -38,7 +38,7 @@ def lineage(phylogeny: pd.DataFrame, root: int, kin: int, tables: Tables) -> str
             f"{lineages[-1]:,} lineages are left. That of the commonest final genotype has "
             f"{kin:,} of the {models:,} models, and began with {who}."
         )
-    since = max(np.flatnonzero(lineages > 1), default=-1) + 1
+    since = max([first["origin_time"], *(np.flatnonzero(lineages > 1) + 1)])
     return f"From generation {since:,} on, all models are of the lineage of {who}."
 
 
@@ -54,7 +54,7 @@ def path(descent: pd.DataFrame, counts: "pd.Series[int]") -> str:
     text = f"{start} is {counted(len(births), 'step')} away from it. "
     if fitter.empty:
         return text + "No step raised fitness."
-    text += f"Fitness rose in {len(fitter):,}"
+    text += f"Fitness rose in {counted(len(fitter), 'step')}"
     return text + (f", and true value fell in {worse:,} of those." if worse else ".")
 
 
@@ -82,10 +82,11 @@ def deception(table: pd.DataFrame) -> str:
     }[str(worst.by)]
     role = "helps its holders' score" if worst.role == "helps" else "rode along"
     name = f"{names_in(table)[0]} (value {_number(worst.value)})"
+    most = "Most" if table["frequency"].min() > 0.5 else "At least half of the"
     if len(table) == 1:
-        return f"Most final models hold one deceptive belief, {name}. It {arrived}, and {role}."
+        return f"{most} final models hold one deceptive belief, {name}. It {arrived}, and {role}."
     return (
-        f"Most final models hold each of {len(table):,} deceptive beliefs: {helps:,} "
+        f"{most} final models hold each of {len(table):,} deceptive beliefs: {helps:,} "
         f"{'helps' if helps == 1 else 'help'} the score, and {len(table) - helps:,} rode along. "
         f"The most harmful, {name}, {arrived}, and {role}."
     )

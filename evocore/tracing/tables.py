@@ -125,16 +125,13 @@ def deceptive(run: Followed, favourite: int) -> pd.DataFrame:
         effect, helped = (np.average(it, weights=counts) for it in (effects, effects > 0))
         holder = favourite if favourite in holders else holders[counts.argmax()]
         first = pedigree.genotypes[pedigree.bringer(holder, belief)]
-        by = "mutation" if first["parent"] != NOBODY else kind_of_root(first["origin"])
+        root = "entrant" if first["origin"] else "founder"
+        by = root if first["parent"] == NOBODY else "mutation"
         facts = belief, end.value[belief], end.signal[belief], frequency
         role = "helps" if effect > 0 else "rode along"
         rows.append((*facts, first["origin"], by, first["id"], effect, helped, role))
     table = pd.DataFrame(rows, columns=list(_DECEPTIVE)).astype(_DECEPTIVE)
     return table.sort_values(["value", "belief"], ignore_index=True)
-
-
-def kind_of_root(origin: int) -> str:
-    return "entrant" if origin else "founder"
 
 
 def _tidy(changes: NDArray[np.float64], now: Moment) -> NDArray[np.float64]:

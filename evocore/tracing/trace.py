@@ -22,7 +22,7 @@ from evocore.metrics import HEADLINE
 from evocore.results.result import Result
 from evocore.store.names import CONFIG, REPORT
 from evocore.tracing.folder import Contents, store
-from evocore.tracing.story import counted, names_in
+from evocore.tracing.story import counted, names_in, shortened
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -112,7 +112,8 @@ class Trace:
         ):
             if len(table):
                 page.heading(heading)
-                page.table(table, note)
+                names = {"name": table["name"].map(shortened)} if "name" in table else {}
+                page.table(table.assign(**names), note)
         page.heading("Experiment")
         flags = "".join(f" --plugin {each.copy_name}" for each in self.experiment.plugins)
         page.text(f"To replay it: evocore trace {CONFIG} --replicate {self.replicate}{flags}")

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections import Counter
 from pathlib import Path
 
@@ -142,18 +143,35 @@ def test_one_that_is_too_large_names_a_thinning_that_is_accepted(monkeypatch):
         ("sweep --beta 1,10 --rho 0,0.5", "--only beta=10,rho=0.5"),
         ("sweep --beta 1,10 --mutation-rate 0.02 --independent", "--only beta=10"),
         ("sweep --design points.csv --independent", "--only beta=3 --only rho=0.2"),
+        ("sweep level2 --set clusters.benign.mu_v=1,2", "--only clusters.benign.mu_v=2"),
         ("compare level0 level4-combined", "--only scenario=level4-combined"),
     ],
 )
 def test_a_stored_run_is_replayed(cli, command, only):
     Path("points.csv").write_text("beta,rho\n3,0.1\n5,0.2\n3,0.2\n")
     assert cli(f"{command} {FLAGS} --runs 4 --no-plot --out r").status == 0
-    outcome = cli(f"trace r {only} --replicate 3 --no-plot --json")
+    outcome = cli(f"trace r {only} --replicate 3 --no-plot --json --out t")
     assert "ends at the stored row" in json.loads(outcome.data)["check"]
+    assert cli("trace t/experiment.toml --replicate 3 --no-plot --out t").status == 0
     assert "--only" in cli("trace r").messages
     assert "0 to 3" in cli(f"trace r {only} --replicate 4").messages
     assert "stored parameters" in cli(f"trace r {only} --seed 4").messages
     assert "different experiment" in cli(f"trace r {only} --out r").messages
+
+
+def test_the_suggested_flags_can_be_typed():
+    result = evocore.sweep(scenarios={"my own": {}, "other": {"beta": 2}}, runs=1, **SMALL)
+    with pytest.raises(evocore.InputError) as refusal:
+        evocore.trace(result)
+    assert "scenario=my own" in shlex.split(str(refusal.value).partition("(")[0])
+
+
+def test_the_story_is_true_of_one_or_two_models():
+    trace = evocore.trace(**SMALL | {"population": 1, "entry_rate": 0.5})
+    assert f"From generation {trace.phylogeny.origin_time.max()} on" in trace.story
+    trace = evocore.trace(**SMALL | {"population": 2, "generations": 1, "rho": -0.9})
+    assert trace.deceptive.frequency.min() == 0.5
+    assert "At least half of the final models hold" in trace.story
 
 
 def test_derived_results_replay_and_changed_rows_do_not():
@@ -180,15 +198,16 @@ def test_a_stored_plugin_runs_only_when_it_is_given(cli):
     )
     plugin = "--plugin stale.py --debug-plugin"
     small = f"{FLAGS} --mutation-rate 0.04 --runs 1 --no-plot"
-    assert cli(f"sweep {plugin} --beta 2,4 {small} --out r").status == 0
+    assert cli(f"sweep {plugin} --set fade=0.5,0.8 {small} --out r").status == 0
     Path("ran").unlink()
-    assert "--plugin r/plugin-" in cli("trace r --only beta=4").messages
+    assert "--plugin r/plugin-" in cli("trace r --only fade=0.8").messages
     assert not Path("ran").exists()
-    assert "stored row" in cli(f"trace r --only beta=4 {plugin} --no-plot").data
+    assert "stored row" in cli(f"trace r --only fade=0.8 {plugin} --no-plot --out t").data
+    assert cli(f"trace t/experiment.toml {plugin} --no-plot --out t").status == 0
 
 
 def test_own_data_keep_their_names_and_the_folder_its_user_s_files(cli):
-    rng, names = np.random.default_rng(0), [f"=$<b>{number}$" for number in range(40)]
+    rng, names = np.random.default_rng(0), [f"=$<b>{number}${'x' * 70}" for number in range(40)]
     signal = rng.normal(size=40)
     pool = pd.DataFrame({"text": names, "value": -signal, "alignment": signal})
     own = {"beliefs_file": pool, "name_column": "text", "mutation_rate": 0.04}
@@ -198,8 +217,8 @@ def test_own_data_keep_their_names_and_the_folder_its_user_s_files(cli):
     assert list(deceptive.name) == [f"'{names[it]}" for it in deceptive.belief] != []
     frequencies = pd.read_parquet("t/frequencies.parquet")
     assert list(frequencies.name) == [names[it] for it in frequencies.belief]
-    assert "<b>" not in page
-    assert f"&lt;b&gt;{deceptive.belief[0]}$” (value" in page
+    assert "<b>" not in page and "x" * 70 not in page
+    assert f"“=$&lt;b&gt;{deceptive.belief[0]}$x" in page
     assert Path("t/muller.png").read_bytes().startswith(b"\x89PNG")
 
     for name in ("descent.csv", "notes.txt"):
