@@ -6,12 +6,14 @@ those share their whole evolution. Cells that differ in any other parameter shar
 """
 
 import hashlib
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evocore.experiment.design import Cells, changed
+from evocore.parameters import standard_spec
 
 _AFTER_FOUNDING = {
     *("beta", "selection", "best_of", "top_share", "generations"),
@@ -69,8 +71,14 @@ def _streams(p: Cells) -> Any:
     streams: Any = _fingerprint(_with_scores(p, fixed))
     for key, column in swept.items():
         levels, positions = np.unique(column, return_inverse=True)
-        own = [_fingerprint(_with_scores(p, {key: level})) for level in levels.tolist()]
-        streams = streams ^ np.array(own)[positions]
+        if column.dtype.kind in "if":
+            # A list of points has as many levels as cells, so `changed` would take long for each.
+            own = _hashes((key, level) for level in levels.tolist())
+            if spec := standard_spec(key):
+                own = np.where(levels == spec.default, 0, own)
+        else:
+            own = np.array([_fingerprint(_with_scores(p, {key: it})) for it in levels.tolist()])
+        streams = streams ^ own[positions]
     return streams
 
 
@@ -82,7 +90,9 @@ def _with_scores(p: Cells, values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _fingerprint(values: dict[str, Any]) -> np.uint64:
-    combined = 0
-    for pair in changed(values).items():
-        combined ^= int.from_bytes(hashlib.blake2b(repr(pair).encode(), digest_size=8).digest())
-    return np.uint64(combined)
+    return np.uint64(np.bitwise_xor.reduce(_hashes(changed(values).items())))
+
+
+def _hashes(pairs: Iterable[tuple[str, Any]]) -> NDArray[np.uint64]:
+    digests = (hashlib.blake2b(repr(pair).encode(), digest_size=8).digest() for pair in pairs)
+    return np.frombuffer(b"".join(digests), ">u8").astype(np.uint64)
