@@ -154,12 +154,14 @@ def _numbers(sheet: Sheet, keys: dict[str, str], exact: bool) -> Values:
         elif cells[name].type == pa.float32():
             cells[name] = text(cells[name])
     found = numbers(Sheet(sheet.subject, cells, sheet.row, sheet.points_are_decimal), keys)
-    points = {}
+    points, wholes = {}, {name: 0 for name, key in keys.items() if spec_of(key).kind == "int"}
+    rounding = f"Round sampled values first: in pandas, design = frame.round({wholes})"
     for name, key in keys.items():
         column = np.where(off.get(name, False), inf, found[name])
         column = (column if exact else all_meant(column)) + 0.0
-        whole = spec_of(key).kind == "int"
-        sheet.refuse(name, np.isnan(column) | (whole & (column != column.round())), _needs(key))
+        sheet.refuse(name, np.isnan(column), _needs(key))
+        if whole := name in wholes:
+            sheet.refuse(name, column != column.round(), f"{_needs(key)}. {rounding}")
         # Every parameter allows one interval, so its extremes vouch for the rest.
         for extreme in (column.min(), column.max()):
             if not _allows(key, float(extreme)):

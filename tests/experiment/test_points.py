@@ -72,6 +72,14 @@ def test_a_bad_cell_is_refused_with_its_place(old, new, words, tmp_path):
         points_in(path)
 
 
+def test_fractions_from_a_sampler_are_refused_with_a_fix_that_works():
+    frame = pd.DataFrame({"rho": [0.25], "population": [56.4], "Generations": [9.7]})
+    with pytest.raises(evocore.InputError, match=r"row 1 .* column 'population'") as refusal:
+        points_in(frame)
+    fix = str(refusal.value).partition("design = ")[2].removesuffix(".")
+    assert points_in(eval(fix)) == {"rho": (0.25,), "population": (56,), "generations": (10,)}
+
+
 def test_the_command_runs_a_file_of_points_and_never_exports_over_it(cli):
     Path("points.csv").write_text(CLEAN)
     command = "sweep --design points.csv --runs 2 --generations 2 --beliefs 60 --no-plot --out a"
