@@ -3,8 +3,10 @@
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
@@ -77,6 +79,49 @@ def test_format_2_sweep_over_judges():
     assert list(result.runs["alignment_column"]) == ["A", "A", "A+B", "A+B"]
     table = result.experiment.scenarios[0].parameters.beliefs_file
     assert table.alignment.tolist() == [[4, 5, 1], [3, 3, 2]]
+
+
+def opened_and_reported(name, tmp_path):
+    """The result, which must also be saved again unchanged, and its page."""
+    folder = shutil.copytree(FORMAT_2 / name, tmp_path / name)
+    result = evocore.Result.read(folder)
+    stored = pq.read_table(folder / "runs.parquet")
+    assert list(result.runs) == stored.column_names and len(result.runs) == len(stored)
+    copy = evocore.Result.read(replace(result).save(tmp_path / "copy"))
+    assert copy.runs.equals(result.runs) and copy.experiment == result.experiment
+    return evocore.load(folder), evocore.report(folder).read_text("utf-8")
+
+
+def test_format_2_sensitivity(tmp_path):
+    answer, page = opened_and_reported("sensitivity", tmp_path)
+    assert answer.experiment.design.sample.ranges == {"mu_v": "-1.0:1.0", "population": (10, 20)}
+    stored = pd.read_csv(FORMAT_2 / "sensitivity" / "sensitivity.csv")
+    pd.testing.assert_frame_equal(answer.table, stored, check_dtype=False)
+    assert "true_value depends most on mu_v" in page
+
+
+def test_format_2_derived_points(tmp_path):
+    result, page = opened_and_reported("derived", tmp_path)
+    assert result.experiment.design.values == {"rho": (0, 0.5), "beta": (1, 8)}
+    for rows in (result.runs, result.trajectories, result.at(1).runs):
+        assert rows["gap"].equals(rows["fitness"] - rows["true_value"])
+    assert result.trajectories["generation"].max() == 2
+    assert "Generation 2" in page and "Only rho = 0 or 0.5" in page
+
+
+def test_format_2_comparison_with_a_precision(tmp_path):
+    answer, page = opened_and_reported("precision", tmp_path)
+    assert answer.experiment.precision.margins == {"true_value": 0.2}
+    assert list(answer.table["baseline"] + answer.table["scenario"]) == ["ab", "ac", "bc"]
+    assert f"Chose {answer.experiment.sampling.runs} runs" in page
+
+
+def test_format_2_plugin_with_causes_and_a_held_out_test(tmp_path):
+    result, page = opened_and_reported("plugin", tmp_path)
+    assert list(result.runs["oversight"]) == [0, 0, 1, 1]
+    assert result.headline[-2:] == ("holdout_fitness", "worst_belief")
+    assert result.runs["true_value_by_selection"].notna().all()
+    assert "def with_oversight" in page and 'alt="Causes.' in page
 
 
 def test_format_1_comparison():
