@@ -119,9 +119,11 @@ def _show_estimates(table: pd.DataFrame) -> None:
     columns = {str(name): list(cells) for name, cells in evocore.export.readable(table).items()}
     for name in ("p", "p_adjusted"):
         columns[name] = [number(float(f"{p:.3g}")) for p in table[name]]
-    ends = zip(columns["ci_low"], columns.pop("ci_high"), strict=True)
-    columns["ci_low"] = [low if low == high else f"{low} to {high}" for low, high in ends]
-    named = {"95% interval" if key == "ci_low" else key: columns[key] for key in columns}
+    titles = {"ci_low": "95% interval", "effect_size_low": "its 95% interval"}
+    for name in titles.keys() & columns:
+        ends = zip(columns[name], columns.pop(name.replace("_low", "_high")), strict=True)
+        columns[name] = [low if low == high else f"{low} to {high}" for low, high in ends]
+    named = {titles.get(key, key): columns[key] for key in columns}
     show_table(named, 2 + ("baseline" in columns))
 
 

@@ -74,8 +74,9 @@ def report(
 def _copy(folder: str, only: list[str] | None, out: str | None) -> Path:
     """Store a part of a result, with the questions that the whole was asked and it can answer."""
     part, home = opened(folder, only)
-    place, whole = part.save(out or home), part.origin or part.manifest
-    for kind in (evocore.Comparison, evocore.Effects, evocore.Threshold):
+    whole = part.origin or part.manifest
+    place = part.save(out or home)
+    for kind in (evocore.Comparison, evocore.Sensitivity, evocore.Effects, evocore.Threshold):
         if whole and kind.name in whole.questions:
             try:
                 kind.as_asked(replace(part, manifest=whole)).save(place, plot=False)

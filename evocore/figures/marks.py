@@ -34,7 +34,7 @@ class ColourScale(NamedTuple):
         reach = max(-low, high) or 1.0
         if NOISE_SPAN * (np.median(noise) if noise.size else 0) < high - low < reach / 2:
             return cls(low, high)
-        return cls(-reach, reach, True) if signed else cls(min(low, 0.0), reach)
+        return cls(-reach, reach, True) if signed or low < 0 else cls(0.0, reach)
 
 
 def curve(

@@ -85,8 +85,6 @@ def for_print(table: pd.DataFrame) -> pd.DataFrame:
             header = f"{_metric(name.removesuffix('_runs'))}: runs"
         elif name in ("p", "p_adjusted") and cells.dtype.kind == "f":
             cells = pd.Series([Numerals(p_value(p)) for p in cells])
-        elif name == "effect_size" and cells.dtype.kind == "f":
-            cells = pd.Series([Numerals(f"{g:z.2f}" if g == g else MISSING) for g in cells])
         elif words := {"metric": _metric, "parameter": _parameter, "term": _term}.get(name):
             cells = cells.astype(str).map(words)
         headers.append(header)

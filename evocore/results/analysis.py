@@ -148,6 +148,23 @@ class Analysis(Tabular):
         return folder
 
 
+class Derivable(Analysis):
+    """An answer that `load` returns in place of a result, and that therefore has its verbs."""
+
+    def assign(self, /, **metrics: Any) -> Self:
+        """The answer for `Result.assign`, with the new metrics in its table."""
+        return self._again(self.result.assign(**metrics), *metrics)
+
+    def at(self, generation: int) -> Self:
+        """The answer for `Result.at`."""
+        return self._again(self.result.at(generation))
+
+    def _again(self, result: Result, *added: str) -> Self:
+        asked = [*self.question["metrics"], *added]
+        metrics = [name for name in asked if name in result.experiment.metrics]
+        return self.of(result, **self.question | {"metrics": metrics or asked})
+
+
 def grid_values(result: Result, metric: str) -> Floats:
     """A metric as values[*levels of each factor, replicate]."""
     return result.experiment.on_grid(np.asarray(result.tables["runs"][metric], float))

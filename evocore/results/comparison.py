@@ -12,7 +12,7 @@ from evocore.experiment.design import Experiment
 from evocore.figures.look import Look, styled
 from evocore.figures.words import scope, when
 from evocore.results.analysis import (
-    Analysis,
+    Derivable,
     runs_in_words,
     tests_in_words,
     zeros_in_words,
@@ -33,10 +33,10 @@ if TYPE_CHECKING:
 
 
 @dataclass(eq=False, repr=False)
-class Comparison(Analysis):
+class Comparison(Derivable):
     """`table` has scenario, metric, difference, ci_low, ci_high, p and p_adjusted.
 
-    For all pairs it also has each row's baseline and effect_size.
+    For all pairs it also has each row's baseline, and effect_size with its _low and _high.
     """
 
     name = "comparison"
@@ -70,18 +70,19 @@ class Comparison(Analysis):
         adjusted, counted = adjust(found.p.T, values.swapaxes(0, 1))
         table = {
             "scenario": [names[at] for _, at in compared for _ in chosen],
-            "baseline": [names[at] for at, _ in compared for _ in chosen],
             "metric": chosen * len(compared),
             "difference": found.value.ravel(),
             "ci_low": low.ravel(),
             "ci_high": high.ravel(),
-            "effect_size": effect_sizes(values, compared, found.value).ravel(),
             "p": found.p.ravel(),
             "p_adjusted": adjusted.T.ravel(),
         }
-        frame = pd.DataFrame(table).drop(
-            columns=[] if pairs == "all" else ["baseline", "effect_size"]
-        )
+        frame = pd.DataFrame(table)
+        if pairs == "all":
+            frame.insert(1, "baseline", [names[at] for at, _ in compared for _ in chosen])
+            sizes = effect_sizes(values, not sampling.independent, compared, found)
+            for end, column in zip(("", "_low", "_high"), sizes, strict=True):
+                frame[f"effect_size{end}"] = column.ravel()
         tests = _procedure(found, not sampling.independent)
         correction = f"Benjamini–Hochberg over {tests_in_words(frame[counted.T.ravel()])}."
         return cls(result, frame, question, f"{tests} {correction}")
@@ -104,23 +105,10 @@ class Comparison(Analysis):
         others = "each earlier one" if "pairs" in self.question else self.baseline
         return f"Each scenario minus {others}"
 
-    def assign(self, /, **metrics: Any) -> Self:
-        """The comparison of `Result.assign`, with the new metrics among those tested."""
-        return self._again(self.result.assign(**metrics), *metrics)
-
     def only(self, /, **levels: Any) -> Self | Result:
         """The comparison of `Result.only`, or just that result if one scenario is left."""
         part = self.result.only(**levels)
         return self._again(part) if len(part.experiment.scenarios) > 1 else part
-
-    def at(self, generation: int) -> Self:
-        """The comparison of `Result.at`."""
-        return self._again(self.result.at(generation))
-
-    def _again(self, result: Result, *added: str) -> Self:
-        asked = [*self.question["metrics"], *added]
-        metrics = [name for name in asked if name in result.experiment.metrics]
-        return self.of(result, metrics or asked, self.question.get("pairs", "first"))
 
     def plot(
         self, metrics: Metrics = None, *, x: str | None = None, ax: Any = None, **look: Unpack[Look]

@@ -18,7 +18,7 @@ from evocore.results.analysis import (
     zeros_in_words,
 )
 from evocore.results.result import Metrics, Result
-from evocore.stats.intervals import Floats
+from evocore.stats.intervals import ALPHA, Floats
 from evocore.stats.multiplicity import adjust
 from evocore.stats.points import MOST_TERMS, POINTS_PER_TERM, PointRegression
 from evocore.stats.regression import Regression
@@ -34,7 +34,8 @@ class Effects(Analysis):
     name = "effects"
     changes: pd.DataFrame
     """As `table`, with the `change` over the swept range for the estimate, and without Pearson's r.
-    Unlike slopes, changes share a unit, so each metric's terms are ranked by their size."""
+    Unlike slopes, changes share a unit, so each metric's terms are ranked by their size.
+    Interactions that are not significant come last."""
     _tests: str
     _interactions: bool
 
@@ -102,7 +103,8 @@ class Effects(Analysis):
             f"and t-tests that use {errors}; Benjamini–Hochberg over {self._tests}. "
             "A term is a slope per unit; for two levels, high minus low; for named levels, that "
             "level minus the first. Each is averaged over the other axes, and a:b is how b changes "
-            "the effect of a. Terms are ranked by their change over the swept range."
+            "the effect of a. Terms are ranked by their change over the swept range, with "
+            "interactions that are not significant last."
         ) + "".join([*notes, scope(self.experiment)])
 
     def _limits_of_points(self) -> Iterator[str]:
@@ -127,7 +129,8 @@ class Effects(Analysis):
 
         note = (
             "A slope times its axis's range, or a difference between levels, with the largest "
-            "first; a:b is an interaction." + "".join(self._switches())
+            "first; a:b is an interaction, and comes last if not significant."
+            + "".join(self._switches())
         )
         note = f"{when(self.experiment)}. {note}"
         figure = forest_plot(
@@ -138,5 +141,8 @@ class Effects(Analysis):
 
 def _ranked(changes: pd.DataFrame) -> pd.DataFrame:
     terms = changes[~changes["term"].str.startswith("pearson_r(")]
-    order = np.lexsort((-terms["change"].abs(), pd.factorize(terms["metric"])[0]))
+    # A difference of differences is the noisiest estimate, and so is often the largest by chance.
+    joint = terms["term"].str.replace(r"\[.*?\]", "", regex=True).str.contains(":")
+    unclear = joint & (terms["p_adjusted"] >= ALPHA)
+    order = np.lexsort((-terms["change"].abs(), unclear, pd.factorize(terms["metric"])[0]))
     return terms.iloc[order].reset_index(drop=True)

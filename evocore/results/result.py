@@ -168,9 +168,11 @@ class Result:
         plots = standard(self.experiment, self.tables).items()
         return {name: self.plot(it.metrics, kind=it.kind, x=it.x) for name, it in plots}
 
-    def export(self, path: str | PathLike[str], format: Format | None = None) -> Path:
+    def export(
+        self, path: str | PathLike[str], format: Format | None = None, *, metrics: Metrics = None
+    ) -> Path:
         """Write the `summary` to a .csv, .md or .tex file, but never over an input."""
-        return export(self.summary(), check_target(path, self.experiment), format)
+        return export(self.summary(metrics), check_target(path, self.experiment), format)
 
     def save(self, folder: str | PathLike[str]) -> Path:
         """Store the result for `evocore.load`, and return the folder that holds it.

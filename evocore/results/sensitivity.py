@@ -12,7 +12,7 @@ from evocore.figures.look import Look, styled
 from evocore.figures.shown import usual_metrics
 from evocore.figures.words import scope
 from evocore.metrics import chosen_metrics
-from evocore.results.analysis import Analysis, runs_in_words
+from evocore.results.analysis import Derivable, runs_in_words
 from evocore.results.result import Metrics, Result
 from evocore.stats.intervals import Floats
 from evocore.stats.sobol import RESAMPLES, sobol
@@ -26,7 +26,7 @@ LEAST_LEADING = 0.01
 
 
 @dataclass(eq=False, repr=False)
-class Sensitivity(Analysis):
+class Sensitivity(Derivable):
     """`table` has metric, parameter, and the first and total indices with their intervals.
 
     Each metric's parameters are ranked by their total index.
@@ -66,9 +66,9 @@ class Sensitivity(Analysis):
             noise[name] = found.noise
         return cls(result, pd.concat(frames, ignore_index=True), question, noise)
 
-    def assign(self, /, **metrics: Any) -> Self:
-        """The indices of `Result.assign`, with the new metrics among them."""
-        return self.of(self.result.assign(**metrics), [*self.noise, *metrics])
+    def only(self, /, **levels: Any) -> Result:
+        """`Result.only`: a list of points, since Sobol indices need the whole sample."""
+        return self.result.only(**levels)
 
     def leading(self, metric: str) -> list[str]:
         """The few parameters that matter most to a metric, and clearly do."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evocore.stats.contrasts import CellMeans
-from evocore.stats.intervals import Floats
+from evocore.stats.intervals import Floats, critical, ratio_interval
 from evocore.stats.resampling import permutation, sign_flip
 
 FEWEST_PAIRS, FEWEST_RUNS = 6, 4
@@ -26,17 +26,36 @@ class Differences(NamedTuple):
     """Where a t-test stands in for the resampling test."""
 
 
-def effect_sizes(values: Floats, pairs: Pairs, difference: Floats) -> Floats:
-    """Hedges' g: each difference over the root mean square of its two scenarios' SDs.
+@np.errstate(divide="ignore", invalid="ignore")
+def effect_sizes(values: Floats, paired: bool, pairs: Pairs, found: Differences) -> Floats:
+    """Hedges' g and the ends of its interval, which holds 0 exactly when the difference's does.
 
-    It is the same under both designs, so it can be set beside that of any other study.
+    g is a difference over the root mean square of its two scenarios' SDs. It is the same under both
+    designs, so it can be set beside that of any other study.
     """
-    cells, sides = CellMeans(values, paired=False), np.transpose(pairs)
+    cells, sides = CellMeans(values, paired), np.transpose(pairs)
     sd = np.sqrt((cells.variances * cells.counts)[sides].mean(axis=0))
     df = cells.counts[sides].sum(axis=0) - 2
-    with np.errstate(divide="ignore", invalid="ignore"):
-        g = np.where(difference == 0, 0, difference / sd * (1 - 3 / (4 * df - 1)))
-    return np.where(np.isfinite(g) & (cells.counts[sides].min(axis=0) > 1), g, np.nan)
+    centred = (values - cells.means[..., None])[sides]
+    on_gap = np.stack([-centred[0], centred[1]])
+    on_sd = centred**2 / (4 * np.where(sd > 0, sd, 1)[..., None])
+    of_gap, of_sd, of_both = (
+        CellMeans(influence, paired).contrast([np.ones(2)]).error
+        for influence in (on_gap, on_sd, on_gap + on_sd)
+    )
+    # A few runs often miss the tails, so never claim less error than normal data have.
+    doubt = np.maximum(of_sd, sd / np.sqrt(2 * df))
+    link = np.where(of_gap > 0, (of_both**2 - of_gap**2 - of_sd**2) / (2 * of_gap * doubt), 0)
+    # A correlation that would narrow the interval comes from skew, where it is too narrow already.
+    link[link * found.value > 0] = 0
+    limits = sd * np.exp(np.multiply.outer([-1, 1], critical(df / 2) * doubt / sd))
+    margins = np.stack([found.value - found.low, found.high - found.value], axis=-1)
+    value, scale, limits, link = (each[..., None] for each in (found.value, sd, limits, link))
+    low, high = np.moveaxis(ratio_interval(value, margins, scale, limits, link), -1, 0)
+    g = found.value / sd * (1 - 3 / (4 * df - 1))
+    sizes = np.array([g, np.minimum(low, g), np.maximum(high, g)])
+    sizes[:, (found.low == 0) & (found.high == 0)] = 0
+    return np.where(np.isfinite(sizes) & (cells.counts[sides].min(axis=0) > 1), sizes, np.nan)
 
 
 def differences(values: Floats, paired: bool, seed: int, pairs: Pairs | None = None) -> Differences:

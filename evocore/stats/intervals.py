@@ -31,6 +31,22 @@ def critical(df: ArrayLike, alpha: float = ALPHA) -> Floats:
     return np.asarray(stdtrit(distinct, 1 - alpha / 2)[places])
 
 
+def ratio_interval(value: Any, margin: Any, sd: Any, limits: Floats, link: Any) -> Floats:
+    """The MOVER interval of value / sd, which holds 0 exactly when value ± margin does.
+
+    Its two ends are on the last axis, where `margin` may differ between them.
+    limits: The interval of `sd`, on the first axis.
+    link: The correlation of the two estimates.
+    """
+    sides = np.array([-1, 1])
+    inner = sides * (value + sides * margin) < 0
+    reach = np.maximum(np.where(inner, limits[1] - sd, sd - limits[0]), 0)
+    a, b = sd**2 - reach**2, value * sd - np.clip(link, -1, 1) * margin * reach
+    root = np.sqrt(np.maximum(b**2 - a * (value**2 - margin**2), 0))
+    with np.errstate(divide="ignore"):
+        return np.asarray((b + sides * root) / a)
+
+
 class PointEstimate(NamedTuple):
     """Estimates of any shape, with their standard errors and degrees of freedom."""
 

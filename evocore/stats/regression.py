@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evocore.stats.contrasts import CellMeans
-from evocore.stats.intervals import Floats, PointEstimate, critical
+from evocore.stats.intervals import Floats, PointEstimate, critical, ratio_interval
 from evocore.stats.scales import is_numeric, scale_of, switched_on
 
 HIGHEST_ORDER = 3
@@ -137,20 +137,5 @@ class Regression:
         # A few runs often miss the tails, so never claim less error than normal data have.
         doubt = max(second, np.sqrt(values.shape[-1] / 2) * of_mean**2 / sd)
         limits = unbiased * np.exp(np.array([-t, t]) * doubt / sd)
-        ends = _ratio_interval(r, t * error, sd, limits, link and link * second / doubt)
+        ends = ratio_interval(r, t * error, sd, limits, link and link * second / doubt)
         return np.array([r, *np.sin(np.arctan(ends))])
-
-
-def _ratio_interval(slope: float, margin: float, sd: float, limits: Floats, link: float) -> Floats:
-    """The MOVER interval of slope / sd, which holds 0 exactly when slope ± margin does.
-
-    limits: The interval of `sd`.
-    link: The correlation of the two estimates.
-    """
-    sides = np.array([-1, 1])
-    inner = sides * (slope + sides * margin) < 0
-    reach = np.maximum(np.where(inner, limits[1] - sd, sd - limits[0]), 0)
-    a, b = sd**2 - reach**2, slope * sd - np.clip(link, -1, 1) * margin * reach
-    root = np.sqrt(np.maximum(b**2 - a * (slope**2 - margin**2), 0))
-    with np.errstate(divide="ignore"):
-        return np.asarray((b + sides * root) / a)

@@ -69,6 +69,26 @@ def test_in_the_model_the_mean_value_does_nothing_to_fitness():
     assert totals["fitness", "mu_a"] > 0.9 and totals["true_value", "mu_v"] > 0.9
 
 
+def test_a_parameter_that_matters_for_one_choice_only_has_the_indices_of_that_interaction():
+    ranges = {"selection": "softmax,best_of", "best_of": "2:10", "rho": "0:1"}
+    answer = answer_for(
+        lambda p: (p.selection == "best_of") * (p.best_of - 6), 1, samples=1024, **ranges
+    )
+    table = answer.table.set_index("parameter").loc[list(ranges)]
+    assert list(table["first"]) == pytest.approx([0, 0.5, 0], abs=0.1)
+    assert list(table["total"]) == pytest.approx([0.5, 1, 0], abs=0.1)
+
+
+def test_a_loaded_answer_has_the_verbs_of_a_result(cli):
+    evocore.sensitivity(**TINY, trajectories=True, metrics="fitness", out="a")
+    loaded = evocore.load("a")
+    early = loaded.assign(twice=lambda runs: 2 * runs.fitness).at(generation=2)
+    assert early.table.equals(evocore.sensitivity(early.result, metrics="fitness,twice").table)
+    assert "Generation 2" in early.method
+    assert loaded.only(rho="0:0.5").runs["rho"].max() <= 0.5
+    assert cli("report a --out b").status == 0 and evocore.load("b").table.equals(loaded.table)
+
+
 def test_whole_numbers_logarithms_and_choices_are_sampled_evenly():
     kinds = ["sparse", "similarity"]
     design = evocore.plan(

@@ -9,7 +9,7 @@ import pytest
 import evocore
 from commandline import command_line  # noqa: F401
 from evocore import InputError
-from running import SMALL, SWEEP, assert_same, contents
+from running import SWEEP, assert_same, contents
 from synthetic import synthetic
 
 
@@ -92,16 +92,20 @@ def test_a_plot_takes_a_size_colour_limits_and_no_caption(result):
     assert not figure.get_supxlabel()
 
 
-@pytest.mark.parametrize("independent", [False, True])
-def test_among_points_a_parameter_that_does_nothing_is_rarely_significant(independent):
-    generator, false = np.random.default_rng(0), []
-    for _ in range(100):
-        beta, rho = 10 ** generator.uniform(0, 2, 60), generator.random(60)
-        shared = generator.normal(size=5) * rho[:, None] * (not independent)
-        values = np.log10(beta)[:, None] ** 3 + shared + generator.normal(0, 0.1, (60, 5))
-        design = {"beta": beta, "rho": rho}
-        points = synthetic(values, design=design, independent=independent, **SMALL)
-        table = evocore.effects(points, metrics="fitness").table.set_index("term")
-        assert table.index[0] == "log10(beta)"
-        false.append(table.p["rho"] < 0.05)
-    assert np.mean(false) < 0.05 + 3 * np.sqrt(0.05 * 0.95 / 100)
+def test_an_interaction_that_may_be_noise_comes_after_a_clear_effect():
+    crossed = np.outer([-1, 1], [-1, 1])[..., None] * [-2, 0, 3, 1]
+    grid = synthetic(crossed + np.array([0, 0.5])[:, None], beta=[1, 2], rho=[0, 1])
+    changes = evocore.effects(grid, metrics="fitness").changes
+    assert list(changes.term) == ["rho", "beta", "beta:rho"]
+    assert list(changes.change) == pytest.approx([0.5, 0, 2])
+
+
+def test_a_map_of_negative_values_is_centred_on_zero():
+    grid = synthetic(np.arange(-8, 0).reshape(2, 2, 2), beta=[1, 2], rho=[0, 1])
+    (image,) = grid.plot("deceptive_ratio").axes[0].images
+    assert image.get_cmap().name == "RdBu" and image.get_clim() == (-7.5, 7.5)
+
+
+def test_a_table_for_print_takes_its_metrics(result, tmp_path):
+    header = result.export(tmp_path / "a.md", metrics="true_value").read_text("utf-8")
+    assert header.count("± 95% CI") == header.count("True value") == 1

@@ -1,11 +1,15 @@
 """About 5% false positives and 95% coverage, under both designs."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import evocore
+from evocore.experiment.design import Design
 from evocore.stats.crossings import crossings
-from evocore.stats.differences import differences
+from evocore.stats.differences import differences, effect_sizes
+from evocore.stats.points import PointRegression
 from evocore.stats.regression import Regression
 from evocore.stats.summary import summarise
 from synthetic import assert_rate, noise
@@ -30,6 +34,32 @@ def test_comparisons(generator, paired, spread):
     _, low, high, p, _ = differences(two_scenarios(generator, paired, spread), paired, seed=0)
     assert_rate(p <= 0.05, 0.05)
     assert_rate((low <= 0) & (high >= 0), 0.95)
+
+
+@designs
+@pytest.mark.parametrize("size", [0, 2])
+def test_effect_sizes(generator, paired, size):
+    values = two_scenarios(generator, paired, (1, 3))[:, :500]
+    values[1] += size * np.sqrt(5 * (5 if paired else 1))
+    found = differences(values, paired, seed=0)
+    _, low, high = effect_sizes(values, paired, [(0, 1)], found)
+    assert_rate((low <= size) & (high >= size), 0.95)
+    assert np.array_equal((low > 0) | (high < 0), (found.low > 0) | (found.high < 0))
+
+
+@designs
+def test_effects_over_points_with_unequal_variances_and_a_bent_curve(generator, paired):
+    """Over the unit square, the best line through beta² has the slope 1, and rho does nothing."""
+    experiment, fits = evocore.plan(beta=[1, 2], rho=[0, 1], independent=not paired), []
+    for _ in range(TRIALS // 2):
+        beta, rho = generator.random((2, 80))
+        design = Design({"beta": tuple(beta), "rho": tuple(rho)}, is_grid=False)
+        regression = PointRegression(replace(experiment, design=design))
+        values = beta[:, None] ** 2 + noise(generator, (80, 10), paired, 0.05 + 0.2 * rho)
+        fits.append(regression.per_unit(regression.changes(values)))
+    _, low, high, _ = np.transpose(fits)
+    for term, truth in enumerate([1, 0, 0]):
+        assert_rate((low[term] <= truth) & (truth <= high[term]), 0.95)
 
 
 @designs
