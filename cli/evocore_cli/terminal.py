@@ -69,7 +69,7 @@ def show_json(document: Mapping[str, Any]) -> None:
 def show_json_rows(facts: Mapping[str, Any], table: Any) -> None:
     """As `show_json`, with a table as `rows`. They would take much memory all at once."""
     typer.echo(_json({**facts, "rows": []}).removesuffix("]}"), nl=False)
-    for number, part in enumerate(evocore.export.parts(table)):
+    for number, part in enumerate(evocore.export.parts(table, rows=200)):
         text = _json(part.to_dict("records"))
         typer.echo(", " * bool(number) + text[1:-1], nl=False)
     typer.echo("]}")

@@ -37,11 +37,11 @@ def stream(table: TableLike, format: Format = "csv") -> Iterator[str]:
     return (write(part, not number) for number, part in enumerate(parts(table)))
 
 
-def parts(table: TableLike) -> Iterator[pd.DataFrame]:
+def parts(table: TableLike, rows: int = ROWS_AT_ONCE) -> Iterator[pd.DataFrame]:
     """The table, a few rows at a time. One without rows has one part."""
     frame = pd.DataFrame(table, copy=False)
-    for start in range(0, len(frame) or 1, ROWS_AT_ONCE):
-        yield frame.iloc[start : start + ROWS_AT_ONCE]
+    for start in range(0, len(frame) or 1, rows):
+        yield frame.iloc[start : start + rows]
 
 
 def check_format(format: str) -> str:
