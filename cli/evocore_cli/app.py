@@ -128,5 +128,5 @@ def invoke(arguments: Sequence[str] | None = None) -> int:
         say("Error: Out of memory. Free some, or use fewer --threads, and run the command again.")
         status = 1
     if status == INTERRUPTED:
-        say("Interrupted. Run the same command to resume.")
+        say("Interrupted. Run the same command to finish.")
     return status

@@ -1,7 +1,6 @@
 """Following one run, from its parameters or from a stored result."""
 
 from collections.abc import Mapping
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from evocore.errors import InputError
 from evocore.experiment.design import Experiment
 from evocore.experiment.plugged import with_plugin
 from evocore.experiment.resolve import Source, resolve
+from evocore.experiment.rules import replicate_number
 from evocore.files import folder_path, user_path
 from evocore.jobs.executor import check_runnable
 from evocore.jobs.local import load_kernels
@@ -59,12 +59,7 @@ class TracePlan:
         only: Mapping[str, Any] | None = None,
         **keywords: Any,
     ) -> None:
-        whole = isinstance(replicate, Integral) and not isinstance(replicate, bool)
-        if not (whole and 0 <= replicate < 10**9):
-            raise InputError(
-                f"replicate = {replicate!r} is not allowed: it must be a whole number ≥ 0."
-            )
-        self.replicate = int(replicate)
+        self.replicate = replicate_number(replicate)
         keywords = {key: value for key, value in keywords.items() if value is not None}
         source = source.result if isinstance(source, Analysis) else source
         source = _opened(source) if isinstance(source, str | PathLike) else source

@@ -1,6 +1,6 @@
 """A batch of runs in progress."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from operator import attrgetter
 from typing import Any
@@ -71,7 +71,7 @@ class Runner:
         self.lanes = [open_lane(batch.parameters, batch.sizes, threads) for _ in range(lanes)]
         self._hooks = [(Connection(self._plugin, it), it) for it in self.lanes if self._plugin]
 
-    def advance(self, seconds: float) -> bool:
+    def advance(self, seconds: float, waiting: Callable[[], None] = lambda: None) -> bool:
         """Work for about this long, pausing between generations. True once all is done."""
 
         def pause() -> None:
@@ -79,7 +79,7 @@ class Runner:
 
         self.workload.pause, count = seconds <= 0, min(self._threads, len(self.lanes))
         shares = [self.lanes[first::count] for first in range(count)]
-        perform(partial(work, self.workload), shares, seconds, pause)
+        perform(partial(work, self.workload), shares, seconds, pause, waiting)
         for connection, lane in self._hooks:
             if lane.halted:
                 raise_fault(self._plugin, connection, lane, self._batch.name_of(lane))

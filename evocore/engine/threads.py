@@ -50,8 +50,12 @@ def perform(
     shares: Sequence[Sequence[Run]],
     seconds: float = 0,
     time_is_up: Callable[[], None] = lambda: None,
+    waiting: Callable[[], None] = lambda: None,
 ) -> None:
-    """Call the kernel on each run, with a thread for each share. An interruption halts them."""
+    """Call the kernel on each run, with a thread for each share. An interruption halts them.
+
+    Once the time is up, `waiting` is called now and then, and can halt them too by raising.
+    """
     process, calls = _process(os.getpid()), list[Future[None]]()
 
     def call(runs: Sequence[Run]) -> None:
@@ -62,9 +66,9 @@ def perform(
                     numba.set_num_threads(int(run.threads))
                 kernel(run)
 
-    def finish() -> None:
+    def finish(meanwhile: Callable[[], None] = lambda: None) -> None:
         while wait(calls, _LISTENING_SECONDS).not_done:
-            pass
+            meanwhile()
 
     try:
         for share in shares:
@@ -72,12 +76,13 @@ def perform(
             calls.append(pool.submit(call, share))
         if wait(calls, seconds).not_done:
             time_is_up()
-            finish()
+            finish(waiting)
     except BaseException:
         everything = [run for share in shares for run in share]
         for run in everything:
             run.halted = True
         if wait(calls, _LISTENING_SECONDS).not_done:
+            # A plug-in may be in a loop without end.
             STOP[0] += 1
             try:
                 finish()

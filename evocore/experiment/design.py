@@ -69,6 +69,17 @@ class Scenario:
             values |= {f"clusters.{name}.{key}": getattr(cluster, key) for key in specs(Cluster)}
         return values
 
+    def starting_at(self, axes: Values) -> "Scenario":
+        """With the first of these levels as its values."""
+        values = self.values | {key: levels[0] for key, levels in axes.items()}
+        clusters = {
+            name: it.model_copy(update={key: values[f"clusters.{name}.{key}"] for key, _ in it})
+            for name, it in self.parameters.clusters.items()
+        }
+        update = {key: values[key] for key, _ in self.parameters} | {"clusters": clusters}
+        own = {key: values[key] for key in self.own}
+        return replace(self, parameters=self.parameters.model_copy(update=update), own=own)
+
     @property
     def cluster_names(self) -> tuple[str, ...]:
         table = self.parameters.beliefs_file

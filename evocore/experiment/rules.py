@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import reduce
+from numbers import Integral
 from operator import add, and_
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from evocore.errors import InputError
 from evocore.experiment.design import Cells, Experiment
 from evocore.needs import Needs, has_members
-from evocore.parameters import OWN_TOPIC, spec_of
+from evocore.parameters import LARGEST_COUNT, OWN_TOPIC, spec_of
 from evocore.plugins.rules import set_rates
 
 
@@ -124,3 +125,13 @@ def _members(key: str) -> Needs | None:
     name, _, own = key.removeprefix("clusters.").rpartition(".")
     needs = Needs(f"a share above 0 for the cluster {name!r}", lambda p: has_members(p, name))
     return None if own == "share" else needs
+
+
+def replicate_number(given: object) -> int:
+    if (
+        isinstance(given, bool)
+        or not isinstance(given, Integral)
+        or not 0 <= int(given) < LARGEST_COUNT
+    ):
+        raise InputError(f"replicate = {given!r} is not allowed: it must be a whole number ≥ 0.")
+    return int(given)

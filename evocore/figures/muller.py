@@ -136,6 +136,8 @@ def frequencies(
     curves = curves.reindex(index=times, columns=beliefs).fillna(0)
     others = [np.column_stack([times, curves[it]]) for it in beliefs if it not in deceptive]
     panel.add_collection(LineCollection(others, colors="#999999", linewidths=0.5, alpha=0.45))
+    if len(times) == 1:
+        panel.scatter([0] * len(beliefs), curves.iloc[0], 8, "#999999", clip_on=False)
     for number, (belief, name) in enumerate(deceptive.items()):
         style: dict[str, Any] = {"color": "black", "lw": 0.7, "zorder": 2}
         text = "Others" if number >= MOST_NAMED else name

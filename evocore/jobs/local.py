@@ -48,7 +48,7 @@ def compute(job: Job, budget: Budget) -> None:
 def _perform(job: Job, task: Task, budget: Budget) -> None:
     watch = _Watch(job, task.batch)
     try:
-        outcome = simulate(job.experiment, task, budget.threads, budget.workspaces, watch)
+        outcome = simulate(job.experiment, task, budget.threads, budget.workspaces, watch, job.tick)
     except (KeyboardInterrupt, SystemExit):
         # Every run has been halted at a point from which it can go on.
         with suppress(JobError):

@@ -40,14 +40,18 @@ def simulate(
     threads: int,
     memory: int,
     carry_on: Callable[["Runner"], bool],
+    waiting: Callable[[], None],
 ) -> Outcome:
-    """Work until the batch is finished, or `carry_on` says to stop."""
+    """Work until the batch is finished, or `carry_on` says to stop between generations.
+
+    `waiting` is called during a long generation, and can end the work by raising.
+    """
     from evocore.engine.runner import Runner
 
     start, runner = monotonic(), Runner(experiment, task.batch, threads, memory)
     if task.state is not None:
         runner.restore(task.state)
-    while not runner.advance(STEP_SECONDS):
+    while not runner.advance(STEP_SECONDS, waiting):
         if not carry_on(runner):
             return Outcome({}, runner.state(), runner.done, monotonic() - start)
     tables = _wanted(experiment, runner.output())

@@ -139,7 +139,7 @@ def restricted(experiment: Experiment, tables: Tables, wanted: Mapping[str, Any]
     return replace(
         experiment,
         command=experiment.command if intact else "sweep",
-        scenarios=tuple(scenarios[at] for at in order),
+        scenarios=tuple(scenarios[at].starting_at(values) for at in order),
         design=Design(values, design.is_grid),
         precision=None,
         derived={**experiment.derived, "only": words},

@@ -10,7 +10,7 @@ import pandas as pd
 
 from evocore.engine import NUMBERS
 from evocore.errors import InputError, JobError
-from evocore.experiment.design import Design, Experiment, Scenario
+from evocore.experiment.design import Design, Experiment
 from evocore.experiment.plugged import metrics_of
 from evocore.figures.text import level_names
 from evocore.results.result import Result
@@ -25,26 +25,13 @@ def traceable(experiment: Experiment) -> Experiment:
     added = experiment.definitions.keys() - definitions.keys()
     alone = Experiment(
         "run",
-        (_first_cell(experiment),),
+        experiment.scenarios[:1],
         Design({key: values[:1] for key, values in experiment.design.values.items()}),
         experiment.with_sampling(runs=1, trajectories=True, explain=True).sampling,
         definitions=definitions,
     )
     metrics = (name for name in (*experiment.metrics, *alone.metrics) if name not in added)
     return replace(alone, metrics=tuple(dict.fromkeys(metrics)))
-
-
-def _first_cell(experiment: Experiment) -> Scenario:
-    """A part of a sweep has the first values of the whole, and its experiment.toml its own."""
-    scenario = experiment.scenarios[0]
-    values = scenario.values | {key: levels[0] for key, levels in experiment.axes.items()}
-    clusters = {
-        name: it.model_copy(update={key: values[f"clusters.{name}.{key}"] for key, _ in it})
-        for name, it in scenario.parameters.clusters.items()
-    }
-    update = {key: values[key] for key, _ in scenario.parameters} | {"clusters": clusters}
-    own = {key: values[key] for key in scenario.own}
-    return replace(scenario, parameters=scenario.parameters.model_copy(update=update), own=own)
 
 
 def check_replayable(result: Result, replicate: int, folder: Path | None) -> None:

@@ -221,3 +221,21 @@ def test_the_bar_gives_the_time_left_at_the_pace_of_new_runs(terminal, monkeypat
     shown = screen.getvalue()
     assert "[red]x" in shown and "55%, 550 of 1,000 runs, 0:01:30 left" in shown
     assert ("\x1b" in shown) == terminal
+
+
+def test_progress_can_end_a_job_within_a_generation():
+    plugin = evocore.Plugin()
+
+    @plugin.each_generation
+    def endless(world):
+        while world.generation == 0:
+            pass
+
+    class Impatient(Recorder):
+        def update(self, done, total):
+            super().update(done, total)
+            if len(self.updates) > 3:
+                raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        evocore.run(plugin=plugin, debug_plugin=True, progress=Impatient(), **SMALL)

@@ -4,6 +4,7 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from evocore.engine import NUMBERS
+from evocore.errors import JobError
 from evocore.experiment.design import Experiment
 from evocore.jobs import machine
 from evocore.jobs.budget import USABLE, usable_threads
@@ -49,8 +50,13 @@ def work(experiment: Experiment, task: Task, threads: int, memory: int, seconds:
     worker, alarm = get_worker(), Alarm(seconds, NETWORK_SPEED)
     key = worker.get_current_task()
 
-    def carry_on(runner: "Runner") -> bool:
+    def check_wanted() -> None:
         # Dask cannot stop a running task, and only marks one that is no longer wanted.
-        return worker.state.tasks[key].state != "cancelled" and not alarm.rings(runner)
+        if worker.state.tasks[key].state == "cancelled":
+            raise JobError("The task was cancelled.")
 
-    return simulate(experiment, task, usable_threads(threads), memory, carry_on)
+    def carry_on(runner: "Runner") -> bool:
+        check_wanted()
+        return not alarm.rings(runner)
+
+    return simulate(experiment, task, usable_threads(threads), memory, carry_on, check_wanted)
