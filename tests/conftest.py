@@ -1,6 +1,19 @@
 """Fixtures that several test files share."""
 
+from importlib import import_module
+
 import pytest
+
+
+def pytest_configure(config):
+    """Compile the kernels before the workers start, or each of them would."""
+    if config.getoption("numprocesses", None):
+        import_module("evocore.engine.runner")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest test goes first, so that no worker is left alone with it."""
+    items.sort(key=lambda item: "kernels_stay_in_bounds" not in item.name)
 
 
 @pytest.fixture(autouse=True)
