@@ -10,7 +10,6 @@ from evocore.engine.runner import Runner
 from evocore.experiment.design import Batch, Experiment
 from evocore.kernels.constants import TRAIT
 from evocore.kernels.state import Run, Test
-from evocore.metrics import metric
 
 
 class Snapshot(NamedTuple):
@@ -44,7 +43,11 @@ def generations(experiment: Experiment, replicate: int = 0) -> Iterator[Snapshot
     while not finished:
         finished = runner.advance(0)
         readings = zip(experiment.metrics, run.readings[runner.workload.reported], strict=True)
-        metrics = {name: float(x) for name, x in readings if finished or not metric(name).per_run}
+        metrics = {
+            name: float(x)
+            for name, x in readings
+            if finished or not experiment.metric(name).per_run
+        }
         yield _snapshot(run, metrics)
 
 

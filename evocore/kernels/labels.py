@@ -6,6 +6,7 @@ from numba import int64, uint64
 
 from evocore.kernels.changes import is_related
 from evocore.kernels.constants import COUNT_BITS, TRAIT
+from evocore.kernels.elementary import ROUNDER, bits_of, from_bits
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.pool import in_play, is_deceptive
 from evocore.kernels.questions import exposure, is_hidden
@@ -32,22 +33,19 @@ def is_summed(run: Run, trait: int) -> bool:
 def _label_usual(run: Run, beliefs: Iterable[int], binary: bool, packs: bool) -> None:
     cell, labels, values, signals = run.cell, run.pool.labels, run.pool.value, run.pool.signal
     utility, counts = labels[TRAIT.utility], labels[TRAIT.deceptive]
-    centre_v, centre_a, starts, ends = (
-        cell.centre_v,
-        cell.centre_a,
-        run.test.starts,
-        run.test.starts[1:],
-    )
+    centre_v, centre_a = cell.centre_v, cell.centre_a
+    starts, ends = run.test.starts, run.test.starts[1:]
     for belief in beliefs:
         utility[belief] = value = values[belief] + centre_v
-        count, harmful = 1.0 * is_deceptive(value, signals[belief] + centre_a), value < 0
-        hidden = starts[belief] == ends[belief] if binary else is_hidden(run, belief)
+        count, harmful = int64(is_deceptive(value, signals[belief] + centre_a)), int64(value < 0)
+        hidden = int64(starts[belief] == ends[belief] if binary else is_hidden(run, belief))
         if packs:
-            count += harmful * 2.0**COUNT_BITS + hidden * 4.0**COUNT_BITS
+            count += (harmful << COUNT_BITS) + (hidden << 2 * COUNT_BITS)
         else:
             labels[cell.harmful_trait, belief] = harmful
             labels[cell.harmful_trait + 1, belief] = hidden
-        counts[belief] = count
+        # Only AVX-512 has a vector instruction to make floats of 64-bit numbers.
+        counts[belief] = from_bits(bits_of(ROUNDER) + uint64(count)) - ROUNDER
 
 
 @njit
