@@ -1,7 +1,7 @@
 """One run that its user moves on by hand."""
 
 from numbers import Integral
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,6 +21,9 @@ class Simulation:
     Left alone, it gives that replicate's rows. You may edit `signal` and `value`. The next `step`
     scores the models again before it selects among them. The other arrays are copies.
     """
+
+    # So that `simulation.beta = 1` fails, and is not ignored.
+    __slots__ = ("_replicate", "_stepper", "experiment")
 
     def __init__(self, *, replicate: int = 0, threads: int | None = None, **keywords: Any) -> None:
         if (
@@ -103,6 +106,12 @@ class Simulation:
         matrix: NDArray[np.float64] = read_test(self._now.run, self._now.run.test).toarray()
         matrix.flags.writeable = False
         return matrix
+
+    def __getstate__(self) -> NoReturn:
+        raise InputError(
+            "A Simulation cannot be copied or pickled. To branch, make another with the same "
+            "arguments, and step it to the same generation."
+        )
 
     def __repr__(self) -> str:
         return f"<Simulation of replicate {self._replicate}, at generation {self.generation}>"

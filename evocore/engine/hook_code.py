@@ -4,6 +4,8 @@ import ast
 from types import FunctionType
 from typing import Any
 
+import numpy as np
+
 from evocore.inputs.plugin_source import PluginSource, is_declaration
 from evocore.kernels import world
 from evocore.kernels._native.calls import must_stop
@@ -60,6 +62,10 @@ def define(source: PluginSource) -> dict[str, Any]:
             ast.fix_missing_locations(_Adjust().visit(node))
         if not is_declaration(node):
             exec(compile(ast.Module([future, node], []), file, "exec"), names)
+    # As when compiled. Otherwise plain Python would carry edits from one run to the next.
+    for constant in names.values():
+        if isinstance(constant, np.ndarray):
+            constant.flags.writeable = False
     return names
 
 

@@ -3,6 +3,7 @@
 import ast
 import re
 import traceback
+from bdb import BdbQuit
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,12 +13,14 @@ from evocore.inputs.plugin_source import Hook, PluginSource, attribute_of
 _SAYS = re.compile(r"\s*(?!Failed)\S")
 _DEBUG = "With --debug-plugin (debug_plugin=True) hooks run as plain Python."
 _IN_OTHER_WORDS = {
+    r"Unknown attribute '(random|normal)' of type World": r"write world.\1() in full",
     r"Unknown attribute '(\w+)' of type (World|Model)": r"a \2 has no \1",
-    r"(?:Field |KeyError\()'(\w+)'": r"there is no parameter or metric \1",
+    r"(?:Field |KeyError\()'(\w+)'": r"there is no parameter or built-in metric \1",
     r"Untyped global name '(\w+)'": r"\1 is not defined, or Numba cannot compile it",
     r"NameError: name '(\w+)' is not defined": r"\1 is not defined",
     r"Cannot modify readonly array|setitem\(readonly": "it changes an array that it may only read",
-    r">>> float\(": "it must return one number",
+    r">>> (float\(array|mul\(float64, [^a]).*(?s:.*)HOOK\(model": "it must return one number",
+    r">>> [gs]etitem\(array\(.*?\), float64": "an index must be a whole number. Use int()",
     r">>> (.*)": r"Numba has no \1",
 }
 """Numba's messages are long, and speak of its own types."""
@@ -59,8 +62,11 @@ def exception_in_words(source: PluginSource, error: BaseException | None) -> str
         return (
             f"it raised an exception that plain Python does not, such as a division by 0. {_DEBUG}"
         )
+    if isinstance(error, BdbQuit):
+        return "the debugger was quit."
     frames = traceback.extract_tb(error.__traceback__)
-    if not (own := [frame for frame in frames if frame.name in source.origins]):
+    files = {origin.file for origin in source.origins.values()}
+    if not (own := [frame for frame in frames if frame.filename in files]):
         return "it must return one number."
     what = traceback.format_exception_only(error)[0].strip()
     return f"{own[-1].filename}, line {own[-1].lineno}: {what}"

@@ -16,6 +16,7 @@ from evocore.inputs.plugin_source import Hook, PluginSource
 from evocore.kernels import cache, world
 from evocore.kernels._native.calls import CALLBACK, read_only
 from evocore.kernels._native.pointer import Pointer
+from evocore.kernels._native.shapes import CheckingShapes
 from evocore.kernels.constants import METRIC
 from evocore.kernels.jit import INTERPRETED, caching_in
 from evocore.kernels.state import Run, Scratch, Setting
@@ -25,6 +26,7 @@ from evocore.parameters import specs
 Prepare = Callable[[Any, str, bool], Any]
 """Takes a function, its name and whether the user wrote it."""
 _SIGNATURE = numba.int64(Pointer(Run), Pointer(Scratch), numba.int64)
+_CHECKED = {"boundscheck": True, "error_model": "python", "pipeline_class": CheckingShapes}
 
 
 class _Fields(np.record):  # type: ignore[misc]
@@ -95,7 +97,7 @@ def _compile(source: PluginSource, hook: Hook) -> Any:
 
     def jitted(function: Any, name: str, is_users: bool) -> Any:
         function.__qualname__ = f"{name}_{mark}"
-        options = {"boundscheck": is_users, "error_model": "python" if is_users else "numpy"}
+        options = _CHECKED if is_users else {"boundscheck": False, "error_model": "numpy"}
         return numba.njit(
             forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options
         )(function)

@@ -97,8 +97,23 @@ def _hook(kind: str, node: ast.FunctionDef, functions: Mapping[str, ast.Function
                 reads.add(name)
                 if isinstance(part, ast.expr) and isinstance(vars(part)["ctx"], ast.Store):
                     sets[name] = function.name, part.lineno - function.lineno
+            reads.update(_implied(part, [*node.args.posonlyargs, *node.args.args][0].arg))
     summary = " ".join((ast.get_docstring(node) or "").partition("\n\n")[0].split())
     return Hook(kind, node.name, summary, frozenset(reads), sets)
+
+
+def _implied(node: ast.AST, first: str) -> tuple[str, ...]:
+    """What a hook may read without an attribute: through `getattr`, or from `model` as a tuple."""
+    match node:
+        case ast.Constant(value=str(name)):
+            return (name,)
+        case (
+            ast.Subscript(value=ast.Name(id=name))
+            | ast.Starred(value=ast.Name(id=name))
+            | ast.Assign(value=ast.Name(id=name), targets=[ast.Tuple()])
+        ) if name == first:
+            return "beliefs", "tested_value", "true_value", "deceptive_ratio"
+    return ()
 
 
 def _reached(

@@ -6,7 +6,7 @@ capitals stand for that hook's own.
 
 from typing import Any, NamedTuple
 
-from evocore.kernels._native.calls import read_only
+from evocore.kernels._native.calls import must_stop, read_only
 from evocore.kernels.blocks import bounds
 from evocore.kernels.constants import BLOCK, COUNT_BITS, TRAIT
 from evocore.kernels.genome import form_of, unpack
@@ -122,6 +122,8 @@ def call_on_models(world: World, block: int) -> None:
     form, genomes, traits = form_of(run), run.genotypes.genomes, run.genotypes.traits
     held: Any = scratch.beliefs
     for i in range(len(slots)):
+        if must_stop():
+            raise InterruptedError
         scores[i] = 0
         if counts[i]:
             slot = slots[i]
@@ -136,7 +138,8 @@ def call_on_models(world: World, block: int) -> None:
                 traits[slot, TRAIT.utility] / size,
                 deceptive / size,
             )
-            scores[i] = float(HOOK(model, world))
+            # Numba has no float() of a bool.
+            scores[i] = float(1.0 * HOOK(model, world))
 
 
 def call_guarded(run: Run, scratch: Scratch, block: int) -> int:

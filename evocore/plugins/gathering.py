@@ -5,20 +5,25 @@ constant can never be mistaken for the old one.
 """
 
 import ast
+import dis
 import inspect
 import re
 import sys
 import textwrap
-from collections.abc import Iterator, Mapping
-from types import FunctionType, ModuleType
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from evocore.errors import InputError
 from evocore.inputs.plugin_source import Place
+from evocore.metrics import METRICS
+from evocore.parameters import specs
+from evocore.plugins.rules import ARRAYS
 
 _LIBRARIES = ("math", "cmath", "operator", "_operator", "numpy", "numba")
+_FIELDS = {*specs(), *METRICS, *ARRAYS, "frequency", "metrics"}
 _RANDOM = "Use world.random() or world.normal(), which are seeded."
 
 
@@ -46,7 +51,7 @@ def written(given: Any) -> Definition:
     if not isinstance(node, ast.FunctionDef) or node.name != name:
         raise InputError(
             f"Cannot read the source of {name}, which is stored with every result. Define it in a "
-            "file or a notebook cell, and run that again after editing it."
+            "file, or a notebook cell without %%time, and run that again after editing it."
         )
     text = "\n".join(text.rstrip().split("\n")[node.lineno - 1 :])
     return Definition(function, text, Place(function.__code__.co_filename, first + node.lineno - 1))
@@ -128,6 +133,8 @@ class _Module:
             return "(" + "".join(f"{self._literal(each, use)}, " for each in value).strip() + ")"
         if type(value) is float and not np.isfinite(value):
             return f'float("{value}")'
+        if type(value) is str and value in _FIELDS:
+            raise InputError(f"{use} for {value!r}. In a hook, write the name itself: .{value}")
         if value is None or type(value) in (bool, int, float, str):
             return repr(value)
         raise InputError(
@@ -142,11 +149,43 @@ def _outside_names(source: Definition) -> Iterator[tuple[str, Any]]:
     assert isinstance(node, ast.FunctionDef)
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
     scope = function.__globals__ | {name: cell.cell_contents for name, cell in cells}
-    parts = [part for each in (*node.body, *node.args.defaults) for part in ast.walk(each)]
-    local = {*function.__code__.co_varnames, *function.__code__.co_cellvars}
-    for part in parts:
-        match part:
-            case ast.Attribute(value=ast.Name(id=name), attr="random") if scope.get(name) is np:
-                raise InputError(f"{node.name} uses {name}.random, which is not seeded. {_RANDOM}")
-    names = (part.id for part in parts if isinstance(part, ast.Name))
-    return ((name, scope[name]) for name in dict.fromkeys(names) if name in scope.keys() - local)
+    defaults = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
+    used = {*function.__code__.co_freevars, *_globals_of(function.__code__)}
+    for part in (part for each in (*node.body, *defaults) for part in ast.walk(each)):
+        if mistake := _mistake(part, scope, function.__code__.co_freevars):
+            line = source.origin.line + vars(part)["lineno"] - 1
+            raise InputError(f"{node.name} ({source.origin.file}, line {line}) {mistake}")
+    used |= set(_names_in(defaults))
+    names = dict.fromkeys(_names_in([*node.body, *defaults]))
+    return ((name, scope[name]) for name in names if name in used and name in scope)
+
+
+def _names_in(nodes: Iterable[ast.AST]) -> Iterator[str]:
+    return (part.id for each in nodes for part in ast.walk(each) if isinstance(part, ast.Name))
+
+
+def _globals_of(code: CodeType) -> Iterator[str]:
+    """Also those of its inner functions and comprehensions, but not their own variables."""
+    for instruction in dis.get_instructions(code):
+        if instruction.opname == "LOAD_GLOBAL":
+            yield instruction.argval
+        elif isinstance(instruction.argval, CodeType):
+            yield from _globals_of(instruction.argval)
+
+
+def _mistake(part: ast.AST, scope: Mapping[str, Any], enclosed: Collection[str]) -> str | None:
+    match part:
+        case ast.Attribute(value=ast.Name(id=name), attr="random") if scope.get(name) is np:
+            return f"uses {name}.random, which is not seeded. {_RANDOM}"
+        case ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr="random" | "normal")) if (
+            part.args or part.keywords
+        ) and not isinstance(scope.get(name), ModuleType | np.random.Generator):
+            return (
+                "gives arguments to random() or normal(), which draw one standard number each. "
+                "Write low + (high - low) * world.random(), or mean + sd * world.normal()."
+            )
+        case ast.Global(names=names) | ast.Nonlocal(names=names) if isinstance(
+            part, ast.Global
+        ) or set(names) & set(enclosed):
+            return f"changes {names[0]}, which all runs share. Keep it in world.state."
+    return None

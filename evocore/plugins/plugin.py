@@ -40,7 +40,8 @@ class Plugin:
     def _add(self, kind: str, hook: Function, *arguments: str) -> Function:
         new = written(hook)
         name = new.function.__name__
-        if len(inspect.signature(new.function).parameters) != len(arguments):
+        every = len(inspect.signature(new.function).parameters)
+        if not every == new.function.__code__.co_argcount == len(arguments):
             raise InputError(f"The hook {name} must take ({', '.join(arguments)}).")
         if kind == "metric":
             check_name("metric", name, self._defaults)

@@ -29,6 +29,7 @@ def check_name(what: str, name: str, own: Collection[str]) -> None:
         "one of evocore's metrics": METRICS,
         "one of evocore's keywords or columns": _KEYWORDS,
         "one of the plug-in's parameters": own,
+        "one of the world's arrays": (*ARRAYS, "frequency") if what == "parameter" else (),
     }
     for owner, names in taken.items():
         if name in names:

@@ -1,6 +1,7 @@
 """A mistake in a plug-in gives an error that says where it is, and spoils nothing."""
 
 import _thread
+import copy
 import inspect
 import threading
 from textwrap import dedent, indent
@@ -12,6 +13,7 @@ import evocore
 from running import SMALL, assert_same
 
 faulty = evocore.Plugin(mistake=0)
+SHORT = np.array([True, False])
 
 
 def lookup(numbers, index):
@@ -31,6 +33,11 @@ def edit(world):
         world.signal[7] = np.nan
     if mistake == 5:
         world.setting.mutation_rate = 1.5
+    if mistake == -1:
+        world.signal[SHORT] = 0  # -1
+    if mistake == -2:
+        signal = world.signal
+        signal += SHORT  # -2
     while mistake == 6:
         world.signal[0] += 1e-9
 
@@ -52,6 +59,8 @@ def line_of(mistake):
 @pytest.mark.parametrize(
     ("mistake", "words"),
     [
+        (-1, "IndexError: boolean index did not match"),
+        (-2, "ValueError: operands could not be broadcast"),
         (1, "IndexError: index 1000000 is out of bounds"),
         (2, "ValueError: the audit is off"),
         (3, "ZeroDivisionError"),
@@ -99,6 +108,8 @@ def written(folder, body, kind="each_generation", head="", declared=""):
         ("world.state[0] = unknown", "each_generation", "line 5): unknown is not defined"),
         ("world.value[0] = 1\nreturn 1", "metric", "line 5): it changes an array"),
         ("return model.beliefs", "metric", "line 4): it must return one number"),
+        ("world.signal.flat[10**9] = 1", "each_generation", "line 5): index the array itself"),
+        ("world.signal[world.random()] = 1", "each_generation", "5): an index must be a whole"),
         ("model.fitness", "fitness", "it must return one number"),
     ],
 )
@@ -132,6 +143,11 @@ def test_code_that_does_not_compile_is_refused_before_a_folder_is_made(tmp_path,
         ("np.random.rand()", {}, "Use world.random()"),
         ("gauss()", {"head": "from random import gauss"}, "Use world.random()"),
         ("rng.normal()", {"head": "rng = np.random.default_rng()"}, "Use world.random()"),
+        ("world.normal(0, 2)", {}, "line 5) gives arguments to random() or normal()"),
+        ("global n\nn += 1", {"head": "n = 0"}, "Keep it in world.state"),
+        ("world.setting[RATE] = 0", {"head": "RATE = 'beta'"}, "write the name itself"),
+        ("pass", {"declared": "frequency=1"}, "one of the world's arrays"),
+        ("pass", {"head": "@plugin.metric\ndef m(*model, world): pass"}, "must take"),
         ("hook(world)", {}, "calls itself"),
         ("os.getpid()", {"head": "import os"}, "uses the module os"),
         ("LIST[0]", {"head": "LIST = [1]"}, "uses LIST, a list"),
@@ -144,6 +160,43 @@ def test_a_plugin_that_cannot_work_is_refused_at_once(tmp_path, monkeypatch, bod
     with pytest.raises(evocore.InputError) as caught:
         evocore.plan(plugin=written(tmp_path, body, **more).name)
     assert words in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("body", "head", "words"),
+    [
+        ("SEEN[0] += 1", "SEEN = np.zeros(1)", "line 5: ValueError: .* read-only"),
+        ("def inner():\n    1 / 0\ninner()", "", "line 6: ZeroDivisionError"),
+        ("import bdb\nraise bdb.BdbQuit", "", "the debugger was quit"),
+    ],
+)
+def test_a_failure_in_plain_python_is_explained(tmp_path, body, head, words):
+    with pytest.raises(evocore.PluginError, match=words):
+        evocore.run(plugin=written(tmp_path, body, head=head), debug_plugin=True, **SMALL)
+
+
+@pytest.mark.parametrize(
+    ("body", "head"),
+    [
+        ("return sum([x for x in model.beliefs[:1]]) * 0 + model.true_value", "x = {}"),
+        ("return times(model.true_value)", "k = 1\ndef times(x, k=k):\n    return k * x"),
+        ("return getattr(model, 'true_value')", ""),
+        ("beliefs, _, _, value, _ = model\nreturn value + 0 * beliefs[0]", ""),
+    ],
+)
+def test_a_hook_gets_what_it_reads_however_that_is_written(tmp_path, body, head):
+    setting = SMALL | {"debug_plugin": True, "runs": 2}
+    found = evocore.sweep(plugin=written(tmp_path, body, "fitness", head), **setting)
+    plain = written(tmp_path, "return model.true_value", "fitness")
+    assert_same(found, evocore.sweep(plugin=plain, **setting))
+
+
+def test_a_simulation_refuses_what_it_would_get_wrong():
+    simulation = evocore.Simulation(**SMALL)
+    with pytest.raises(AttributeError, match="beta"):
+        simulation.beta = 1
+    with pytest.raises(evocore.InputError, match="cannot be copied"):
+        copy.deepcopy(simulation)
 
 
 @pytest.mark.parametrize(
