@@ -44,11 +44,12 @@ def perform(command: str, folder: str) -> Result:
     return Result.read(folder)
 
 
-def section(study: Study) -> str:
+def section(study: Study, figures: str = "gallery") -> str:
     """Run a study, save its figure and return its part of the page."""
-    image = f"gallery/{study.name}.png"
+    image = f"{figures}/{study.name}.png"
     with TemporaryDirectory() as scratch, chdir(scratch):
-        shutil.copytree(DOCS / "data", "docs/data")
+        for inputs in ("data", "recipes"):
+            shutil.copytree(DOCS / inputs, Path("docs", inputs))
         results = [perform(command, str(number)) for number, command in enumerate(study.commands)]
         figure, finding = study.answer(*results)
     Image.open(BytesIO(png(figure, dpi=110))).convert("RGB").quantize(128).save(DOCS / image)
