@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evocore.inputs.plugin_source import PluginSource, is_declaration
+from evocore.inputs.plugin_source import PluginSource, attribute_of, is_declaration
 from evocore.kernels import world
 from evocore.kernels._native.calls import must_stop
 from evocore.plugins.rules import ARRAYS
@@ -24,6 +24,15 @@ class _Adjust(ast.NodeTransformer):
             node.args.insert(0, node.func.value)
             node.func = ast.Name(f"evocore_{node.func.attr}", ast.Load())
         return node
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST:
+        match node:
+            case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple(elts=values)):
+                # Copies, or in a swap the first assignment would overwrite the second's source.
+                for i, target in enumerate(targets[: len(values)]):
+                    if attribute_of(target) in ARRAYS:
+                        values[i] = ast.BinOp(values[i], ast.Mult(), ast.Constant(1))
+        return self.generic_visit(node)
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         self.generic_visit(node)

@@ -230,3 +230,14 @@ def test_random_numbers_follow_their_laws_and_differ_between_hooks():
     assert_law(rows.even, stats.uniform)
     assert_law(rows.bell, stats.norm)
     assert_mean(rows.even * rows.other, 0.25)
+
+
+def test_two_arrays_can_be_swapped():
+    plugin = evocore.Plugin()
+
+    @plugin.each_generation
+    def swap(world):
+        world.signal, world.value = world.value, world.signal
+
+    ours, usual = evocore.Simulation(plugin=plugin, debug_plugin=True), evocore.Simulation()
+    assert np.array_equal([ours.signal, ours.value], [usual.value, usual.signal])
