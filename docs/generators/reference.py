@@ -1,5 +1,6 @@
 """Rewrite the files that follow from the declarations: `python docs/generators/reference.py`."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
@@ -10,10 +11,10 @@ from typing import Any
 import typer
 
 import evocore
+from evocore import needs
 from evocore.api.signatures import GENERAL
-from evocore.experiment.layers import preset_layer
 from evocore.experiment.ranges import MOST_CELLS
-from evocore.metrics import METRICS
+from evocore.metrics import CAUSES, HEADLINE, METRICS, Metric
 from evocore.parameters import Cluster, Sampling, Spec, specs
 from evocore_cli.app import build
 
@@ -56,23 +57,25 @@ def _described(spec: Spec) -> str:
 
 def parameters() -> dict[str, str]:
     topics = groupby((specs() | specs(Sampling)).values(), lambda spec: spec.topic)
-    metrics = [
-        (
-            f"`{each.name}`",
-            each.help + " Has no trajectory." * each.per_run,
-            "`diagnostics`" if each.diagnostic else each.needs.hint if each.needs else "",
-        )
-        for each in METRICS.values()
-    ]
-    metrics.append(("`share_NAME`", "Share of held beliefs from that cluster.", "clusters"))
-    presets = [(f"`{name}`", text, _changes(name)) for name, text in evocore.presets().items()]
+    causes = {f"{name}_by_{cause}" for name in HEADLINE for cause in CAUSES}
+    metrics = [_metric(each) for each in METRICS.values() if each.name not in causes]
+    presets = [(f"`{name}`", text) for name, text in evocore.presets().items()]
     return {
         "parameters": "\n\n".join(f"### {topic}\n\n{_specs(group)}" for topic, group in topics),
-        "cluster": _specs(specs(Cluster).values()),
-        "metrics": _table(("Metric", "Meaning", "Needs"), metrics),
-        "presets": _table(("Preset", "Description", "Apart from clusters, it sets"), presets),
+        "cluster": _listed(specs(Cluster)),
+        "metrics": _table(("Metric", "Meaning"), metrics),
+        "per_run": _listed(each.name for each in METRICS.values() if each.per_run),
+        "explained": _listed(HEADLINE),
+        "causes": _listed(CAUSES),
+        "presets": _table(("Preset", "Description"), presets),
         "most_cells": f"{MOST_CELLS:,}",
     }
+
+
+def _metric(metric: Metric) -> tuple[str, str]:
+    return f"`{metric.name}`", metric.help + (
+        " Needs diagnostics." if metric.diagnostic else _needs(metric.needs)
+    )
 
 
 def _specs(group: Iterable[Spec]) -> str:
@@ -80,58 +83,73 @@ def _specs(group: Iterable[Spec]) -> str:
         (
             f"`{spec.name}`",
             "" if spec.default in (None, {}) else str(spec.default).lower().removesuffix(".0"),
-            spec.help + (f" Needs {spec.needs.hint}." if spec.needs else ""),
-            spec.allowed,
+            spec.help + _needs(spec.needs),
+            _allowed(spec),
         )
         for spec in group
     ]
     return _table(("Name", "Default", "Meaning", "Allowed"), rows)
 
 
-def _changes(preset: str) -> str:
-    values = preset_layer(preset).items()
-    return ", ".join(f"`{key} = {value}`" for key, value in values if "." not in key)
+def _needs(needed: needs.Needs | None) -> str:
+    """Leaves out the conditions that the page's prose gives once for all parameters."""
+    general = (needs.DRAWN_POOL, needs.DRAWN_TEST, needs.TABLE, needs.ONE_CLUSTER)
+    general += (needs.IMPROVEMENTS, needs.GAP)
+    said = {each.hint for each in general}
+    parts = (needed.parts or (needed,)) if needed else ()
+    hints = [part.hint for part in parts if not part.swept and part.hint not in said]
+    return f" Needs {' and '.join(hints)}." if hints else ""
+
+
+def _allowed(spec: Spec) -> str:
+    """Leaves out the limits that the page's prose gives once for all numbers."""
+    if spec.kind not in ("int", "float"):
+        return ", ".join(spec.choices)
+    limits = re.sub(r"^a (whole )?number (from )?", "", spec.allowed)
+    limits = re.sub(r"^(\d+) to (1,000,000,000|1e\+12)$", r"≥ \1", limits)
+    return limits.replace("-1e+12 to 1e+12", "any")
 
 
 def commands() -> dict[str, str]:
-    """Each command's own options. Those that several share are listed once, with who takes them."""
-    sections, shared = [], {}
+    """Each command's first line of help, and each option once."""
     found = build().commands
-    helps = {name: list(_flags(command)) for name, command in found.items()}
+    takers: dict[tuple[str, str], list[str]] = {}
     for name, command in found.items():
-        own = []
-        for flag, text in helps[name]:
-            takers = [other for other in helps if (flag, text) in helps[other]]
-            if len(takers) > 1 and flag.startswith("`-"):
-                shared[flag, text] = ", ".join(takers)
-            else:
-                own.append((flag, text))
-        paragraphs = [
-            "```text\n" + textwrap.dedent(each[2:]).replace("Example:  ", "") + "\n```"
-            if each.startswith("\b")
-            else each
-            for each in command.help.split("\n\n")
-        ]
-        table = [_table(("Argument", "Meaning"), own)] if own else []
-        sections.append("\n\n".join([f"## {name}", *paragraphs, *table]))
-    rows = [(*key, takers) for key, takers in shared.items()]
+        for option in _flags(command):
+            takers.setdefault(option, []).append(name)
+    summaries = [(f"`{name}`", each.help.partition("\n")[0]) for name, each in found.items()]
+    shared = [option for option, names in takers.items() if len(names) > 1]
+    own = [
+        (f"`{names[0]} {flag}`", text) for (flag, text), names in takers.items() if not names[1:]
+    ]
     return {
-        "commands": "\n\n".join(sections),
-        "shared": _table(("Option", "Meaning", "Commands"), rows),
+        "commands": _table(("Command", "Use it to"), summaries),
+        "shared": _table(("Option", "Meaning"), [(f"`{flag}`", text) for flag, text in shared]),
+        "own": _table(("Option", "Meaning"), own),
     }
 
 
 def _flags(command: Any) -> Iterator[tuple[str, str]]:
     declared = specs() | specs(Sampling)
     for each in command.params:
-        if each.name not in declared or "preset" not in [own.name for own in command.params]:
-            names = each.opts if isinstance(each, typer.core.TyperOption) else []
-            yield "`" + f"{', '.join(names)} {each.metavar or ''}".strip() + "`", each.help or ""
+        is_parameter = each.name in declared and "preset" in [own.name for own in command.params]
+        if isinstance(each, typer.core.TyperOption) and not is_parameter:
+            yield f"{', '.join(each.opts)} {each.metavar or ''}".strip(), each.help or ""
+
+
+def _listed(names: Iterable[str]) -> str:
+    *others, last = (f"`{name}`" for name in names)
+    return f"{', '.join(others)} and {last}"
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = (header, ["---"] * len(header), *rows)
-    return "\n".join("| " + " | ".join(row) + " |" for row in lines)
+    """A Markdown table, without the columns that have nothing in them."""
+    columns = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
+    names, *body = zip(*columns, strict=True)
+    lines = (names, ["---"] * len(names), *body)
+    return "\n".join(
+        "| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in lines
+    )
 
 
 def generated() -> dict[Path, str]:
