@@ -93,8 +93,8 @@ def _specs(group: Iterable[Spec]) -> str:
 
 def _needs(needed: needs.Needs | None) -> str:
     """Leaves out the conditions that the page's prose gives once for all parameters."""
-    general = (needs.DRAWN_POOL, needs.DRAWN_TEST, needs.TABLE, needs.ONE_CLUSTER)
-    general += (needs.IMPROVEMENTS, needs.GAP)
+    general = [needs.DRAWN_POOL, needs.DRAWN_TEST, needs.TABLE, needs.ONE_CLUSTER]
+    general += [needs.IMPROVEMENTS, needs.GAP]
     said = {each.hint for each in general}
     parts = (needed.parts or (needed,)) if needed else ()
     hints = [part.hint for part in parts if not part.swept and part.hint not in said]
