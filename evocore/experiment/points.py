@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from math import inf
 from os import PathLike
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -62,10 +64,10 @@ def read_points(source: Any) -> Values:
             isinstance(next(iter(column)), Written) for column in source.values()
         )
         numeric = {name: key for name, key in wanted.keys.items() if name not in wanted.categories}
-        found = _numbers(sheet, numeric, exact)
+        words = {wanted.keys[it]: _words(sheet, it, wanted.keys[it]) for it in wanted.categories}
+        found = _numbers(sheet, numeric, exact, words)
         return {
-            key: found[name] if name in found else _words(sheet, name, key)
-            for name, key in wanted.keys.items()
+            key: found[name] if name in found else words[key] for name, key in wanted.keys.items()
         }
 
 
@@ -144,13 +146,13 @@ class _Columns:
         return key
 
 
-def _numbers(sheet: Sheet, keys: dict[str, str], exact: bool) -> Values:
+def _numbers(sheet: Sheet, keys: dict[str, str], exact: bool, words: Values) -> Values:
     cells, off = dict(sheet.columns), {}
     for name, key in keys.items():
         if spec_of(key).default == inf:
-            words = pc.utf8_lower(text(cells[name]))
-            off[name] = pc.is_in(words, pa.array(["off", "none", "inf"]))
-            cells[name] = pc.if_else(off[name], "0", words)
+            typed = pc.utf8_lower(text(cells[name]))
+            off[name] = pc.is_in(typed, pa.array(["off", "none", "inf"]))
+            cells[name] = pc.if_else(off[name], "0", typed)
         elif cells[name].type == pa.float32():
             cells[name] = text(cells[name])
     found = numbers(Sheet(sheet.subject, cells, sheet.row, sheet.points_are_decimal), keys)
@@ -158,6 +160,9 @@ def _numbers(sheet: Sheet, keys: dict[str, str], exact: bool) -> Values:
     rounding = f"Round sampled values first: in pandas, design = frame.round({wholes})"
     for name, key in keys.items():
         column = np.where(off.get(name, False), inf, found[name])
+        if (empty := np.isnan(column)).any() and (default := spec_of(key).default) is not None:
+            idle = _idle(key, {**words, **{keys[it]: found[it] for it in keys}})
+            column = np.where(empty & idle, default, column)
         column = (column if exact else all_meant(column)) + 0.0
         sheet.refuse(name, np.isnan(column), _needs(key))
         if whole := name in wholes:
@@ -168,6 +173,18 @@ def _numbers(sheet: Sheet, keys: dict[str, str], exact: bool) -> Values:
                 sheet.refuse(name, column == extreme, _needs(key))
         points[name] = tuple((column.astype(np.int64) if whole else column).tolist())
     return points
+
+
+def _idle(key: str, columns: Mapping[str, Any]) -> Any:
+    """Where the table alone shows that a parameter has no effect, so that its cell may be empty."""
+    arrays = {name: np.asarray(column) for name, column in columns.items()}
+    points, needs = SimpleNamespace(activation_file=None, **arrays), spec_of(key).needs
+    idle = np.False_
+    for need in (needs.parts or [needs]) if needs else ():
+        # A need that reads a parameter from outside the table settles nothing.
+        with suppress(AttributeError, TypeError):
+            idle = idle | np.logical_not(need.swept or need.holds(points))
+    return idle
 
 
 def _words(sheet: Sheet, name: str, key: str) -> tuple[Any, ...]:

@@ -115,8 +115,8 @@ def single(key: str, typed: Any) -> Any:
         return word
     if spec.default in (None, inf) and (typed is None or word in ("off", "none")):
         return spec.default
-    if spec.kind == "choice" and word in spec.choices:
-        return word
+    if spec.kind == "choice" and (choice := re.sub("[- ]", "_", word or "")) in spec.choices:
+        return choice
     if spec.kind == "bool" and (isinstance(typed, bool) or word in ("true", "false")):
         return typed is True or word == "true"
     if spec.kind not in ("int", "float", "zero") or isinstance(typed, bool):

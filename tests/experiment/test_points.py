@@ -86,3 +86,19 @@ def test_the_command_runs_a_file_of_points_and_never_exports_over_it(cli):
     assert cli(f"{command} --export points.csv").status == 2
     assert cli(command).status == 0
     assert list(evocore.load("a").runs["population"]) == [300, 300, 20, 20]
+
+
+def test_a_cell_may_be_empty_only_where_the_table_shows_that_it_has_no_effect(tmp_path):
+    rules = "selection;best_of;top_share;beta\nbest-of;16;;\ntop;;0,2;\nsoftmax;;;9\n"
+    (path := tmp_path / "points.csv").write_text(rules)
+    assert points_in(path) == {
+        "beta": (5, 5, 9),
+        "selection": ("best_of", "top", "softmax"),
+        "best_of": (16, 4, 4),
+        "top_share": (0.1, 0.2, 0.1),
+    }
+    path.write_text(rules.replace("16", ""))
+    with pytest.raises(evocore.InputError, match="row 2, column 'best_of': the empty cell"):
+        points_in(path)
+    with pytest.raises(evocore.InputError, match="column 'best_of': the empty cell"):
+        points_in({"rho": [0, 1], "best_of": [2, None]}, selection="best_of")
