@@ -208,7 +208,15 @@ def chosen_metrics(known: Sequence[str], metrics: str | Iterable[str] | None) ->
     for name in chosen or ("",):
         if name not in known:
             raise InputError(
-                f"There is no metric {name!r} in this experiment. {suggest(name, known)} "
+                f"There is no metric {name!r} in this experiment. {_way_to(name, known)} "
                 f"It has {', '.join(known)}."
             )
     return chosen
+
+
+def _way_to(name: str, known: Sequence[str]) -> str:
+    """What would measure a metric, or else the name that may have been meant."""
+    if (wanted := METRICS.get(name)) and (wanted.needs or wanted.diagnostic):
+        needs = wanted.needs.hint if wanted.needs else "diagnostics"
+        return f"Only runs with {needs} measure that."
+    return suggest(name, known)

@@ -1,9 +1,6 @@
 """The commands, their help, and the exit status of each way that they can end."""
 
-import re
 from collections.abc import Callable, Sequence
-from itertools import takewhile
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -12,6 +9,7 @@ from typer.core import TyperArgument, TyperCommand
 import evocore
 from evocore_cli import bench, explorer, paper, presets, sensitivity, simulate, stored, tracing
 from evocore_cli.interrupt import INTERRUPTED
+from evocore_cli.slips import as_meant
 from evocore_cli.terminal import say
 
 COMMANDS: tuple[Callable[..., None], ...] = (
@@ -28,14 +26,17 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     presets.presets,
     bench.bench,
 )
-_NUMBERS = re.compile(r"-?[\d.,][\d.,e-]*")
 
 
 class TopicCommand(TyperCommand):
     """Refuses a flag that is given twice, and lists flags by topic at any terminal width."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        _refuse_spaced_lists(() if ctx.resilient_parsing else args)
+        if not ctx.resilient_parsing:
+            known = self.get_params(ctx)
+            args = as_meant(
+                args, {flag: it for it in known for flag in it.opts + it.secondary_opts}
+            )
         *_, given = self.make_parser(ctx).parse_args(list(args))
         for option in given:
             if given.count(option) > 1 and not option.multiple and not ctx.resilient_parsing:
@@ -56,18 +57,6 @@ class TopicCommand(TyperCommand):
         for topic in filter(topics.get, topics):
             with formatter.section(topic):
                 formatter.write_dl(topics[topic])
-
-
-def _refuse_spaced_lists(arguments: Sequence[str]) -> None:
-    """The shell splits `--rho 0 0.5 1`, whose last values would pass for scenarios."""
-    for place, flag in enumerate(arguments):
-        values = list(takewhile(_NUMBERS.fullmatch, arguments[place + 1 :]))
-        if flag.startswith("--") and len(values) > 1 and not Path(values[1]).exists():
-            joined = ",".join(filter(None, ",".join(values).split(",")))
-            raise evocore.InputError(
-                f"{flag} {' '.join(values)} is not allowed: a list has commas and no spaces, "
-                f"as in {flag} {joined}."
-            )
 
 
 def _print_version(wanted: bool) -> None:

@@ -62,4 +62,4 @@ def reproduce(
             show("\n".join(f"- {sentence}" for sentence in found.drivers))
 
     facts = {"command": "reproduce", "folder": found.folder, "synergy": found.synergy}
-    present(output, facts, lambda: found.claims, readable)
+    present(output, facts, lambda _: found.claims, readable)

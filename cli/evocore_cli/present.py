@@ -20,16 +20,16 @@ MOST_ROWS = 40
 def present(
     output: OutputFlags,
     facts: Mapping[str, Any],
-    table: Callable[[], Any],
+    table: Callable[[str], Any],
     readable: Callable[[], None],
 ) -> None:
-    """Print in the form that the flags ask for. `table` is built only if it is needed."""
+    """Print in the form that the flags ask for. `table` is built for a format, if needed."""
     if output.export:
-        evocore.export.export(table(), output.export)
+        evocore.export.export(table(evocore.export.format_of(output.export)), output.export)
     if output.json:
-        show_json_rows(facts, table())
+        show_json_rows(facts, table("json"))
     elif output.format:
-        for text in evocore.export.stream(table(), output.format):  # type: ignore[arg-type]
+        for text in evocore.export.stream(table(output.format), output.format):  # type: ignore[arg-type]
             show_file(text)
     else:
         readable()
@@ -57,7 +57,11 @@ def present_result(result: evocore.Result, metrics: str | None, output: OutputFl
         if "peak_memory_bytes" in facts:
             show(f"Peak memory: {evocore.format_bytes(facts['peak_memory_bytes'])}.")
 
-    present(output, facts, lambda: result.summary(metrics), readable)
+    def table(format: str) -> pd.DataFrame:
+        for_a_page = metrics is None and format == "latex"
+        return result.summary(result.headline if for_a_page else metrics)
+
+    present(output, facts, table, readable)
 
 
 def present_analysis(
@@ -82,7 +86,7 @@ def present_analysis(
         show(analysis.method)
 
     present(
-        output, facts | ({"statement": statement} if statement else {}), lambda: table, readable
+        output, facts | ({"statement": statement} if statement else {}), lambda _: table, readable
     )
 
 

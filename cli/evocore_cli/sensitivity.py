@@ -79,4 +79,4 @@ def _present(answer: "evocore.Sensitivity", folder: Path, output: OutputFlags) -
         "statement": answer.statement,
         "noise": answer.noise,
     }
-    present(output, facts, lambda: answer.table, readable)
+    present(output, facts, lambda _: answer.table, readable)

@@ -79,4 +79,4 @@ def trace(
         pdf=pdf,
     )
     facts |= {"story": done.story, "check": done.check, "metrics": done.metrics}
-    present(output, facts, lambda: done.deceptive, lambda: show(repr(done)))
+    present(output, facts, lambda _: done.deceptive, lambda: show(repr(done)))

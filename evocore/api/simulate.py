@@ -102,7 +102,7 @@ def sweep(*sources: Source, **keywords: Unpack[ScenarioKeywords]) -> Result:
 
 
 @documented(trajectories=True)
-def run(**keywords: Unpack[Keywords]) -> Result:
-    """Run one setting, and keep its trajectories."""
+def run(source: Source | None = None, /, **keywords: Unpack[Keywords]) -> Result:
+    """Run one setting, perhaps from a preset or a TOML file, and keep its trajectories."""
     options = pop_options(settings := dict(keywords))
-    return execute(resolve("run", (), settings), **options)
+    return execute(resolve("run", () if source is None else [source], settings), **options)

@@ -146,6 +146,8 @@ def _opened(source: str | PathLike[str]) -> Source | Result:
 
 def _replayed(stored: Experiment, folder: Path | None, keywords: dict[str, Any]) -> Experiment:
     plugin, debug = keywords.pop("plugin", None), bool(keywords.pop("debug_plugin", False))
+    if keywords.get("explain") is True:  # Every trace does.
+        del keywords["explain"]
     if "record_every" in keywords:
         asked = resolve("run", (), {"record_every": keywords.pop("record_every")}).sampling
         stored = stored.with_sampling(record_every=asked.record_every)

@@ -55,6 +55,9 @@ _OF_THE_JOB: dict[str, tuple[Command, ...]] = {
     "pairs": ("compare",),
 }
 """Keys that are not parameters, and the commands that take them."""
+_NOT_SCENARIOS = {".py": "--plugin"} | dict.fromkeys(
+    (".csv", ".tsv", ".xlsx", ".parquet"), "--design for points, or --beliefs-file for scores"
+)
 
 
 def resolve(command: Command, sources: Sources, keywords: Mapping[str, Any]) -> Experiment:
@@ -63,6 +66,8 @@ def resolve(command: Command, sources: Sources, keywords: Mapping[str, Any]) -> 
         raise InputError(f"Cannot plan {command!r}: it must be one of {', '.join(commands)}.")
     flags = layers.tidy({key: value for key, value in keywords.items() if value is not None})
     config = layers.read_config(flags.pop("config")) if "config" in flags else {}
+    if not config and (config := _file_of_scenarios(sources)):
+        sources = ()
     scenarios = _scenarios(sources, flags.pop("scenarios", None), config.pop("scenarios", None))
     plugins = plugged.seat_plugins(config, scenarios, flags)
     with declaring(plugins):
@@ -139,6 +144,15 @@ def _points(given: Any, flags: Layer) -> Values:
     return points
 
 
+def _file_of_scenarios(sources: Sources) -> Layer:
+    """A TOML file that is given alone and holds several scenarios. It serves as the config file."""
+    match sources:
+        case [str() | PathLike() as source] if Path(source).suffix.lower() == ".toml":
+            layer = layers.read_config(source)
+            return layer if "scenarios" in layer else {}
+    return {}
+
+
 def _scenarios(*ways: Sources | None) -> dict[str, Layer]:
     """Each scenario's own layer, from the one way in which any were given. Else one, unnamed."""
     given = [sources for sources in ways if sources]
@@ -177,6 +191,13 @@ def _scenario_layer(source: Source) -> Layer:
     presets, path = catalogue.descriptions(), user_path(source)
     if source in presets:
         return {"preset": source}
+    if (record := path / "experiment.toml").is_file():
+        raise InputError(
+            f"{source} is a stored result, not a scenario. To run it again with other options, "
+            f"give --config {record} (in Python, config=...). In Python, evocore.load opens it."
+        )
+    if flag := _NOT_SCENARIOS.get(path.suffix.lower()):
+        raise InputError(f"{source} is not a scenario, which is a preset or TOML file. Use {flag}.")
     if not path.suffix and not path.is_file():
         nearest = [f"{source}.toml"] if Path(f"{path}.toml").is_file() else list(presets)
         raise InputError(f"{source!r} is neither a preset nor a file. {suggest(source, nearest)}")
@@ -317,7 +338,8 @@ def _check_shape(experiment: Experiment) -> None:
     command = experiment.command
     swept = {key: len(levels) for key, levels in experiment.varying.items()}
     if command == "compare" and swept.pop("scenario", 1) < 2:
-        raise InputError("compare needs at least two scenarios: presets or TOML files.")
+        advice = f" For the values of {min(swept)}, use sweep and then effects." if swept else ""
+        raise InputError(f"compare needs at least two scenarios: presets or TOML files.{advice}")
     if command in ("run", "compare") and swept:
         key = next(iter(swept))
         raise InputError(

@@ -97,8 +97,21 @@ class Comparison(Derivable):
         sizes = " The effect size is Hedges' g, from the mean of the two scenarios' variances."
         return (
             f"{self._subject}, over {runs_in_words(self.experiment)}. {self._tests}"
-            f"{sizes * ('pairs' in self.question)}{zeros_in_words(self.table)}"
+            f"{sizes * ('pairs' in self.question)}{zeros_in_words(self.table)}{self._unmeasured}"
         ) + scope(self.experiment)
+
+    @property
+    def _unmeasured(self) -> str:
+        """Why a plug-in's metric has empty rows, and how to fill them."""
+        experiment = self.experiment
+        own = {hook.name for each in experiment.plugins for hook in each.of_kind("metric")}
+        empty = self.table.loc[self.table["difference"].isna(), "metric"].unique()
+        if not (names := ", ".join(name for name in empty if name in own)):
+            return ""
+        return (
+            f" Only scenarios with the plug-in measure {names}, so rows are empty. Give it to "
+            "every scenario, and switch its mechanism off by a parameter."
+        )
 
     @property
     def _subject(self) -> str:

@@ -16,7 +16,7 @@ from evocore.errors import InputError, check_choice
 from evocore.experiment.design import Experiment
 from evocore.experiment.frames import labelled
 from evocore.experiment.tables import KEYS, Tables, take
-from evocore.export import check_target, export
+from evocore.export import check_target, export, format_of
 from evocore.figures.look import Look, styled
 from evocore.figures.shown import leading_metrics
 from evocore.figures.text import Format, as_csv
@@ -171,7 +171,12 @@ class Result:
     def export(
         self, path: str | PathLike[str], format: Format | None = None, *, metrics: Metrics = None
     ) -> Path:
-        """Write the `summary` to a .csv, .md or .tex file, but never over an input."""
+        """Write the `summary` to a .csv, .md or .tex file, but never over an input.
+
+        A page has no room for every metric, so LaTeX gets the `headline` unless others are chosen.
+        """
+        if metrics is None and (format or format_of(path)) == "latex":
+            metrics = self.headline
         return export(self.summary(metrics), check_target(path, self.experiment), format)
 
     def save(self, folder: str | PathLike[str]) -> Path:
