@@ -272,6 +272,8 @@ def _draft(name: str, stacked: list[Layer], sweep: _Sweep, reader: own_data.Read
         key: value
         for key, value in values.items()
         if value not in (spec_of(key).default, inherited.get(key))
+        # Whoever asks for the top 0.1 means that rule, although 0.1 is the default share.
+        or (key in ("best_of", "top_share") and "selection" not in values)
     }
     if "beliefs_file" in values:
         if layers.cluster_names(chosen):

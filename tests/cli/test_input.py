@@ -34,6 +34,8 @@ REFUSED = [
     ("run", {"activation": "similarty"}, ["similarty", "Did you mean 'similarity'"]),
     ("run", {"preset": "level4", "clusters.decptive.mu_a": 1}, ["decptive", "'deceptive'"]),
     ("run", {"similarity_scale": 9}, ["similarity_scale = 9", "activation = similarity"]),
+    ("run", {"top_share": 0.1}, ["top_share = 0.1", "selection = top"]),
+    ("run", {"best_of": 4}, ["best_of = 4", "selection = best_of"]),
     ("sweep", {"record_every": 5}, ["record_every = 5", "trajectories"]),
     ("run", {"config": "missing.toml"}, ["missing.toml", "No such file"]),
     ("run", {"config": "broken.toml"}, ["broken.toml", "line 1"]),
