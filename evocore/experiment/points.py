@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from math import inf
 from os import PathLike
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ import pyarrow.compute as pc
 from evocore.errors import InputError
 from evocore.experiment import layers, ranges
 from evocore.experiment.decimals import Written, all_meant
-from evocore.experiment.design import Values
+from evocore.experiment.design import Cells, Values
 from evocore.experiment.own_data import ONE_VALUE
 from evocore.files import user_path
 from evocore.inputs import formats
@@ -178,7 +177,7 @@ def _numbers(sheet: Sheet, keys: dict[str, str], exact: bool, words: Values) -> 
 def _idle(key: str, columns: Mapping[str, Any]) -> Any:
     """Where the table alone shows that a parameter has no effect, so that its cell may be empty."""
     arrays = {name: np.asarray(column) for name, column in columns.items()}
-    points, needs = SimpleNamespace(activation_file=None, **arrays), spec_of(key).needs
+    points, needs = Cells(activation_file=None, **arrays), spec_of(key).needs
     idle = np.False_
     for need in (needs.parts or [needs]) if needs else ():
         # A need that reads a parameter from outside the table settles nothing.

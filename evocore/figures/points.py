@@ -105,6 +105,8 @@ def curves(
             places, joined = _along(panel, experiment, key)
             groups = bins(key, experiment.levels[key], level_numbers(experiment)[key], most)
             shown, style = some_dots(len(places))
+            heeded = _heeded(experiment, key)
+            shown = shown[heeded[shown]]
             across = places[shown]
             if experiment.levels[key].dtype.kind == "U":
                 across = across + np.random.default_rng(0).uniform(-0.25, 0.25, len(shown))
@@ -112,7 +114,8 @@ def curves(
             if not few:
                 panel.scatter(across, known_means(cells)[shown], color=shades, **style)
             for number, name in enumerate(names):
-                inside = series == number
+                if not (inside := (series == number) & heeded).any():
+                    continue
                 values = column.astype(float).reshape(len(places), -1)[inside]
                 # Among few points, each has its own mean and bar.
                 ranks = np.argsort(np.argsort(places[inside]))
@@ -131,12 +134,25 @@ def curves(
     barless = experiment.sampling.runs == 1 and (few or (spread == "ci" and cells.paired))
     note = dots_in_words(experiment) + " Lines: means over ranges of the parameter." * (not few)
     note += f" Bars: {bars}." * (not barless) + " The other parameters vary too." * (len(free) > 1)
+    if not all(_heeded(experiment, key).all() for key in ([x] if x else free)):
+        note += " A panel leaves out the points at which its parameter has no effect."
     if not x and len(free) > 1:
         note += f" Each metric has the {count} of {len(free)} parameters that" * (count < len(free))
         note += (
             " matter most for it, in order." if count < len(free) else " The leftmost matters most."
         )
     return canvas.finish(figure, ax, note, label(y) if y else None)
+
+
+def _heeded(experiment: Experiment, key: str) -> NDArray[np.bool_]:
+    """The cells on which a factor can act, as n does only under best-of-n. Hooks may read any."""
+    cells, spec = np.arange(experiment.cell_count), experiment.specs.get(key)
+    heeded = np.ones(len(cells), bool)
+    if spec and spec.needs and not experiment.plugins:
+        for need in spec.needs.parts or [spec.needs]:
+            heeded &= need.swept or experiment.evaluate(need.holds, cells)
+    # `only` may have kept none of them.
+    return heeded | ~heeded.any()
 
 
 def _along(panel: Axes, experiment: Experiment, key: str) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -285,3 +285,11 @@ def test_a_report_needs_no_numba(tmp_path):
     folder = synthetic(noise(2, 3), beta="1,2").save(tmp_path / "s")
     code = "import evocore, sys; evocore.report(sys.argv[1]); sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code, folder]).returncode == 0
+
+
+def test_a_point_is_not_drawn_against_a_parameter_that_its_rule_ignores():
+    design = {"selection": ["best_of", "top", "best_of"], "best_of": [2, None, 16]}
+    result = evocore.sweep(design=design, runs=2, generations=2, population=10)
+    figure = result.plot("fitness", x="best_of")
+    assert {x for line in figure.axes[0].lines for x in line.get_xdata()} == {2, 16}
+    assert "leaves out" in figure.get_label()
