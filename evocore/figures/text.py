@@ -120,6 +120,12 @@ def _latex(table: pd.DataFrame, first: bool) -> str:
     # `to_latex` takes ten times as long, and more memory than a job's estimate allows.
     cells = readable(table, escape, mathematics)
     cells = cells.rename(columns={"p": "$p$", "Adjusted p": "Adjusted $p$"})
+    # A header on one line would be twice as wide as its cells.
+    cells = cells.rename(
+        columns=lambda name: re.sub(
+            r"(.*) (\$\\pm\$ 95\\% CI)$", r"\\shortstack[r]{\1\\\\\2}", name
+        )
+    )
     header, *rows = (" & ".join(row) + r" \\" for row in (cells.columns, *cells.to_numpy()))
     sides = "".join("r" if each else "l" for each in numeric(table))
     body = "\n".join([r"\hline", header, r"\hline", *rows, r"\hline"])

@@ -43,7 +43,7 @@ def test_run_takes_a_scenario_by_position_as_the_command_does():
 
 def test_latex_has_the_headline_metrics_unless_others_are_chosen(cli):
     printed = cli(f"sweep --beta 1,2 --out s --format latex --export all.csv {TINY}").data
-    assert "True value" in printed and "Utility" not in printed
+    assert r"\shortstack[r]{True value\\$\pm$" in printed and "Utility" not in printed
     assert "utility_mean" in Path("all.csv").read_text()
     assert evocore.load("s").export("s.tex").read_text() == printed
     assert "Utility" in evocore.load("s").export("u.tex", metrics="utility").read_text()
