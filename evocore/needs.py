@@ -105,7 +105,7 @@ DRAWN_POOL = Needs("a drawn pool, without beliefs_file", lambda p: p.beliefs_fil
 TABLE = Needs("beliefs_file", lambda p: p.beliefs_file is not None)
 DRAWN_TEST = Needs("a drawn test, without activation_file", lambda p: p.activation_file is None)
 ONE_CLUSTER = Needs(
-    "a pool of one cluster; for a mixture, set clusters.NAME.mu_a and the like",
+    "a drawn pool of one cluster; for a mixture, set clusters.NAME.mu_a and the like",
     lambda p: not p.clusters and p.beliefs_file is None,
 )
 IMPROVEMENTS = Needs(

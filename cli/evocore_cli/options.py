@@ -70,7 +70,7 @@ class OutputFlags:
         str | None,
         option(
             OUTPUT,
-            "Print the whole table as csv, markdown or latex.",
+            "Print every row as csv, markdown or latex.",
             "--format",
             metavar="NAME",
             autocompletion=offer(("csv", "markdown", "latex")),

@@ -131,7 +131,10 @@ def _job_keys(command: Command, stacked: list[Layer]) -> Layer:
         job |= {key: layer.pop(key) for key in _OF_THE_JOB if key in layer}
     for key in job:
         if command not in (takers := _OF_THE_JOB[key]):
-            raise InputError(f"{key} has no effect in {command}: it is for {', '.join(takers)}.")
+            also = " and threshold" * (key == "precision")
+            raise InputError(
+                f"{key} has no effect in {command}: it is for {', '.join(takers)}{also}."
+            )
     return job
 
 

@@ -11,6 +11,7 @@ from evocore.kernels.rng import open_stream
 from evocore.kernels.state import Floats, Indices, Run, Scratch
 from evocore.kernels.totals import beliefs_held, sum_traits
 
+_ROUNDING = 1e-13
 _EXPECTED, _REPLACED, _DRAWN = range(3)
 """Whose traits a block sums: its models by their chances, the first parents of the children that
 became entrants, and those of the others."""
@@ -77,14 +78,17 @@ def note_drawn(run: Run, scratch: Scratch, block: int, clones: Indices, mutants:
 @njit
 def book(run: Run, cause: int, sums: Floats, models: float) -> None:
     """Move the three metrics to what these sums give, and add the differences to a cause."""
-    held, levels = beliefs_held(run, sums, models), run.causes.levels
+    cell, held, levels = run.cell, beliefs_held(run, sums, models), run.causes.levels
     reached = sums[TRAIT.fitness] / models, sums[TRAIT.utility] / held, sums[TRAIT.deceptive] / held
+    scales = cell.moved_reach_a, cell.reach_v, 1.0
     for metric in range(len(reached)):
-        if cause != CAUSE.start:
-            run.readings[CAUSES_START + CAUSE.start * metric + cause] += (
-                reached[metric] - levels[metric]
-            )
-        levels[metric] = reached[metric]
+        change = reached[metric] - levels[metric]
+        if cause == CAUSE.start:
+            levels[metric] = reached[metric]
+        # Rounding waits for a real change, so that an idle cause stays at exactly 0.
+        elif abs(change) > _ROUNDING * max(scales[metric], abs(levels[metric])):
+            run.readings[CAUSES_START + CAUSE.start * metric + cause] += change
+            levels[metric] = reached[metric]
 
 
 @njit

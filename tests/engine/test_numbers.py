@@ -42,7 +42,7 @@ PINNED = {
         "lists": "53d63f169126",
         "blocks": "b25a93931009",
         "extensions": "63932a9f4c06",
-        "practice": "fc28b3104aef",
+        "practice": "3f678efce5ac",
         "leaderboard": "940c125c8176",
         "heavy tails": "ff29d9d66bd6",
     }
