@@ -197,10 +197,3 @@ def test_when_all_enter_every_generation_is_like_the_founders():
     for metric in twin.HEADLINE:
         assert_mean(end[metric].to_numpy() - start[metric].to_numpy(), 0, metric)
         assert_same_law(start[metric], end[metric])
-
-
-def test_a_change_of_the_test_moves_no_true_value_at_all():
-    setting = {"mutation_rate": 0.02, "test_update_every": 2, "improve_every": 3, "generations": 30}
-    runs = evocore.sweep(explain=True, runs=10, **setting).runs
-    assert runs.fitness_by_test.all()
-    assert not runs.true_value_by_test.any()

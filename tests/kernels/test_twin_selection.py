@@ -137,7 +137,7 @@ def test_the_four_causes_add_up_to_the_change(rule):
     for name, causes in zip(twin.HEADLINE, np.transpose(twin.CAUSES), strict=True):
         change = rows[name] - rows.groupby("replicate")[name].transform("first")
         np.testing.assert_allclose(rows[causes].sum(axis=1), change, atol=1e-10)
-        assert rows[causes].any().all()
+        assert rows[causes].any().tolist() == [it != "true_value_by_test" for it in causes]
 
 
 @each_rule
