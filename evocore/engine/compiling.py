@@ -8,7 +8,7 @@ from subprocess import DEVNULL, Popen
 
 from evocore.kernels import cache
 
-_HERE = ("fitness", "mutation", "readings")
+_HERE = ("fitness", "mutation", "readings", "updates")
 _BESIDE = ("roulette", "activation", "founders", "survey", "recording", "edits")
 
 

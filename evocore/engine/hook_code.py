@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+import evocore.engine.threads  # noqa: F401  (it compiles the kernels, on two cores)
 from evocore.inputs.plugin_source import PluginSource, attribute_of, is_declaration
 from evocore.kernels import world
 from evocore.kernels._native.calls import must_stop

@@ -250,3 +250,10 @@ def test_a_second_interruption_leaves_no_torn_checkpoint(monkeypatch):
         simulation.advance(60)
     with pytest.raises(evocore.JobError, match="interrupted again"):
         simulation.state()
+
+
+@pytest.mark.parametrize("module", ["engine.runner", "api.stepping"])
+def test_no_kernel_is_loaded_before_the_compiling_is_shared_out(module):
+    code = "import sys, evocore.engine.compiling as it; real = it.compile_kernels; "
+    code += "it.compile_kernels = lambda: (print('evocore.kernels.rng' in sys.modules), real()); "
+    assert python(f"{code}import evocore.{module}")[0] == "False"
