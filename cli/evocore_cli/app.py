@@ -1,5 +1,6 @@
 """The commands, their help, and the exit status of each way that they can end."""
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
@@ -78,8 +79,8 @@ def _about(
     """
 
 
-def build() -> Any:
-    """The parser."""
+def build(first: Sequence[str] = ()) -> Any:
+    """The parser. If `first` names a command, the others are left out to save their time."""
     app = typer.Typer(
         callback=_about,
         no_args_is_help=True,
@@ -91,7 +92,7 @@ def build() -> Any:
             "token_normalize_func": lambda name: name.replace("_", "-"),
         },
     )
-    for command in COMMANDS:
+    for command in [each for each in COMMANDS if each.__name__ in first] or COMMANDS:
         app.command(cls=TopicCommand)(command)
     return typer.main.get_command(app)
 
@@ -102,7 +103,7 @@ def invoke(arguments: Sequence[str] | None = None) -> int:
     By default it is that of this process, in which Typer expands wildcards on Windows.
     """
     try:
-        build().main(arguments, "evocore")
+        build((sys.argv[1:] if arguments is None else arguments)[:1]).main(arguments, "evocore")
     except SystemExit as end:
         status = int(end.code or 0)
     except KeyboardInterrupt:

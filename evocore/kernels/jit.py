@@ -12,7 +12,7 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from evocore.kernels import cache
-from evocore.kernels._native.linking import link_by_name
+from evocore.kernels._native.linking import WithoutBitcode, link_by_name
 from evocore.kernels._native.pointer import Pointer
 from evocore.kernels.layout import Struct, dtype_of
 
@@ -20,7 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: with every rounding fixed, all processors give the same bits. No reference counts
 # either, which would cost more than a small generation does, and so no new arrays.
-_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 INTERPRETED = bool(numba.config.DISABLE_JIT)
 """Whether kernels run as plain Python. The compiler drops a branch that needs this."""
 
@@ -60,6 +60,7 @@ def njit(function: Any = None, /, *, parallel: bool = False) -> Any:
     def compiled(function: Any) -> Any:
         kinds = [kind for name, kind in function.__annotations__.items() if name != "return"]
         options = _OPTIONS | {"nogil": True, "cache": True, "no_cfunc_wrapper": True}
+        options |= {"pipeline_class": WithoutBitcode}
         options |= {"parallel": True, "_nrt": True} if parallel else {}
         with caching_in(cache.folder()):
             kernel = numba.njit(tuple(map(_type_of, kinds)), **options)(function)
