@@ -176,7 +176,7 @@ def _numbers(sheet: Sheet, keys: dict[str, str], exact: bool, words: Values) -> 
 
 def _idle(key: str, columns: Mapping[str, Any]) -> Any:
     """Where the table alone shows that a parameter has no effect, so that its cell may be empty."""
-    arrays = {name: np.asarray(column) for name, column in columns.items()}
+    arrays = {name: np.asarray(column) for name, column in columns.items() if name != key}
     points, needs = Cells(activation_file=None, **arrays), spec_of(key).needs
     idle = np.False_
     for need in (needs.parts or [needs]) if needs else ():

@@ -93,7 +93,7 @@ def check_effect(experiment: Experiment, chosen: Iterable[tuple[str, Any]]) -> N
     """Refuse a value that the user chose and that affects none of the cells which have it."""
     for key, value in chosen:
         spec, swept = spec_of(key), key in experiment.axes
-        if value == (spec.default,):
+        if isinstance(value, tuple) and set(value) == {spec.default}:
             continue
         if any(key in hook.reads for each in experiment.plugins for hook in each.hooks):
             continue

@@ -102,3 +102,13 @@ def test_a_cell_may_be_empty_only_where_the_table_shows_that_it_has_no_effect(tm
         points_in(path)
     with pytest.raises(evocore.InputError, match="column 'best_of': the empty cell"):
         points_in({"rho": [0, 1], "best_of": [2, None]}, selection="best_of")
+
+
+def test_an_empty_cell_is_not_idle_by_its_own_absence():
+    with pytest.raises(evocore.InputError, match="improve_every"):
+        evocore.plan(design={"improve_every": [5, None], "generations": [20, 20]})
+
+
+def test_a_column_without_effect_may_be_wholly_empty():
+    design = {"selection": ["softmax", "top"], "best_of": [np.nan] * 2, "top_share": [None, 0.2]}
+    assert evocore.plan(design=design).design.values["best_of"] == (4, 4)
