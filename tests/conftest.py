@@ -6,9 +6,10 @@ import pytest
 
 
 def pytest_configure(config):
-    """Compile the kernels before the workers start, or each of them would."""
+    """Compile the kernels before the workers start, or each of them would, and let idle ones help."""
     if config.getoption("numprocesses", None):
         import_module("evocore.engine.runner")
+        config.option.dist = "worksteal"
 
 
 def pytest_collection_modifyitems(items):

@@ -110,5 +110,5 @@ def test_an_empty_cell_is_not_idle_by_its_own_absence():
 
 
 def test_a_column_without_effect_may_be_wholly_empty():
-    design = {"selection": ["softmax", "top"], "best_of": [np.nan] * 2, "top_share": [None, 0.2]}
+    design = {"selection": ["softmax", "top"], "best_of": [None] * 2, "top_share": [None, 0.2]}
     assert evocore.plan(design=design).design.values["best_of"] == (4, 4)
