@@ -6,7 +6,7 @@ import pytest
 
 
 def pytest_configure(config):
-    """Compile the kernels before the workers start, or each of them would, and let idle ones help."""
+    """Compile the kernels before the workers start, or each of them would."""
     if config.getoption("numprocesses", None):
         import_module("evocore.engine.runner")
         config.option.dist = "worksteal"
