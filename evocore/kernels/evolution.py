@@ -8,7 +8,7 @@ from evocore.kernels.blocks import blocks_for
 from evocore.kernels.causes import book_survey, open_books
 from evocore.kernels.chances import rank_chances
 from evocore.kernels.constants import METRIC, SELECTION, STEP
-from evocore.kernels.fitness import prepare_scoring, score_population
+from evocore.kernels.fitness import prepare_pool, prepare_scoring, score_population
 from evocore.kernels.founders import found_population
 from evocore.kernels.genome import form_of, unpack
 from evocore.kernels.holdout import read_holdout
@@ -16,7 +16,7 @@ from evocore.kernels.hooks import edit_world, read_hooks, score_by_hook
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.mutation import mutate, set_hazards
 from evocore.kernels.network import draw_network
-from evocore.kernels.pool import draw_pool, improve_evaluator, in_play, put_all_in_play, revalue
+from evocore.kernels.pool import draw_pool, improve_evaluator, in_play, revalue
 from evocore.kernels.readings import read_end, read_fixation, read_population, read_world
 from evocore.kernels.recording import is_recorded, record_end, record_generations
 from evocore.kernels.rng import derive
@@ -108,9 +108,7 @@ def _play_with_held(run: Run) -> None:
 @njit
 def _score(run: Run, afresh: bool) -> None:
     """Catch up with any change of the world. The genotypes can wait, unless `afresh`."""
-    if not run.labelled:
-        put_all_in_play(run)
-        prepare_scoring(run)
+    prepare_pool(run)
     read_world(run)
     if afresh:
         score_population(run)

@@ -16,6 +16,7 @@ from evocore.kernels.genome import fetch
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.labels import label_pool, sum_labels
 from evocore.kernels.network import list_linked_changes
+from evocore.kernels.pool import put_all_in_play
 from evocore.kernels.state import Brood, Floats, Indices, Run, Scratch
 from evocore.kernels.whole_sums import encode_pool, sum_whole
 
@@ -32,6 +33,14 @@ def prepare_scoring(run: Run) -> None:
         loads.paired, loads.passes = True, blocks_for(loads.channels, 2)
         loads.step_a = loads.step_v = 1
     run.labelled = True
+
+
+@inline
+def prepare_pool(run: Run) -> None:
+    """The same for every belief, unless that is up to date."""
+    if not run.labelled:
+        put_all_in_play(run)
+        prepare_scoring(run)
 
 
 @njit

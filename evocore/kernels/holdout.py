@@ -3,9 +3,8 @@
 from evocore.kernels.activation import score_activations
 from evocore.kernels.blocks import blocks_for
 from evocore.kernels.constants import METRIC, PURPOSE
-from evocore.kernels.fitness import prepare_scoring, score_population
+from evocore.kernels.fitness import prepare_pool, score_population
 from evocore.kernels.jit import INTERPRETED, inline, njit
-from evocore.kernels.pool import put_all_in_play
 from evocore.kernels.rng import derive
 from evocore.kernels.state import Run
 
@@ -22,10 +21,8 @@ def _swap_tests(run: Run) -> None:
 
 @njit
 def read_holdout(run: Run) -> None:
-    if not run.labelled:
-        # Founders that are used again come with their scores, so nothing has needed this yet.
-        put_all_in_play(run)
-        prepare_scoring(run)
+    # Founders that are used again come with their scores, so nothing may have needed this yet.
+    prepare_pool(run)
     _swap_tests(run)
     if not run.holdout_intact:
         key, run.key = run.key, derive(run.key, PURPOSE.holdout)

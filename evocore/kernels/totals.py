@@ -10,7 +10,7 @@ _COUNT = 2**COUNT_BITS - 1
 
 
 @inline
-def _counts_in(packed: float) -> tuple[float, float, float]:
+def counts_in(packed: float) -> tuple[float, float, float]:
     """Deceptive, harmful and hidden beliefs."""
     bits = int64(packed)
     return float(bits & _COUNT), float(bits >> COUNT_BITS & _COUNT), float(bits >> 2 * COUNT_BITS)
@@ -26,11 +26,11 @@ def _unpack(run: Run, slots: Indices, weights: Floats | Indices, whole: bool, su
     cell, traits = run.cell, run.genotypes.traits
     if whole and run.setting.population * cell.capacity <= _COUNT:
         # Not even the totals outgrow their bits.
-        deceptive, harmful, hidden = _counts_in(sums[TRAIT.deceptive])
+        deceptive, harmful, hidden = counts_in(sums[TRAIT.deceptive])
     else:
         deceptive = harmful = hidden = 0.0
         for i in range(len(slots)):
-            weight, (a, b, c) = float(weights[i]), _counts_in(traits[slots[i], TRAIT.deceptive])
+            weight, (a, b, c) = float(weights[i]), counts_in(traits[slots[i], TRAIT.deceptive])
             deceptive, harmful, hidden = (
                 deceptive + weight * a,
                 harmful + weight * b,

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 from evocore.kernels._native.calls import must_stop, read_only
 from evocore.kernels.blocks import bounds
-from evocore.kernels.constants import BLOCK, COUNT_BITS, TRAIT
+from evocore.kernels.constants import BLOCK, TRAIT
 from evocore.kernels.genome import form_of, unpack
 from evocore.kernels.hooks import count_frequencies
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.rng import uniform
 from evocore.kernels.state import Floats, Run, Scratch
+from evocore.kernels.totals import counts_in
 from evocore.kernels.variates import fill_normal
 
 HOOK: Any = None
@@ -130,7 +131,7 @@ def call_on_models(world: World, block: int) -> None:
             size = traits[slot, TRAIT.held] if form.resizes else float(form.capacity)
             deceptive = traits[slot, TRAIT.deceptive]
             if cell.packs_counts:
-                deceptive = float(int(deceptive) & 2**COUNT_BITS - 1)
+                deceptive = counts_in(deceptive)[0]
             model = Model(
                 unpack(form, genomes[slot], held) if READS_BELIEFS else held[:0],
                 traits[slot, TRAIT.fitness] + cell.centre_a,
