@@ -2,9 +2,6 @@
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
-from typing import TypeVar
-
-Choice = TypeVar("Choice", bound=str)
 
 
 class InputError(ValueError):
@@ -25,7 +22,7 @@ def suggest(name: object, valid: Iterable[str]) -> str:
     return f"Did you mean {nearest[0]!r}?" if nearest else ""
 
 
-def check_choice(key: str, given: Choice, choices: Collection[str]) -> Choice:
+def check_choice[Choice: str](key: str, given: Choice, choices: Collection[str]) -> Choice:
     """The word that was given for `key`, if it is one of the choices."""
     if given not in choices:
         raise InputError(

@@ -6,6 +6,8 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
+lazy import numpy as np
+
 
 @dataclass(frozen=True)
 class Needs:
@@ -17,13 +19,13 @@ class Needs:
 
     hint: str
     holds: Callable[[Any], Any]
-    parts: tuple["Needs", ...] = ()
+    parts: tuple[Needs, ...] = ()
     """The simpler needs that were joined into this one with `&`."""
     swept: bool = False
     """It fails only at an extreme of another parameter. That is a fair control for one value, so
     it is asked only of a parameter that is swept."""
 
-    def __and__(self, other: "Needs") -> "Needs":
+    def __and__(self, other: Needs) -> Needs:
         parts = (*(self.parts or [self]), *(other.parts or [other]))
         hints = []
         for swept, note in ((False, ""), (True, " (if swept)")):
@@ -86,8 +88,6 @@ def for_judges(p: Any, formula: Callable[[list[int]], Any]) -> Any:
     """For each cell, a formula of the rows of the table's scores that its judges have."""
     if isinstance(p.alignment_column, str):
         return formula(p.beliefs_file.members(p.alignment_column))
-    import numpy as np
-
     levels, places = np.unique(p.alignment_column, return_inverse=True)
     return np.array([formula(p.beliefs_file.members(each)) for each in levels.tolist()])[places]
 

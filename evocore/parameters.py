@@ -25,7 +25,7 @@ LARGEST_COUNT = 1_000_000_000
 LARGEST_SCORE = 1e12
 _LARGEST_OWN = 1e18
 OWN_TOPIC = "Plug-in"
-_OWN: ContextVar[dict[str, "Spec"]] = ContextVar("parameters of plug-ins")
+_OWN: ContextVar[dict[str, Spec]] = ContextVar("parameters of plug-ins")
 
 
 Count = Annotated[int, Field(ge=1, le=LARGEST_COUNT)]

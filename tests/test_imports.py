@@ -33,7 +33,7 @@ RANK = {part: rank for rank, layer in enumerate(LAYERS) for part in layer}
 
 def sources(package):
     return {
-        path.relative_to(ROOT / package): path.read_text(encoding="utf-8")
+        path.relative_to(ROOT / package): path.read_text()
         for path in sorted((ROOT / package).rglob("*.py"))
     }
 

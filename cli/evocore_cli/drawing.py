@@ -8,16 +8,13 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import evocore
-
-if TYPE_CHECKING:
-    from evocore_cli.options import OutputFlags
+lazy from evocore_cli.options import OutputFlags
 
 
 @contextmanager
-def drawing(output: "OutputFlags", aside: bool) -> Iterator[Callable[[Path], None]]:
+def drawing(output: OutputFlags, aside: bool) -> Iterator[Callable[[Path], None]]:
     """Gives a function that draws a folder's report. With `aside`, it starts to get ready now."""
     with ExitStack() as stack:
         helper = None

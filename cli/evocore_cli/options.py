@@ -91,7 +91,7 @@ class OutputFlags:
         if self.pdf and self.no_plot:
             raise evocore.InputError("--pdf has no effect here: --no-plot draws no figures.")
 
-    def check_export(self, experiment: "evocore.Experiment | None", out: str | Path) -> None:
+    def check_export(self, experiment: evocore.Experiment | None, out: str | Path) -> None:
         """Refuse, before any work, an export that would replace an input or part of a result."""
         if self.export is not None:
             evocore.export.check_target(self.export, experiment, out)

@@ -1,18 +1,14 @@
 """What the commands print: a table to read, JSON, or a table for another program."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 import evocore
 from evocore_cli.options import MachineFlags, OutputFlags
 from evocore_cli.terminal import say, show, show_file, show_json, show_json_rows, show_table
-
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 MOST_ROWS = 40
 

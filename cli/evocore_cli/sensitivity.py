@@ -55,7 +55,7 @@ def sensitivity(
         _present(done.answer, done.folder, output)
 
 
-def _present(answer: "evocore.Sensitivity", folder: Path, output: OutputFlags) -> None:
+def _present(answer: evocore.Sensitivity, folder: Path, output: OutputFlags) -> None:
     def readable() -> None:
         rows = answer.table[answer.table["metric"].isin(answer.headline)]
         columns = {name: list(rows[name]) for name in ("metric", "parameter")}

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 import typer
 
@@ -25,7 +25,8 @@ from evocore_cli.terminal import say
 
 SMALL_JOB = 2**30
 """Bytes. A larger result is not worth loading twice to save a second."""
-Answer = TypeVar("Answer", bound="evocore.Analysis")
+type Finished = evocore.Result
+"""An alias, which a dataclass does not evaluate, so that `--help` does not load pandas."""
 
 
 def scenario_argument(text: str) -> Any:
@@ -171,11 +172,11 @@ def is_folder(scenario: str) -> bool:
 
 
 def _perform(
-    experiment: "evocore.Experiment",
+    experiment: evocore.Experiment,
     metrics: str | None,
     output: OutputFlags,
     machine: MachineFlags,
-    analyse: "Callable[[evocore.Result], evocore.Analysis] | None" = None,
+    analyse: Callable[[evocore.Result], evocore.Analysis] | None = None,
 ) -> None:
     evocore.chosen_metrics(experiment.metrics, metrics)
     done = simulated(experiment, output, machine, analyse)
@@ -186,17 +187,17 @@ def _perform(
 
 
 @dataclass
-class Done(Generic[Answer]):
-    result: "evocore.Result"
+class Done[Answer: "evocore.Analysis"]:
+    result: Finished
     answer: Answer | None
     folder: Path
 
 
-def simulated(
-    experiment: "evocore.Experiment",
+def simulated[Answer: "evocore.Analysis"](
+    experiment: evocore.Experiment,
     output: OutputFlags,
     machine: MachineFlags,
-    analyse: "Callable[[evocore.Result], Answer] | None",
+    analyse: Callable[[evocore.Result], Answer] | None,
 ) -> Done[Answer] | None:
     """Simulate, store and draw before anything is printed: a reader that leaves loses nothing."""
     out = evocore.default_folder(experiment) if output.out is None else output.out

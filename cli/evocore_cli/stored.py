@@ -23,7 +23,7 @@ Only = Annotated[
 ]
 
 
-def opened(folder: str, only: list[str] | None) -> "tuple[evocore.Result, str | Path]":
+def opened(folder: str, only: list[str] | None) -> tuple[evocore.Result, str | Path]:
     """A folder's result or a part of it, and the folder in which its answers belong."""
     result = evocore.Result.read(folder)
     if not only:
@@ -85,7 +85,7 @@ def _copy(folder: str, only: list[str] | None, out: str | None) -> Path:
     return place
 
 
-def keep(answer: "evocore.Analysis", out: str | Path, output: OutputFlags, chosen: bool) -> None:
+def keep(answer: evocore.Analysis, out: str | Path, output: OutputFlags, chosen: bool) -> None:
     """Store, draw and print statistics on a result that was already finished."""
     output.check_export(answer.experiment, out)
     folder = answer.save(out, plot=False)

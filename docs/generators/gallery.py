@@ -69,7 +69,7 @@ def main(names: list[str]) -> None:
     if unknown := set(names) - set(known):
         sys.exit(f"There is no study {min(unknown)}. Choose from {', '.join(known)}.")
     page = DOCS / "gallery.md"
-    parts = re.split(r"\n(?=## )", page.read_text(encoding="utf-8"))
+    parts = re.split(r"\n(?=## )", page.read_text())
     written = {part.partition("\n")[0].removeprefix("## "): part for part in parts}
     sections = [
         written[study.title]
@@ -78,7 +78,7 @@ def main(names: list[str]) -> None:
         for topic in TOPICS
         for study in STUDIES[topic]
     ]
-    page.write_text("\n".join([INTRODUCTION, *sections]), encoding="utf-8")
+    page.write_text("\n".join([INTRODUCTION, *sections]))
 
 
 if __name__ == "__main__":

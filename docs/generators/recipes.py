@@ -16,4 +16,4 @@ settings only.
 
 if __name__ == "__main__":
     sections = [section(study, "recipes") for study in STUDIES]
-    (DOCS / "recipes.md").write_text("\n".join([INTRODUCTION, *sections]), encoding="utf-8")
+    (DOCS / "recipes.md").write_text("\n".join([INTRODUCTION, *sections]))

@@ -161,7 +161,7 @@ def generated() -> dict[Path, str]:
     }
     return {
         HERE.parents[1] / name: Template(
-            (HERE / "templates" / f"{Path(name).name}.txt").read_text(encoding="utf-8")
+            (HERE / "templates" / f"{Path(name).name}.txt").read_text()
         ).substitute(fields, notice=NOTICE)
         for name, fields in parts.items()
     }
@@ -169,4 +169,4 @@ def generated() -> dict[Path, str]:
 
 if __name__ == "__main__":
     for path, text in generated().items():
-        path.write_text(text, encoding="utf-8", newline="\n")
+        path.write_text(text, newline="\n")

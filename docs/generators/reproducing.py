@@ -46,10 +46,10 @@ def main(folder: str | None = None) -> None:
     text = re.sub(
         r"(<!-- measured: (\w+) -->\n).*?(<!-- end -->)",
         lambda match: f"{match[1]}\n{blocks[match[2]]}\n{match[3]}",
-        PAGE.read_text(encoding="utf-8"),
+        PAGE.read_text(),
         flags=re.S,
     )
-    PAGE.write_text(text, encoding="utf-8")
+    PAGE.write_text(text)
     PAGE.with_suffix("").mkdir(exist_ok=True)
     for name in ("factorial", "fig6"):
         (PAGE.with_suffix("") / f"{name}.png").write_bytes(png(found.plot(name)))

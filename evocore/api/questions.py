@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from os import PathLike
-from typing import Any, Literal, TypeVar, Unpack
+from typing import Any, Literal, Unpack
 
 from evocore.api.keywords import Keywords, ScenarioKeywords
 from evocore.api.signatures import documented
@@ -19,7 +19,6 @@ from evocore.results.sensitivity import Sensitivity
 from evocore.results.threshold import Threshold
 
 Finished = Result | Analysis
-Answer = TypeVar("Answer", bound=Analysis)
 
 
 @documented()
@@ -80,7 +79,7 @@ def _result_of(finished: Finished) -> Result:
     return finished.result if isinstance(finished, Analysis) else finished
 
 
-def _answer(
+def _answer[Answer: Analysis](
     kind: type[Answer],
     command: Command,
     given: Sequence[Source | Finished],

@@ -2,11 +2,9 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from evocore.parameters import Sampling, specs
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 GENERAL = {
     "preset": "A preset to start from; see `evocore.presets()`.",
@@ -20,7 +18,7 @@ GENERAL = {
 }
 
 
-def documented(**defaults: Any) -> Callable[[Function], Function]:
+def documented[Function: Callable[..., Any]](**defaults: Any) -> Callable[[Function], Function]:
     """Spell out a function's keywords in its signature and docstring. Calls go straight to it."""
 
     def document(function: Function) -> Function:

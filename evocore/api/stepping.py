@@ -129,7 +129,7 @@ class Simulation:
 def _replace(name: str, array: NDArray[np.float64], new: ArrayLike) -> None:
     try:
         array[:] = np.asarray(new, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"{name} must be one number, or one for each of {len(array):,} beliefs."
         ) from None

@@ -93,7 +93,7 @@ def _finite(name: str, given: ArrayLike) -> NDArray[np.float64]:
     _unmasked(name, given)
     try:
         numbers = np.array(given, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"{name} is a {type(given).__name__}, and must be a row of numbers, "
             "such as one column of a table."

@@ -9,6 +9,8 @@ from evocore.results.result import Result
 from evocore.results.sensitivity import Sensitivity
 from evocore.store.manifest import read_manifest
 from evocore.store.names import REPORT
+lazy from evocore.paper.reproduction import redraw
+lazy from evocore.results.report import prepare, write_report
 
 
 def load(folder: str | PathLike[str]) -> Result | Comparison | Sensitivity:
@@ -25,13 +27,9 @@ def report(folder: str | PathLike[str], *, pdf: bool = False) -> Path:
     The questions that were last asked of it are answered there too. `pdf`
     also saves each figure as a PDF. Nothing is simulated. Returns the path of the page.
     """
-    from evocore.results.report import write_report
-
     folder = folder_path(folder)
     manifest = read_manifest(folder)
     if manifest.command == "reproduce" and manifest.complete:
-        from evocore.paper.reproduction import redraw
-
         redraw(folder, manifest, pdf)
     else:
         write_report(Result.read(folder), folder, pdf)
@@ -40,6 +38,4 @@ def report(folder: str | PathLike[str], *, pdf: bool = False) -> Path:
 
 def prepare_report() -> None:
     """Load the modules, fonts and template that the first report would otherwise wait for."""
-    from evocore.results.report import prepare
-
     prepare()

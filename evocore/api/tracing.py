@@ -23,6 +23,8 @@ from evocore.tracing.folder import COMMAND, check_folder
 from evocore.tracing.replay import check_ending, check_replayable, traceable
 from evocore.tracing.size import check_size, trace_bytes
 from evocore.tracing.trace import Trace
+lazy from evocore.jobs.dask.workers import connect
+lazy from evocore.tracing.tracer import traced
 
 
 def trace(
@@ -110,8 +112,6 @@ class TracePlan:
         return done
 
     def _on_cluster(self, client: object, threads: int | None) -> Trace:
-        from evocore.jobs.dask.workers import connect
-
         with connect(client, self.memory) as workers:
             if not workers.fit:
                 raise InputError("The Dask cluster has no workers. Start one, and try again.")
@@ -127,8 +127,6 @@ def _traced(
     experiment: Experiment, replicate: int, threads: int | None, watcher: Progress
 ) -> Trace:
     load_kernels(watcher)
-    from evocore.tracing.tracer import traced
-
     return traced(experiment, replicate, threads, watcher)
 
 

@@ -9,7 +9,7 @@ from evocore.errors import InputError, suggest
 @cache
 def _sources() -> dict[str, str]:
     found = {
-        file.name.removesuffix(".toml"): file.read_text(encoding="utf-8")
+        file.name.removesuffix(".toml"): file.read_text()
         for file in files(__name__).iterdir()
         if file.name.endswith(".toml")
     }

@@ -162,6 +162,8 @@ def _selection(p: Cells, d: Cells) -> None:
 def _pool(p: Cells, d: Cells) -> None:
     """A reach is how far from the centre a value or a signal can be expected to lie."""
     table, mixture = p.beliefs_file, clusters_of(p)
+    middle: Any
+    reach: Any
     for axis in "va":
         if table and axis == "v":
             middle, reach = 0.0, abs(scaled(p).value).max()

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy import sparse
 
 from evocore.engine.runner import Runner
 from evocore.experiment.design import Batch, Experiment
@@ -83,8 +84,6 @@ def read_genomes(run: Run, slots: NDArray[np.integer]) -> NDArray[np.int64]:
 
 
 def _sparse(run: Run, starts: Any, columns: Any, entries: Any, width: int) -> Any:
-    from scipy import sparse
-
     starts = starts[: run.setting.beliefs + 1].astype(np.int64)
     parts = entries[: starts[-1]], columns[: starts[-1]].astype(np.int64), starts
     return sparse.csr_array(parts, shape=(run.setting.beliefs, width), copy=True)

@@ -16,7 +16,7 @@ _MOMENTS = ("mu_v", "mu_a", "sigma_v", "sigma_a")
 
 
 def _total(terms: Iterable[Any]) -> Any:
-    """`sum` rounds floats one way and arrays another, and differently from Python 3.12 on."""
+    """`sum` rounds floats one way and arrays another."""
     return reduce(add, terms, 0.0)
 
 

@@ -69,7 +69,7 @@ class Scenario:
             values |= {f"clusters.{name}.{key}": getattr(cluster, key) for key in specs(Cluster)}
         return values
 
-    def starting_at(self, axes: Values) -> "Scenario":
+    def starting_at(self, axes: Values) -> Scenario:
         """With the first of these levels as its values."""
         values = self.values | {key: levels[0] for key, levels in axes.items()}
         clusters = {
@@ -161,7 +161,7 @@ class Experiment:
         if not self.metrics:
             object.__setattr__(self, "metrics", (*self._declared_metrics(), *self.definitions))
 
-    def with_sampling(self, **changes: Any) -> "Experiment":
+    def with_sampling(self, **changes: Any) -> Experiment:
         return replace(self, sampling=self.sampling.model_copy(update=changes))
 
     def _declared_metrics(self) -> list[str]:

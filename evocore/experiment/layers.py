@@ -1,6 +1,5 @@
 """Presets, TOML files and keywords, each read into one flat mapping and stacked in order."""
 
-import re
 import tomllib
 from collections.abc import Mapping
 from functools import cache
@@ -38,7 +37,7 @@ def read_config(given: str | PathLike[str]) -> Layer:
     except UnicodeDecodeError:
         raise InputError(f"The config file {path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        advice = _advice(text, str(error))
+        advice = _advice(error)
         raise InputError(f"The config file {path} is not valid TOML: {error}.{advice}") from None
     if not text.strip():
         raise InputError(f"The config file {path} is empty.")
@@ -58,12 +57,11 @@ def is_record(layer: Layer) -> bool:
     return sampling | {"population", "generations", "improve_target"} <= layer.keys()
 
 
-def _advice(text: str, complaint: str) -> str:
+def _advice(error: tomllib.TOMLDecodeError) -> str:
     """For the commonest slips, of which the parser says only where they are."""
-    if not complaint.startswith(("Invalid value", "Expected newline")):
+    if not error.msg.startswith(("Invalid value", "Expected newline")):
         return ""
-    number = re.search(r"line (\d+)", complaint)
-    line = text.split("\n")[int(number[1]) - 1 if number else -1].strip()
+    line = error.doc.split("\n")[error.lineno - 1].strip()
     return (
         f' The line is {line!r:.80}. Words and ranges need quotes, as in "level4" or "1:20"; '
         "write 0.5, not .5; true and false are in lower case."

@@ -9,6 +9,7 @@ from evocore.files import user_path
 from evocore.inputs import read_data
 from evocore.inputs.data import ActivationMatrix, BeliefTable, Data
 from evocore.inputs.headers import Selection
+lazy from evocore.inputs.matching import matched
 
 _SCALES = ("value_zero", "alignment_zero", "standardise")
 ONE_VALUE = tuple(key for key in (*Selection._fields, *_SCALES) if key != "alignment_column")
@@ -54,8 +55,6 @@ class Reader:
                     "activation_file", matrix, name_column=values.get("name_column")
                 )
             if table:
-                from evocore.inputs.matching import matched
-
                 matrix = matched(table, matrix)
             values["activation_file"] = matrix
         return values

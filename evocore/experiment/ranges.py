@@ -128,7 +128,7 @@ def single(key: str, typed: Any) -> Any:
     try:
         exact = Decimal(word or str(typed if isinstance(typed, Integral) else float(typed)))
         number = float(exact) + 0.0
-    except (InvalidOperation, ValueError):
+    except InvalidOperation, ValueError:
         if ends := re.fullmatch(r"(-?[\d.]*\d) ?(?:-|–|\.\.|to) ?(-?[\d.]*\d)", word or ""):
             hint = f"For a range, write {ends[1]}:{ends[2]}."
             raise InputError(f"{refusal(key, typed)} {hint}") from None

@@ -27,6 +27,7 @@ from evocore.parameters import (
     spec_of,
     specs,
 )
+lazy from evocore.experiment.points import read_points
 
 Source = str | PathLike[str] | Mapping[str, Any]
 """A scenario: a preset's name, a TOML file, or a mapping of parameters."""
@@ -139,8 +140,6 @@ def _job_keys(command: Command, stacked: list[Layer]) -> Layer:
 
 
 def _points(given: Any, flags: Layer) -> Values:
-    from evocore.experiment.points import read_points
-
     points = read_points(given)
     if twice := points.keys() & flags.keys():
         raise InputError(f"{min(twice)} is given twice: by itself, and in design.")

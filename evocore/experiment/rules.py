@@ -49,7 +49,7 @@ def _rules(p: Cells) -> Iterator[tuple[Any, str, dict[str, Any]]]:
     )
     shares = {name: p[f"clusters.{name}.share"] for name in p.clusters}
     if shares:
-        # Not `sum`, whose rounding depends on the version of Python.
+        # Not `sum`, which rounds floats one way and arrays another.
         total = reduce(add, shares.values())
         yield (
             abs(total - 1) > 1e-6,

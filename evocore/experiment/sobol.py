@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.stats import qmc
 
 from evocore.errors import InputError
 from evocore.experiment import ranges
@@ -18,8 +19,6 @@ FEWEST_RUNS = 2
 
 def sampled(axes: Values, spans: Mapping[str, ranges.Span], samples: Any, seed: int) -> Design:
     """Points from each span, and from the levels of the other axes."""
-    from scipy.stats import qmc
-
     if constant := [key for key in axes if len(axes[key]) < 2]:
         raise InputError(f"{constant[0]} has one value. Give it a range, or that value alone.")
     if not axes:

@@ -21,7 +21,7 @@ class Band(NamedTuple):
     low: NDArray[np.float64]
     high: NDArray[np.float64]
 
-    def at(self, index: Any) -> "Band":
+    def at(self, index: Any) -> Band:
         return Band(*(part[index] for part in self))
 
 

@@ -45,7 +45,7 @@ class View:
         x: str | None,
         y: str | None,
         curves: bool,
-    ) -> "View":
+    ) -> View:
         """If not every factor fits, it shows those that matter most for these metrics' columns."""
         factors = experiment.varying
         check_axes(experiment, x, y)
@@ -62,7 +62,7 @@ class View:
     @classmethod
     def _holding(
         cls, experiment: Experiment, factors: Values, x: str | None, y: str | None, curves: bool
-    ) -> "View":
+    ) -> View:
         """Numeric factors with many levels go within panels, the next in rows while they fit."""
         free = sorted(
             (key for key in factors if key not in (x, y)),

@@ -1,14 +1,14 @@
 """The options that fit a finished figure to a page."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
+lazy from matplotlib import colormaps
+lazy from matplotlib.figure import Figure
 
 from evocore.errors import InputError, check_choice
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from evocore.figures import canvas
 
 Pair = tuple[float, float]
 MOST_INCHES = 100
@@ -24,12 +24,12 @@ class Look(TypedDict, total=False):
 
 
 def styled(
-    figure: "Figure",
+    figure: Figure,
     ax: Any = None,
     size: Pair | None = None,
     colour_limits: Pair | Mapping[str, Pair] | None = None,
     caption: bool = True,
-) -> "Figure":
+) -> Figure:
     """The figure with a `Look`. If it was drawn on a user's `ax`, only those change."""
     if colour_limits is not None:
         _limit_colours(figure.axes if ax is None else np.ravel(np.array(ax, object)), colour_limits)
@@ -39,8 +39,6 @@ def styled(
         return figure
     if size is None and caption:
         return figure
-    from evocore.figures import canvas
-
     width, height = figure.get_size_inches()
     if size is not None:
         width, height = _pair("size", size, "a width and a height in inches, such as (7, 3)")
@@ -66,8 +64,6 @@ def _limit_colours(axes: Any, limits: Pair | Mapping[str, Pair]) -> None:
             scale.set_clim(low, high)
             # White stands for zero on a diverging scale, and would now stand for something else.
             if scale.get_cmap().name == "RdBu" and low != -high:
-                from matplotlib import colormaps
-
                 scale.set_cmap(colormaps["viridis"].with_extremes(bad=scale.get_cmap().get_bad()))
 
 
@@ -76,6 +72,6 @@ def _pair(key: str, given: Any, meaning: str) -> Pair:
         first, second = np.asarray(given, float).tolist()
         if np.isfinite(first + second):
             return first, second
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise InputError(f"{key} = {given!r} is not allowed: it must be {meaning}.")

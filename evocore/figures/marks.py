@@ -24,7 +24,7 @@ class ColourScale(NamedTuple):
     diverging: bool = False
 
     @classmethod
-    def of(cls, values: ArrayLike, margins: ArrayLike = (), signed: bool = False) -> "ColourScale":
+    def of(cls, values: ArrayLike, margins: ArrayLike = (), signed: bool = False) -> ColourScale:
         """A scale from zero, or centred on it, unless that would hide real differences.
 
         A scale over the values' own range would paint mere noise in all its colours.

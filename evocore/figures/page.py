@@ -16,7 +16,7 @@ MOST_ROWS = 200
 
 @cache
 def template() -> jinja2.Template:
-    source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    source = files(__package__).joinpath("page.html").read_text()
     return jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
 
 

@@ -106,7 +106,7 @@ def _intervals(table: pd.DataFrame) -> dict[str, tuple[str, str]]:
     return found
 
 
-def _cells(rows: Any, of_means: bool) -> "pd.Series[Any]":
+def _cells(rows: Any, of_means: bool) -> pd.Series[Any]:
     """Means share their column's decimals. Other estimates differ in unit from row to row."""
     with np.errstate(invalid="ignore"):
         margins = (rows[:, 2] - rows[:, 1]) / 2

@@ -4,6 +4,8 @@ from typing import Any, BinaryIO
 
 from evocore.inputs.data import ActivationMatrix, BeliefTable, Data
 from evocore.inputs.plugin_source import PluginSource
+lazy from evocore.inputs.activation import read_activation, write_activation
+lazy from evocore.inputs.beliefs import read_beliefs, write_beliefs
 
 
 def read_data(key: str, source: Any, **options: Any) -> Data:
@@ -13,11 +15,7 @@ def read_data(key: str, source: Any, **options: Any) -> Data:
             source.name, source.read_bytes().decode(errors="replace") if source.is_file() else ""
         )
     if key == "beliefs_file":
-        from evocore.inputs.beliefs import read_beliefs
-
         return read_beliefs(source, **options)
-    from evocore.inputs.activation import read_activation
-
     return read_activation(source, **options)
 
 
@@ -26,9 +24,6 @@ def write_data(data: Data, file: BinaryIO) -> None:
     if isinstance(data, PluginSource):
         file.write(data.text.encode())
         return
-    from evocore.inputs.activation import write_activation
-    from evocore.inputs.beliefs import write_beliefs
-
     if isinstance(data, BeliefTable):
         write_beliefs(data, file)
     elif isinstance(data, ActivationMatrix):

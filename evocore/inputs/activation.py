@@ -23,6 +23,7 @@ from evocore.inputs.checks import (
 )
 from evocore.inputs.data import ActivationMatrix
 from evocore.inputs.headers import Header
+lazy from evocore.inputs.matrix_table import read_matrix
 
 MOST_BYTES = 2**33
 CELLS_AT_ONCE = 2**22
@@ -47,8 +48,6 @@ def read_activation(source: Any, *, name_column: str | None = None) -> Activatio
             admit_file(subject, path, MOST_BYTES)
             given, labels, label_column = read(subject, path), None, None
         else:
-            from evocore.inputs.matrix_table import read_matrix
-
             given, labels, label_column = read_matrix(subject, path, name_column)
         _check_shape(subject, given.shape)
         matrix = (_from_sparse if sparse.issparse(given) else _from_dense)(subject, given)

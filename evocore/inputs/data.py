@@ -1,16 +1,18 @@
 """Validated user data, which is read-only. Two objects are equal when their contents are."""
 
-from __future__ import annotations
-
 import hashlib
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+lazy import numpy as np
+lazy from numpy.typing import NDArray
 
 from evocore.inputs.headers import Header, Selection
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
+# A dataclass evaluates its annotations, but not these aliases, so `--help` does not load NumPy.
+type Floats = NDArray[np.float64]
+type Positions = NDArray[np.int32]
+type Offsets = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,6 @@ class Data:
 
 def _sealed(part: Any) -> Any:
     """An array as a copy that rests on bytes, so that not even its flags can make it writable."""
-    import numpy as np
-
     if not isinstance(part, np.ndarray):
         return part
     return np.frombuffer(part.tobytes(), part.dtype).reshape(part.shape)
@@ -68,10 +68,10 @@ class Origin(NamedTuple):
 class BeliefTable(Data):
     """A belief pool, in the order of its rows."""
 
-    value: NDArray[np.float64]
-    scores: NDArray[np.float64]
+    value: Floats
+    scores: Floats
     """A row for each of the `judges`."""
-    cluster: NDArray[np.int32]
+    cluster: Positions
     """Positions in `cluster_names`; all zero when there are no clusters."""
     cluster_names: tuple[str, ...]
     judges: tuple[str, ...] = ("alignment",)
@@ -81,7 +81,7 @@ class BeliefTable(Data):
     origin: Origin = field(default_factory=Origin)
 
     @property
-    def alignment(self) -> NDArray[np.float64]:
+    def alignment(self) -> Floats:
         """The one judge's scores, or a row for each of several."""
         return self.scores[0] if len(self.judges) == 1 else self.scores
 
@@ -115,9 +115,9 @@ class BeliefTable(Data):
 class ActivationMatrix(Data):
     """A(b, q) as compressed sparse rows, with sorted questions and no stored zeros."""
 
-    starts: NDArray[np.int64]
-    question: NDArray[np.int32]
-    strength: NDArray[np.float64]
+    starts: Offsets
+    question: Positions
+    strength: Floats
     shape: tuple[int, int]
     labels: Any = None
     """Of the rows, by which they are matched with beliefs."""

@@ -81,7 +81,7 @@ def from_frame(subject: str, frame: pd.DataFrame, wanted: Wanted, row: str = "")
     return Sheet(subject, columns, lambda at: row.format(number=at + 1, label=frame.index[at]))
 
 
-def _arrow(column: "pd.Series[Any]") -> Any:
+def _arrow(column: pd.Series[Any]) -> Any:
     if column.dtype.kind in "Oc":
         kind = pd.api.types.infer_dtype(column)
         column = column.astype(float if kind in ("floating", "mixed-integer-float") else "string")

@@ -72,7 +72,7 @@ def _by_label(table: BeliefTable, matrix: ActivationMatrix) -> NDArray[np.intp] 
     return None
 
 
-def _fault(ours: "pd.Index[str]", left_out: "pd.Index[str]", theirs: "pd.Index[str]") -> str | None:
+def _fault(ours: pd.Index[str], left_out: pd.Index[str], theirs: pd.Index[str]) -> str | None:
     problems = (
         (ours[ours.duplicated()], "is repeated among the beliefs"),
         (theirs[theirs.duplicated()], "is repeated in the matrix"),
@@ -82,11 +82,11 @@ def _fault(ours: "pd.Index[str]", left_out: "pd.Index[str]", theirs: "pd.Index[s
     return next((f"{labels[0]!r:.60} {words}" for labels, words in problems if len(labels)), None)
 
 
-def _words(labels: Any) -> "pd.Index[str]":
+def _words(labels: Any) -> pd.Index[str]:
     cells = pa.array(list(map(str, labels)), pa.large_string())
     words: list[str] = sheet.labels(cells).to_pylist()
     return pd.Index(words)
 
 
-def _is_numbering(labels: "pd.Index[str]") -> bool:
+def _is_numbering(labels: pd.Index[str]) -> bool:
     return all(label == str(number) for number, label in enumerate(labels))

@@ -1,7 +1,5 @@
 """A plug-in as one self-contained text. All that is known of it is read off without running it."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field

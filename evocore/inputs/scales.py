@@ -1,19 +1,14 @@
 """A table's scores as the model takes them: zero lies between bad and good."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from numpy.typing import NDArray
 
 from evocore.errors import InputError
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-    from evocore.inputs.data import BeliefTable
+lazy from evocore.inputs.data import BeliefTable
 
 TIE = 1e-12
 """A difference below this share of its terms is rounding, and must not decide a sign."""

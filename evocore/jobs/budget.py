@@ -49,7 +49,7 @@ class Footprint(NamedTuple):
     """One run in flight."""
 
     @classmethod
-    def of(cls, experiment: Experiment, here: bool = True) -> "Footprint":
+    def of(cls, experiment: Experiment, here: bool = True) -> Footprint:
         run = output_bytes(experiment)
         metrics = len(experiment.metrics)
         # Each row also gets its factors, and each cell four statistics of every metric.

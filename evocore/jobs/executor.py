@@ -11,6 +11,9 @@ from evocore.jobs import local
 from evocore.jobs.budget import Budget, Footprint, allot, usable_threads
 from evocore.jobs.job import Job
 from evocore.jobs.progress import Progress
+lazy from evocore.engine.hooks import compile_hooks, is_plain
+lazy from evocore.jobs.dask.dispatcher import Dispatcher
+lazy from evocore.jobs.dask.workers import connect
 
 
 def check_runnable(
@@ -26,8 +29,6 @@ def check_runnable(
     budget = allot(experiment, usable_threads(threads), here)
     for source in experiment.plugins:
         local.load_kernels(progress)
-        from evocore.engine.hooks import compile_hooks, is_plain
-
         if not is_plain(source):
             compile_hooks(source)
     return budget
@@ -42,8 +43,5 @@ def executor(
     if client is None:
         yield partial(local.compute, budget=budget)
         return
-    from evocore.jobs.dask.dispatcher import Dispatcher
-    from evocore.jobs.dask.workers import connect
-
     with connect(client, Footprint.of(experiment).on_worker) as workers:
         yield lambda job: Dispatcher(job, workers, budget, threads).compute()

@@ -4,7 +4,6 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 from time import monotonic
-from typing import TYPE_CHECKING
 
 from evocore.errors import JobError
 from evocore.experiment.design import Batch
@@ -14,9 +13,7 @@ from evocore.jobs.job import Job
 from evocore.jobs.progress import Progress
 from evocore.jobs.task import WORK_PER_PAUSE, Alarm, Task, simulate, state_bytes
 from evocore.kernels.cache import is_compiled
-
-if TYPE_CHECKING:
-    from evocore.engine.runner import Runner
+lazy from evocore.engine.runner import Runner
 
 _ENGINE = "evocore.engine.runner"
 BATCH_SECONDS = 1.5
@@ -49,7 +46,7 @@ def _perform(job: Job, task: Task, budget: Budget) -> None:
     watch = _Watch(job, task.batch)
     try:
         outcome = simulate(job.experiment, task, budget.threads, budget.workspaces, watch, job.tick)
-    except (KeyboardInterrupt, SystemExit):
+    except KeyboardInterrupt, SystemExit:
         # Every run has been halted at a point from which it can go on.
         with suppress(JobError):
             watch.last_checkpoint()
@@ -65,7 +62,7 @@ class _Watch:
         self._alarm = Alarm(CHECKPOINT_SECONDS, DISK_SPEED)
         self._runner: Runner | None = None
 
-    def __call__(self, runner: "Runner") -> bool:
+    def __call__(self, runner: Runner) -> bool:
         self._runner = runner
         self._job.advanced(self._batch, runner.done)
         if self._job.pieces and self._alarm.rings(runner):

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cache
 from math import ceil
 from pathlib import Path
+lazy import resource
 
 import psutil
 
@@ -17,8 +18,7 @@ CGROUPS = Path("/sys/fs/cgroup")
 
 def cores() -> int:
     """joblib and psutil would miss a quota on any control group but the root."""
-    affinity = getattr(os, "sched_getaffinity", None)
-    return min((len(affinity(0)) if affinity else os.cpu_count() or 1, *_cpu_quotas()))
+    return min((os.process_cpu_count() or 1, *_cpu_quotas()))
 
 
 @cache
@@ -58,7 +58,7 @@ def _cgroup_room() -> Iterator[int]:
 def _groups(controller: str) -> Iterator[Path]:
     """This process's control groups, of either version, and all those above them."""
     with suppress(OSError):
-        for line in MEMBERSHIP.read_text(encoding="utf-8").splitlines():
+        for line in MEMBERSHIP.read_text().splitlines():
             _, controllers, name = line.split(":", 2)
             if not controllers or controller in controllers.split(","):
                 own = Path(name.lstrip("/"))
@@ -80,7 +80,5 @@ def peak_memory() -> int:
     # On Linux, getrusage also counts what the parent held when it started this process.
     if "VmHWM:" in (status := _words(Path("/proc/self"), "status")):
         return int(status[status.index("VmHWM:") + 1]) * 1024
-    import resource
-
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak if sys.platform == "darwin" else peak * 1024

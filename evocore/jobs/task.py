@@ -3,13 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from time import monotonic
-from typing import TYPE_CHECKING
 
 from evocore.experiment.design import Batch, Experiment
 from evocore.experiment.tables import State, Tables
-
-if TYPE_CHECKING:
-    from evocore.engine.runner import Runner
+lazy from evocore.engine.runner import Runner
 
 STEP_SECONDS = 0.2
 """Between chances to report progress and to hear Ctrl-C."""
@@ -39,15 +36,13 @@ def simulate(
     task: Task,
     threads: int,
     memory: int,
-    carry_on: Callable[["Runner"], bool],
+    carry_on: Callable[[Runner], bool],
     waiting: Callable[[], None],
 ) -> Outcome:
     """Work until the batch is finished, or `carry_on` says to stop between generations.
 
     `waiting` is called during a long generation, and can end the work by raising.
     """
-    from evocore.engine.runner import Runner
-
     start, runner = monotonic(), Runner(experiment, task.batch, threads, memory)
     if task.state is not None:
         runner.restore(task.state)
@@ -68,7 +63,7 @@ def _wanted(experiment: Experiment, tables: Tables) -> Tables:
     }
 
 
-def state_bytes(runner: "Runner") -> int:
+def state_bytes(runner: Runner) -> int:
     return sum(array.nbytes for array in runner.state().values())
 
 
@@ -78,7 +73,7 @@ class Alarm:
     def __init__(self, seconds: float, speed: float) -> None:
         self._start, self._seconds, self._speed = monotonic(), seconds, speed
 
-    def rings(self, runner: "Runner") -> bool:
+    def rings(self, runner: Runner) -> bool:
         elapsed = monotonic() - self._start
         if elapsed >= self._seconds:
             self._seconds = WORK_PER_PAUSE * state_bytes(runner) / self._speed

@@ -17,6 +17,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from platformdirs import user_cache_path
+lazy from llvmlite import binding
 
 _PACKAGE = Path(__file__).parents[1]
 _SEAL = "checksum"
@@ -36,15 +37,13 @@ def fingerprint() -> str:
 
     Numba itself sees no further than one file.
     """
-    text = "".join(path.read_text(encoding="utf-8") for path in _sources())
+    text = "".join(path.read_text() for path in _sources())
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 @cache
 def home() -> Path:
     """The folder for this installation, processor and set of compiler flags."""
-    from llvmlite import binding
-
     numba = find_spec("numba")
     assert numba and numba.origin
     stamps = [(str(path), path.stat().st_mtime_ns) for path in (*_sources(), Path(numba.origin))]

@@ -4,7 +4,7 @@ import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar, cast, get_origin, overload
+from typing import Any, cast, get_origin, overload
 
 import numba
 import numpy as np
@@ -15,8 +15,6 @@ from evocore.kernels import cache
 from evocore.kernels._native.linking import WithoutBitcode, link_by_name
 from evocore.kernels._native.pointer import Pointer
 from evocore.kernels.layout import Struct, dtype_of
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: with every rounding fixed, all processors give the same bits. No reference counts
 # either, which would cost more than a small generation does, and so no new arrays.
@@ -51,9 +49,9 @@ def caching_in(folder: Path) -> Iterator[None]:
 
 
 @overload
-def njit(function: Function, /) -> Function: ...
+def njit[Function: Callable[..., Any]](function: Function, /) -> Function: ...
 @overload
-def njit(*, parallel: bool) -> Callable[[Function], Function]: ...
+def njit[Function: Callable[..., Any]](*, parallel: bool) -> Callable[[Function], Function]: ...
 def njit(function: Any = None, /, *, parallel: bool = False) -> Any:
     """`numba.njit`, compiled at once for the annotated types and cached. Arrays have one axis."""
 
@@ -71,7 +69,7 @@ def njit(function: Any = None, /, *, parallel: bool = False) -> Any:
     return compiled(function) if function else compiled
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """A helper that is compiled into each kernel that calls it, for whatever types it is given."""
     options = _OPTIONS | {"forceinline": True, "no_cfunc_wrapper": True}
     # Numba insists on counting references to return a view. The counts vanish on inlining.
@@ -79,6 +77,6 @@ def inline(function: Function) -> Function:
     return cast(Function, register_jitable(**options)(function))
 
 
-def pasted(function: Function) -> Function:
+def pasted[Function: Callable[..., Any]](function: Function) -> Function:
     """A helper whose Python code becomes its caller's, so that it can have a `prange`."""
     return cast(Function, numba.njit(inline="always")(function))

@@ -39,7 +39,7 @@ class Member:
         self.dtype = dtype_of(int if self.struct else kind)
         self.length = self.struct.length if self.struct and not self.is_list else 1 + len(sizes)
 
-    def __get__(self, owner: "Struct", _: object) -> Any:
+    def __get__(self, owner: Struct, _: object) -> Any:
         words = owner.raw[self.word : self.word + self.length]
         if not (self.sizes or self.struct):
             return words.view(self.dtype)[0]
@@ -52,7 +52,7 @@ class Member:
                 owner._parts[self] = np.ndarray(words[1:], self.dtype, owner._arena.data, offset)
         return owner._parts[self]
 
-    def __set__(self, owner: "Struct", value: Any) -> None:
+    def __set__(self, owner: Struct, value: Any) -> None:
         words = owner.raw[self.word : self.word + self.length]
         if self.is_list:
             addresses = np.array([each.address for each in value])
@@ -93,7 +93,7 @@ class Struct:
         self._arena, self.raw, self.address = arena, words, address
         self._parts: dict[Any, Any] = {}
 
-    def swap_views(self, other: "Struct") -> None:
+    def swap_views(self, other: Struct) -> None:
         """Python keeps its views of arrays, so they have to follow when two `raw`s are swapped."""
         self._arena, other._arena = other._arena, self._arena
         self._parts, other._parts = other._parts, self._parts

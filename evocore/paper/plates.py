@@ -46,7 +46,7 @@ def _maps(result: Result, names: Sequence[str]) -> Figure:
     (_, betas), (factor, levels) = result.experiment.factors.items()
     runs, cells = Readout(result), [{"beta": x, factor: y} for y in levels for x in betas]
     means = {name: [runs.mean(name, **cell) for cell in cells] for name in TRIPTYCH}
-    means[RATIO] = list(map(truediv, means[TESTED], means[FITNESS]))
+    means[RATIO] = list(map(truediv, means[TESTED], means[FITNESS], strict=True))
     figure, axes = canvas.panels(1, len(names), size=(4.0, 3.1) if len(names) > 1 else (4.8, 3.6))
     for ax, name in zip(axes.flat, names, strict=True):
         estimate = PointEstimate(*np.array([each.estimate for each in means[name]]).T)

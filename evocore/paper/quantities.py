@@ -52,27 +52,27 @@ class Quantity:
         """The standard error under the paper's design, in which all cells are independent."""
         return float(np.sqrt(sum(each @ each for each in self.noise.values())))
 
-    def __add__(self, other: "Quantity | float") -> "Quantity":
+    def __add__(self, other: Quantity | float) -> Quantity:
         if isinstance(other, Quantity):
             return _combined(self.value + other.value, [(1, self), (1, other)])
         return Quantity(
             self.value + other, self.noise, (self.limits[0] + other, self.limits[1] + other)
         )
 
-    def __sub__(self, other: "Quantity | float") -> "Quantity":
+    def __sub__(self, other: Quantity | float) -> Quantity:
         return self + other * -1
 
-    def __mul__(self, factor: float) -> "Quantity":
+    def __mul__(self, factor: float) -> Quantity:
         return _combined(self.value * factor, [(factor, self)])
 
-    def __truediv__(self, other: "Quantity") -> "Quantity":
+    def __truediv__(self, other: Quantity) -> Quantity:
         inverse = 1 / other.value
         ratio = self.value * inverse
         return replace(
             _combined(ratio, [(inverse, self), (-ratio * inverse, other)]), limits=UNLIMITED
         )
 
-    def __abs__(self) -> "Quantity":
+    def __abs__(self) -> Quantity:
         return self * (-1 if self.value < 0 else 1)
 
 

@@ -60,7 +60,9 @@ def _with_interval(table: pd.DataFrame, column: str, prefix: str = "ci_") -> lis
         digits = 1 if high - low > 0.5 else 3 if high - low > 0.002 or high == low else 4
         return _unbroken(f"{value:z.{digits}f} ({low:.{digits}f}, {high:.{digits}f})")
 
-    return list(map(text, table[column], table[f"{prefix}low"], table[f"{prefix}high"]))
+    return list(
+        map(text, table[column], table[f"{prefix}low"], table[f"{prefix}high"], strict=True)
+    )
 
 
 def _unbroken(text: str) -> str:

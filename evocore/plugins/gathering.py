@@ -46,7 +46,7 @@ def written(given: Any) -> Definition:
         lines, first = inspect.getsourcelines(function)
         text = textwrap.dedent("".join(lines))
         node = ast.parse(text).body[0]
-    except (OSError, SyntaxError):
+    except OSError, SyntaxError:
         node = None
     if not isinstance(node, ast.FunctionDef) or node.name != name:
         raise InputError(

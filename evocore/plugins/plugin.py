@@ -4,14 +4,14 @@ import inspect
 from collections.abc import Callable
 from math import isfinite
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any
 
 from evocore.errors import InputError
 from evocore.inputs.plugin_source import PluginSource
 from evocore.plugins.gathering import Definition, gather, written
 from evocore.plugins.rules import check_hooks, check_name
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+type Hook = Callable[..., Any]
 
 
 class Plugin:
@@ -25,19 +25,19 @@ class Plugin:
         self._defaults = {name: _default(name, value) for name, value in defaults.items()}
         self._hooks: dict[str, tuple[str, Definition]] = {}
 
-    def each_generation(self, hook: Function) -> Function:
+    def each_generation[Function: Hook](self, hook: Function) -> Function:
         """Call `hook(world)` before every generation is scored. It may edit the world."""
         return self._add("each_generation", hook, "world")
 
-    def fitness(self, hook: Function) -> Function:
+    def fitness[Function: Hook](self, hook: Function) -> Function:
         """Let selection see `hook(model, world)` in place of the model's F."""
         return self._add("fitness", hook, "model", "world")
 
-    def metric(self, hook: Function) -> Function:
+    def metric[Function: Hook](self, hook: Function) -> Function:
         """Report the mean over models of `hook(model, world)`, under the function's name."""
         return self._add("metric", hook, "model", "world")
 
-    def _add(self, kind: str, hook: Function, *arguments: str) -> Function:
+    def _add[Function: Hook](self, kind: str, hook: Function, *arguments: str) -> Function:
         new = written(hook)
         name = new.function.__name__
         every = len(inspect.signature(new.function).parameters)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from inspect import signature
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self, Unpack
+from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from evocore.errors import InputError
 from evocore.experiment.design import Experiment
@@ -21,9 +22,7 @@ from evocore.results.result import Metrics, Result
 from evocore.stats.intervals import Floats
 from evocore.store.ledger import amending
 from evocore.store.names import REPORT
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from evocore.figures.canvas import figure_files
 
 MOST_PANELS = 4
 
@@ -116,10 +115,10 @@ class Analysis(Tabular):
         return self.headline if metrics is None else chosen_metrics(known, metrics)
 
     @abstractmethod
-    def plot(self, *, ax: Any = None, **look: Unpack[Look]) -> "Figure":
+    def plot(self, *, ax: Any = None, **look: Unpack[Look]) -> Figure:
         """The estimates with their intervals."""
 
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self) -> dict[str, Figure]:
         """Every figure that a report has of this answer, by name."""
         return {self.name: self.plot()}
 
@@ -135,8 +134,6 @@ class Analysis(Tabular):
         folder = self.result.save(folder)
         figures: dict[str, bytes] = {}
         if plot:
-            from evocore.figures.canvas import figure_files
-
             for name, figure in self.figures().items():
                 figures |= figure_files(name, figure)
         with amending(folder, self.experiment.sampling.runs) as ledger:

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from evocore.errors import InputError, check_choice
 from evocore.experiment.design import Experiment
@@ -27,9 +28,7 @@ from evocore.stats.differences import (
 )
 from evocore.stats.multiplicity import adjust
 from evocore.stats.resampling import RESAMPLES
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from evocore.figures.answers import forest_plot
 
 
 @dataclass(eq=False, repr=False)
@@ -125,13 +124,11 @@ class Comparison(Derivable):
 
     def plot(
         self, metrics: Metrics = None, *, x: str | None = None, ax: Any = None, **look: Unpack[Look]
-    ) -> "Figure":
+    ) -> Figure:
         """The differences with their intervals, in a panel for each metric.
 
         With a metric as `x`, the scenarios themselves, as `Result.plot` draws them.
         """
-        from evocore.figures.answers import forest_plot
-
         if x is not None:
             return self.result.plot(metrics, x=x, ax=ax, **look)
         table = self.table

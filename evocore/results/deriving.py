@@ -70,7 +70,7 @@ def _column(name: str, formula: Any, runs: pd.DataFrame) -> Floats:
         given = given.reindex(runs.index)
     try:
         return np.array(np.broadcast_to(np.asarray(given, float), len(runs)))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"Cannot assign {name}: it must give a number for each of the {len(runs):,} runs, "
             "as in lambda runs: runs.fitness - runs.true_value."
@@ -94,7 +94,7 @@ def _over_time(name: str, formula: Any, rows: pd.DataFrame) -> Floats | None:
         if not all(np.array_equal(values[it], of(it), equal_nan=True) for it in probes):
             for some in generations:
                 values[some] = of(some)
-    except (AttributeError, KeyError, NameError, ValueError):
+    except AttributeError, KeyError, NameError, ValueError:
         return None
     return np.where(np.isinf(values), np.nan, values)
 

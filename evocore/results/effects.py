@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from evocore.errors import InputError
 from evocore.figures.look import Look, styled
@@ -22,9 +23,7 @@ from evocore.stats.intervals import ALPHA, Floats
 from evocore.stats.multiplicity import adjust
 from evocore.stats.points import MOST_TERMS, POINTS_PER_TERM, PointRegression
 from evocore.stats.regression import Regression
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from evocore.figures.answers import forest_plot
 
 
 @dataclass(eq=False, repr=False)
@@ -59,7 +58,7 @@ class Effects(Analysis):
             shape, interactions = (experiment.cell_count, -1), regression.interactions
         values = [np.asarray(result.tables["runs"][name], float).reshape(shape) for name in chosen]
         widths = np.ptp([experiment.limits(name) for name in chosen], axis=1)
-        changes = np.stack(list(map(regression.changes, values, widths)))
+        changes = np.stack(list(map(regression.changes, values, widths, strict=True)))
         adjusted, counted = adjust(changes[..., -1], values, regression.tests)
 
         def frame(first: str, rows: Floats) -> pd.DataFrame:
@@ -123,10 +122,8 @@ class Effects(Analysis):
                 term = f"{key}[on]" if len(levels) > 2 else f"the term {key}"
                 yield f" {key} = {off} means off and is in no slope; {term} is on minus off."
 
-    def plot(self, metrics: Metrics = None, *, ax: Any = None, **look: Unpack[Look]) -> "Figure":
+    def plot(self, metrics: Metrics = None, *, ax: Any = None, **look: Unpack[Look]) -> Figure:
         """The `changes` with their intervals, in a panel for each metric."""
-        from evocore.figures.answers import forest_plot
-
         note = (
             "A slope times its axis's range, or a difference between levels, with the largest "
             "first; a:b is an interaction, and comes last if not significant."

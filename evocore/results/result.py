@@ -1,16 +1,15 @@
 """The result of a simulation."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from evocore.errors import InputError, check_choice
 from evocore.experiment.design import Experiment
@@ -28,13 +27,9 @@ from evocore.stats.summary import summarise
 from evocore.store.folder import HeldFolder, holding, read_folder
 from evocore.store.manifest import Manifest, read_manifest
 from evocore.store.names import MANIFEST
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from evocore.figures.bands import Spread
-    from evocore.figures.canvas import Panels
-    from evocore.figures.plots import PlotKind
+lazy from evocore.figures.bands import Spread
+lazy from evocore.figures.canvas import Panels
+lazy from evocore.figures.plots import PlotKind, draw, standard
 
 ROWS_AT_ONCE = 50_000
 """Of runs, for summary.csv: a large grid's summary is larger than its runs."""
@@ -155,16 +150,12 @@ class Result:
         size, colour_limits, caption: The figure's inches, the ends of its colour scales (or of each
             metric's), and False to leave the caption out.
         """
-        from evocore.figures.plots import draw
-
         chosen = self._chosen(metrics)
         figure = draw(self.experiment, self.tables, kind, chosen, band=band, x=x, y=y, ax=ax)
         return styled(figure, ax, **look)
 
     def figures(self) -> dict[str, Figure]:
         """Every figure that the report of this result has, by name."""
-        from evocore.figures.plots import standard
-
         plots = standard(self.experiment, self.tables).items()
         return {name: self.plot(it.metrics, kind=it.kind, x=it.x) for name, it in plots}
 

@@ -1,10 +1,11 @@
 """Which parameters decide a metric: Sobol indices of its expected value."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
+from typing import Any, Literal, Self, Unpack
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from evocore.errors import InputError, check_choice
 from evocore.experiment.design import Experiment, Sample
@@ -16,9 +17,7 @@ from evocore.results.analysis import Derivable, runs_in_words
 from evocore.results.result import Metrics, Result
 from evocore.stats.intervals import Floats
 from evocore.stats.sobol import RESAMPLES, sobol
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from evocore.figures.sensitivity import index_plot, response_plot
 
 MOST_LEADING = 4
 LEAST_LEADING = 0.01
@@ -108,10 +107,8 @@ class Sensitivity(Derivable):
         kind: Literal["indices", "curves"] = "indices",
         ax: Any = None,
         **look: Unpack[Look],
-    ) -> "Figure":
+    ) -> Figure:
         """The ranked "indices", or "curves" of each metric along its `leading` parameters."""
-        from evocore.figures.sensitivity import index_plot, response_plot
-
         chosen = self._plotted(metrics)
         if check_choice("kind", kind, ("indices", "curves")) == "indices":
             noise = {name: self.noise[name] for name in chosen}
@@ -121,7 +118,7 @@ class Sensitivity(Derivable):
         means = {name: _values(self.result, name).mean(axis=1) for name in chosen}
         return styled(response_plot(self.experiment, means, keys, ax), ax, **look)
 
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self) -> dict[str, Figure]:
         return super().figures() | {"responses": self.plot(kind="curves")}
 
     def __repr__(self) -> str:

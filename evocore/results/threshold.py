@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from itertools import product
 from math import inf, isfinite
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
+from typing import Any, NamedTuple, Self, Unpack
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from evocore.errors import InputError, suggest
 from evocore.experiment.design import Experiment
@@ -21,9 +22,7 @@ from evocore.stats.contrasts import CellMeans
 from evocore.stats.crossings import crossings, stretches
 from evocore.stats.intervals import Floats
 from evocore.stats.scales import Scale, is_numeric, scale_of, switched_on
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from evocore.figures.answers import threshold_plot
 
 _DIRECTIONS = {1: "rising", -1: "falling", 0: ""}
 _MOST_SENTENCES = 12
@@ -197,10 +196,8 @@ class Threshold(Analysis):
             f"is widened for the curve's bend between grid points.{off}"
         ) + scope(self.experiment)
 
-    def plot(self, *, ax: Any = None, **look: Unpack[Look]) -> "Figure":
+    def plot(self, *, ax: Any = None, **look: Unpack[Look]) -> Figure:
         """The curve of means, the level, and each crossing with its interval."""
-        from evocore.figures.answers import threshold_plot
-
         summary, metric = self.result.summary(self.metric), self.experiment.metric(self.metric)
         figure = threshold_plot(
             self.experiment, summary, self.parameter, metric, self.level, self.table, ax

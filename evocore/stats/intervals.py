@@ -64,5 +64,5 @@ class PointEstimate(NamedTuple):
             tails: Floats = 2 * stdtr(self.df, -np.abs(self.value / self.error))
         return np.asarray(np.where(self.error == 0, self.value == 0, tails))
 
-    def at(self, index: Any) -> "PointEstimate":
+    def at(self, index: Any) -> PointEstimate:
         return PointEstimate(*(part[index] for part in self))

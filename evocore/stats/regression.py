@@ -117,7 +117,7 @@ class Regression:
             return np.array([0, *change.interval()], float)
         centred = values - CellMeans(values, self.paired).means.mean()
         spread = np.sqrt(np.nanmean(centred**2, axis=-1).mean())
-        x = np.expand_dims(weights / weights.std(), [at for at in range(values.ndim) if at != axis])
+        x = np.expand_dims(weights / weights.std(), tuple(set(range(values.ndim)) - {axis}))
         y, unit = centred / spread, len(weights) * weights.std() * spread
         r = float(np.clip(change.value / unit, -1, 1))
         if np.isnan(change.error) or abs(r) == 1:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.stats import f, sobol_indices
 
 from evocore.stats.intervals import ALPHA, Floats, rounding
 
@@ -64,16 +65,12 @@ def sobol(values: Floats, cells: NDArray[np.integer], seed: int) -> SobolIndices
 
 def _differ(means: Floats, variances: Floats, runs: int) -> bool:
     """By a one-way analysis of variance. If not, every index would be noise over noise."""
-    from scipy.stats import f
-
     limit = f.isf(DETECTION, len(means) - 1, len(means) * (runs - 1)) * variances.mean() / runs
-    return bool(means.var(ddof=1) > max(limit, rounding(abs(means).max()) ** 2))
+    return bool(means.var(ddof=1) > np.maximum(limit, rounding(abs(means).max()) ** 2))
 
 
 def _indices(both: Floats) -> Floats:
     """From both[means or noise, resample, block, sample], as [resample, order, parameter]."""
-    from scipy.stats import sobol_indices
-
     *_, blocks, count = both.shape
     a, b, *mixed = both.reshape(-1, blocks, count).swapaxes(0, 1)
     found = sobol_indices(func={"f_A": a, "f_B": b, "f_AB": np.array(mixed)}, n=count)

@@ -67,13 +67,13 @@ def read_manifest(folder: Path) -> Manifest:
         fields = json.loads(path.read_bytes())
         if fields["format"] <= FORMAT:
             return TypeAdapter(Manifest).validate_python(completed(fields, folder))
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         reason = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
         reason = "it is a file, not a folder" if folder.is_file() else reason
         raise InputError(f"{folder} is not an evocore result: {reason}.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"{path} is damaged, or was not written by evocore.") from None
     raise InputError(
         f"{folder} is in format {fields['format']}, and evocore {__version__} reads formats up to "

@@ -122,7 +122,7 @@ def recorded(manifest: Manifest, folder: Path | None) -> Experiment:
         }
     except InputError:
         raise
-    except (KeyError, TypeError, AttributeError, ValueError):
+    except KeyError, TypeError, AttributeError, ValueError:
         raise InputError(f"The experiment in {MANIFEST} is damaged.") from None
     command = cast(Command, manifest.command)
     metrics, derived = tuple(manifest.metrics), record.get("derived", {})

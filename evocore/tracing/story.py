@@ -42,7 +42,7 @@ def lineage(phylogeny: pd.DataFrame, root: int, kin: int, tables: Tables) -> str
     return f"From generation {since:,} on, all models are of the lineage of {who}."
 
 
-def path(descent: pd.DataFrame, counts: "pd.Series[int]") -> str:
+def path(descent: pd.DataFrame, counts: pd.Series[int]) -> str:
     """`counts` are the final ones of all genotypes with the same beliefs."""
     origins = f", from {alike:,} separate origins" if (alike := (counts > 0).sum()) > 1 else ""
     start = f"The commonest final genotype ({counted(counts.sum(), 'model')}{origins})"

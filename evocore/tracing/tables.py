@@ -61,7 +61,7 @@ def phylogeny(pedigree: Pedigree) -> pd.DataFrame:
     )
 
 
-def _joined(numbers: NDArray[Any], present: NDArray[np.bool_], separator: str) -> "pd.Series[str]":
+def _joined(numbers: NDArray[Any], present: NDArray[np.bool_], separator: str) -> pd.Series[str]:
     """Each row's numbers as text."""
     step, parts = max(1, _NUMBERS_AT_ONCE // numbers.shape[1]), []
     for start in range(0, len(numbers), step):

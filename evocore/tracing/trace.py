@@ -1,13 +1,12 @@
 """What tracing returns."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Unpack, get_args
+from typing import Literal, Unpack, get_args
 
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from evocore.errors import check_choice
 from evocore.experiment.design import Experiment
@@ -23,11 +22,9 @@ from evocore.results.result import Result
 from evocore.store.names import CONFIG, REPORT
 from evocore.tracing.folder import Contents, store
 from evocore.tracing.story import counted, names_in, shortened
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from evocore.figures.canvas import Panels
+lazy from evocore.figures import muller
+lazy from evocore.figures.canvas import Panels, figure_files
+lazy from evocore.figures.page import Page
 
 TraceKind = Literal["muller", "frequencies", "causes"]
 DECEPTIVE = (
@@ -71,8 +68,6 @@ class Trace:
         self, kind: TraceKind = "muller", *, ax: Panels | None = None, **look: Unpack[Look]
     ) -> Figure:
         """The Muller plot, the beliefs' "frequencies", or the "causes" of change."""
-        from evocore.figures import muller
-
         if check_choice("kind", kind, get_args(TraceKind)) == "causes":
             return Result(self.experiment, self._tables).plot(kind="causes", ax=ax, **look)
         called, clades = names_in(self.deceptive), self._clades
@@ -94,9 +89,6 @@ class Trace:
         return path
 
     def _drawn(self, pdf: bool) -> dict[str, bytes]:
-        from evocore.figures.canvas import figure_files
-        from evocore.figures.page import Page
-
         page, files = Page("evocore trace", f"{self._title()} {self.check}"), dict[str, bytes]()
         page.text(introduction(map(self.experiment.metric, HEADLINE)))
         headings = ("Genotypes", "Beliefs", "Causes of change")

@@ -76,7 +76,7 @@ def test_tables_for_other_programs(cli):
     expected = evocore.compare("level4", "level4-mutation", metrics="fitness,true_value", **small)
     printed = pd.read_csv(io.StringIO(cli(f"{line} --format csv --export new/t.tex").data))
     pd.testing.assert_frame_equal(printed, expected.table, check_dtype=False)
-    assert Path("new/t.tex").read_text(encoding="utf-8") == expected.to_text("latex")
+    assert Path("new/t.tex").read_text() == expected.to_text("latex")
     assert cli(f"{line} --format markdown").data == expected.to_text("markdown")
     assert "sign-flip" in cli(line).data
 

@@ -126,7 +126,7 @@ def curves(page, plot="true_value"):
 def downloaded(page, name):
     with page.expect_download() as download:
         page.get_by_role("link", name=name).click()
-    return Path(download.value.path()).read_text(encoding="utf-8")
+    return Path(download.value.path()).read_text()
 
 
 def test_the_keyboard_moves_the_plots_and_the_command_gives_their_rows(page, cli):

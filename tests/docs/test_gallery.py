@@ -17,7 +17,7 @@ with patch.object(sys, "path", [str(DOCS / "generators"), *sys.path]):
     TOPICS = runpy.run_path(str(DOCS / "generators" / "gallery.py"))["STUDIES"]
     RECIPES = runpy.run_path(str(DOCS / "generators" / "recipes.py"))["STUDIES"]
 STUDIES = [study for studies in TOPICS.values() for study in studies]
-PAGE = (DOCS / "gallery.md").read_text(encoding="utf-8")
+PAGE = (DOCS / "gallery.md").read_text()
 
 
 @pytest.mark.parametrize("study", STUDIES, ids=lambda study: study.title)
@@ -37,8 +37,8 @@ def test_the_page_shows_commands_that_run(study, tmp_path, monkeypatch):
 @pytest.mark.parametrize("recipe", RECIPES, ids=lambda recipe: recipe.name)
 def test_a_recipe_is_short_is_quoted_as_it_stands_and_runs(recipe, tmp_path, monkeypatch):
     monkeypatch.chdir(DOCS.parent)
-    page, (command,) = (DOCS / "recipes.md").read_text(encoding="utf-8"), recipe.commands
-    code = (DOCS / "recipes" / f"{recipe.name}.py").read_text(encoding="utf-8")
+    page, (command,) = (DOCS / "recipes.md").read_text(), recipe.commands
+    code = (DOCS / "recipes" / f"{recipe.name}.py").read_text()
     assert len(code.splitlines()) < 20
     assert f"```python\n{code}```" in page
     assert f"\n{command}\n" in page

@@ -14,7 +14,7 @@ from evocore.parameters import specs
 def test_generated_files_are_current():
     script = runpy.run_path(str(Path(__file__).parents[2] / "docs/generators/reference.py"))
     for path, text in script["generated"]().items():
-        assert path.read_text(encoding="utf-8") == text, "Run python docs/generators/reference.py"
+        assert path.read_text() == text, "Run python docs/generators/reference.py"
 
 
 @pytest.mark.parametrize("name", ["sweep", "run", "compare", "threshold"])

@@ -16,7 +16,7 @@ BLOCK = re.compile(r"^(?:<!-- ([^\n]*) -->\n)?```(\w*)\n(.*?)^```$", re.M | re.S
 
 
 def text_of(page):
-    return (ROOT / page).read_text(encoding="utf-8")
+    return (ROOT / page).read_text()
 
 
 def prose_of(page):
@@ -50,7 +50,7 @@ def test_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
     names = {}
     for note, language, text in steps_of(page):
         if note.startswith("file: "):
-            Path(note.removeprefix("file: ")).write_text(text, encoding="utf-8")
+            Path(note.removeprefix("file: ")).write_text(text)
         elif language == "python":
             exec(compile(text, f"<{page.name}>", "exec"), names)
         else:

@@ -30,7 +30,7 @@ def points_in(source, **others):
 
 @pytest.mark.parametrize("text", FORMS.values(), ids=FORMS)
 def test_a_table_gives_the_same_points_however_it_is_saved(text, tmp_path):
-    (path := tmp_path / "points.csv").write_text(text, encoding="utf-8")
+    (path := tmp_path / "points.csv").write_text(text)
     assert repr(points_in(path)) == repr(POINTS)
 
 

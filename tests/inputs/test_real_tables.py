@@ -38,7 +38,7 @@ def saved(folder, frame, kind, name="table"):
 
 
 def written(folder, name, contents):
-    (folder / name).write_text(contents, encoding="utf-8")
+    (folder / name).write_text(contents)
     return folder / name
 
 

@@ -10,6 +10,7 @@ import typer
 
 import evocore
 from evocore_cli.options import ParameterFlags, Threads, complete_preset, with_flags
+lazy from evocore_cli.explorer.server import serve
 
 
 @with_flags
@@ -41,8 +42,6 @@ def explore(
         raise evocore.InputError(
             'explore needs Bokeh. In a clone of evocore, run: pip install ".[explore]"'
         )
-    from evocore_cli.explorer.server import serve
-
     # Other commands end before their garbage matters.
     gc.set_threshold(10_000)
     serve(scenario, port=port, browser=not no_browser, threads=threads, **settings)

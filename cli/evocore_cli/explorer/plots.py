@@ -160,7 +160,7 @@ class PoolPlot:
         self._label.update(x_offset=5, y_offset=-4, text_baseline="top", x=0, y=0)
         plot.add_layout(self._label)
         self._dots = [ColumnDataSource({"v": [], "a": []}) for _ in CLUSTER_COLOURS]
-        for source, colour in zip(self._dots, CLUSTER_COLOURS, strict=True):
+        for source, colour in zip(self._dots, CLUSTER_COLOURS, strict=False):
             plot.scatter("v", "a", source=source, size=3, color=colour, alpha=0.5, line_color=None)
         self._rings = ColumnDataSource({key: [] for key in ("v", "a", "held", "size", "name")})
         rings = plot.scatter(

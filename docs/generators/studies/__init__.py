@@ -19,7 +19,7 @@ class Mean:
     value: float
     margin: float
 
-    def __gt__(self, other: "Mean") -> bool:
+    def __gt__(self, other: Mean) -> bool:
         """Clearly greater: the intervals do not overlap."""
         return self.value - self.margin > other.value + other.margin
 

@@ -71,7 +71,7 @@ def awareness(result: Result) -> tuple[Figure, str]:
 
 def _recipe(title: str, answer: Answer, idea: str, question: str, flags: str) -> Study:
     file = f"{answer.__name__}.py"
-    code = (FOLDER / file).read_text(encoding="utf-8")
+    code = (FOLDER / file).read_text()
     command = f"evocore sweep --plugin docs/recipes/{file} {flags} --mutation-rate 0.01 --runs 400"
     background = f"{idea}\n\n<!-- not run -->\n```python\n{code}```"
     return Study(title, question, (command,), answer, background)

@@ -1,7 +1,9 @@
 """What a Dask worker is asked to do."""
 
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from distributed import get_worker
 
 from evocore.engine import NUMBERS
 from evocore.errors import JobError
@@ -11,9 +13,7 @@ from evocore.jobs.budget import USABLE, usable_threads
 from evocore.jobs.task import Alarm, Outcome, Task, simulate
 from evocore.kernels.cache import fingerprint, is_compiled
 from evocore.version import __version__
-
-if TYPE_CHECKING:
-    from evocore.engine.runner import Runner
+lazy from evocore.engine.runner import Runner
 
 NETWORK_SPEED = 100e6
 """Bytes a second for a checkpoint's journey to the client and back."""
@@ -45,8 +45,6 @@ def introduce(dask_worker: Any) -> dict[str, Any]:
 
 def work(experiment: Experiment, task: Task, threads: int, memory: int, seconds: float) -> Outcome:
     """Simulate for about `seconds`, so that a lost worker costs little."""
-    from distributed import get_worker
-
     worker, alarm = get_worker(), Alarm(seconds, NETWORK_SPEED)
     key = worker.get_current_task()
 
@@ -55,7 +53,7 @@ def work(experiment: Experiment, task: Task, threads: int, memory: int, seconds:
         if worker.state.tasks[key].state == "cancelled":
             raise JobError("The task was cancelled.")
 
-    def carry_on(runner: "Runner") -> bool:
+    def carry_on(runner: Runner) -> bool:
         check_wanted()
         return not alarm.rings(runner)
 

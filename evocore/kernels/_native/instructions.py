@@ -6,7 +6,7 @@ Each is defined in Python, which is what runs without the JIT, and then as the c
 import threading
 from collections.abc import Callable
 from functools import partial, wraps
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -15,14 +15,15 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 from numpy.typing import NDArray
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 Array = NDArray[Any]
 _WORD, LANE = ir.IntType(64), ir.IntType(32)
 ARRAY, NUMBER = types.Array, types.Integer
 _counting = threading.Lock()
 
 
-def compiled(result: Any, kinds: tuple[Any, ...], emit: Any) -> Callable[[Function], Function]:
+def compiled[Function: Callable[..., Any]](
+    result: Any, kinds: tuple[Any, ...], emit: Any
+) -> Callable[[Function], Function]:
     """`emit` gets a builder, then each array as a struct and each number as 64 bits."""
 
     def typer(*given: Any) -> Any:
@@ -40,7 +41,10 @@ def compiled(result: Any, kinds: tuple[Any, ...], emit: Any) -> Callable[[Functi
                 else value
             )
 
-        return emit(builder, *map(plain, signature.args, args)) or context.get_dummy_value()
+        return (
+            emit(builder, *map(plain, signature.args, args, strict=True))
+            or context.get_dummy_value()
+        )
 
     def register(function: Function) -> Function:
         type_callable(function)(lambda _: wraps(function)(partial(typer)))
