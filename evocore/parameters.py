@@ -18,8 +18,8 @@ from pydantic_core.core_schema import is_instance_schema
 from evocore import needs as when
 from evocore.errors import InputError, suggest
 from evocore.inputs.data import ActivationMatrix, BeliefTable
-from evocore.inputs.plugin_source import PluginSource
 from evocore.needs import Needs
+from evocore.plugins.source import PluginSource
 
 LARGEST_COUNT = 1_000_000_000
 LARGEST_SCORE = 1e12

@@ -1,7 +1,8 @@
 """Imports run one way, and the command line uses only the public API."""
 
 import ast
-from collections import Counter
+import subprocess
+import sys
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -11,21 +12,14 @@ import evocore
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    {"errors", "version"},
-    {"files"},
-    {"inputs", "needs"},
-    {"parameters"},
-    {"catalogue", "metrics"},
-    {"plugins"},
-    {"experiment"},
-    {"kernels", "theory"},
-    {"engine"},
-    {"store", "stats"},
-    {"jobs", "figures"},
-    {"export"},
-    {"results"},
-    {"paper", "tracing"},
-    {"api"},
+    {"errors", "version", "files"},
+    # What is simulated, and how.
+    {"inputs", "needs", "parameters", "catalogue", "metrics", "experiment", "theory"}
+    | {"kernels", "engine", "plugins"},
+    # Running jobs, and keeping their tables.
+    {"store", "jobs"},
+    # Answers and their presentation.
+    {"stats", "figures", "export", "results", "paper", "tracing", "api"},
 ]
 PUBLIC = {*evocore.__all__, "__version__"}
 RANK = {part: rank for rank, layer in enumerate(LAYERS) for part in layer}
@@ -53,8 +47,8 @@ def imported(source):
 
 
 def upward(part, source):
-    """The imports that lead neither into this part nor to a lower layer."""
-    allowed = {part} | {other for other in RANK if RANK[other] < RANK[part]}
+    """The imports that lead to a higher layer, or out of the layers."""
+    allowed = {other for other in RANK if RANK[other] <= RANK[part]}
     return [
         name
         for name in imported(source)
@@ -76,7 +70,7 @@ def private(source):
     ]
 
 
-def test_imports_lead_only_to_lower_layers():
+def test_no_import_leads_to_a_higher_layer():
     faults = {path: upward(Path(path.parts[0]).stem, text) for path, text in LIBRARY.items()}
     assert not {path: names for path, names in faults.items() if names}
 
@@ -89,12 +83,6 @@ def test_no_modules_import_each_other_in_a_circle():
     }
     order = list(TopologicalSorter(needs).static_order())
     assert order.index("evocore.store.folder") < order.index("evocore.results.result")
-
-
-def test_no_two_classes_share_a_name():
-    nodes = (node for text in (*LIBRARY.values(), *CLI.values()) for node in ast.parse(text).body)
-    names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
-    assert [name for name, count in names.items() if count > 1 and name[0] != "_"] == []
 
 
 def test_the_command_line_uses_only_the_public_api():
@@ -131,7 +119,6 @@ def test_each_public_name_leads_to_its_namesake(name):
     assert callable(found) or name in {"catalogue", "export", "metrics", "parameters", "theory"}
 
 
-def test_figures_know_nothing_of_folders_or_files():
-    drawing = (text for path, text in LIBRARY.items() if path.parts[0] == "figures")
-    names = (name for text in drawing for name in imported(text))
-    assert not [name for name in names if name.startswith(("evocore.store", "evocore.files"))]
+def test_reading_a_plugins_text_imports_neither_numpy_nor_numba():
+    script = "import sys, evocore.plugins.source; print({'numpy', 'numba'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from evocore.engine.hook_needs import needs_of_hooks
 from evocore.engine.mixture import centre, clusters_of
 from evocore.experiment.design import Cells, Experiment
 from evocore.inputs.scales import scaled
@@ -34,6 +33,7 @@ from evocore.kernels.constants import (
 )
 from evocore.needs import for_judges, panel_size
 from evocore.parameters import specs
+from evocore.plugins.needs import needs_of_hooks
 from evocore.plugins.rules import set_rates
 
 _BLIND_TO_VALUES = {

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evocore.engine.faults import raise_fault
-from evocore.engine.hooks import Connection, is_plain
 from evocore.engine.lanes import open_lane
 from evocore.engine.memory import lane_bytes, thread_bytes
 from evocore.engine.threads import perform, within_a_run
@@ -20,6 +18,8 @@ from evocore.experiment.tables import Tables
 from evocore.kernels.constants import BLOCK, STEP
 from evocore.kernels.evolution import work
 from evocore.kernels.state import Run
+from evocore.plugins.compiling import is_plain
+from evocore.plugins.running import Connection, raise_fault
 
 _WORKLOAD_STATE = ("next_task", "chunk", "final", "history", "pool")
 _UNSAVED: tuple[str, ...] = (

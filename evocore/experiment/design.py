@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from evocore.errors import InputError
 from evocore.experiment.precision import Precision
 from evocore.inputs.data import Data
-from evocore.inputs.plugin_source import PluginSource
 from evocore.inputs.scales import describe
 from evocore.metrics import METRICS, SHARE, Metric, metric
 from evocore.needs import Needs
 from evocore.parameters import Cluster, Parameters, Sampling, Spec, own_specs, specs, standard_spec
+from evocore.plugins.source import PluginSource
 
 Command = Literal["sweep", "run", "compare", "sensitivity"]
 Values = Mapping[str, tuple[Any, ...]]

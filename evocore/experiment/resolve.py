@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, get_args
 
 from evocore import catalogue
 from evocore.errors import InputError, suggest
-from evocore.experiment import layers, own_data, plugged, ranges, rules, sobol
+from evocore.experiment import layers, own_data, ranges, rules, sobol
 from evocore.experiment.design import Command, Design, Experiment, Scenario, Values
 from evocore.experiment.layers import FILES, Layer
 from evocore.experiment.precision import PILOT_RUNS, Precision, margins_of
@@ -27,6 +27,7 @@ from evocore.parameters import (
     spec_of,
     specs,
 )
+from evocore.plugins.scenarios import check_metrics, load_plugins, metrics_of
 lazy from evocore.experiment.points import read_points
 
 Source = str | PathLike[str] | Mapping[str, Any]
@@ -70,10 +71,10 @@ def resolve(command: Command, sources: Sources, keywords: Mapping[str, Any]) -> 
     if not config and (config := _file_of_scenarios(sources)):
         sources = ()
     scenarios = _scenarios(sources, flags.pop("scenarios", None), config.pop("scenarios", None))
-    plugins = plugged.seat_plugins(config, scenarios, flags)
+    plugins = load_plugins(config, scenarios, flags)
     with declaring(plugins):
-        experiment = _experiment(command, config, scenarios, flags, plugged.metrics_of(plugins))
-    plugged.check_metrics(experiment)
+        experiment = _experiment(command, config, scenarios, flags, metrics_of(plugins))
+    check_metrics(experiment)
     return experiment
 
 

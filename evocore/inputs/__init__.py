@@ -3,9 +3,9 @@
 from typing import Any, BinaryIO
 
 from evocore.inputs.data import ActivationMatrix, BeliefTable, Data
-from evocore.inputs.plugin_source import PluginSource
 lazy from evocore.inputs.activation import read_activation, write_activation
 lazy from evocore.inputs.beliefs import read_beliefs, write_beliefs
+lazy from evocore.plugins.source import PluginSource
 
 
 def read_data(key: str, source: Any, **options: Any) -> Data:

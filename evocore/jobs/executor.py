@@ -6,14 +6,14 @@ from functools import partial
 
 from evocore.errors import InputError
 from evocore.experiment.design import Experiment
-from evocore.experiment.plugged import metrics_of, with_plugin
 from evocore.jobs import local
 from evocore.jobs.budget import Budget, Footprint, allot, usable_threads
 from evocore.jobs.job import Job
 from evocore.jobs.progress import Progress
-lazy from evocore.engine.hooks import compile_hooks, is_plain
+from evocore.plugins.scenarios import metrics_of, with_plugin
 lazy from evocore.jobs.dask.dispatcher import Dispatcher
 lazy from evocore.jobs.dask.workers import connect
+lazy from evocore.plugins.compiling import compile_hooks, is_plain
 
 
 def check_runnable(

@@ -26,8 +26,7 @@ _shared: list[Path] = []
 
 
 def _sources() -> list[Path]:
-    others: tuple[str, ...] = ("parameters.py", "metrics.py", "inputs/scales.py", "engine/cells.py")
-    others += ("engine/hooks.py", "engine/hook_code.py")
+    others = ("parameters.py", "metrics.py", "inputs/scales.py", "engine/cells.py")
     return sorted(_PACKAGE.glob("kernels/**/*.py")) + [_PACKAGE / name for name in others]
 
 

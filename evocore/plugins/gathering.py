@@ -17,10 +17,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evocore.errors import InputError
-from evocore.inputs.plugin_source import Place
 from evocore.metrics import METRICS
 from evocore.parameters import specs
 from evocore.plugins.rules import ARRAYS
+from evocore.plugins.source import Place
 
 _LIBRARIES = ("math", "cmath", "operator", "_operator", "numpy", "numba")
 _FIELDS = {*specs(), *METRICS, *ARRAYS, "frequency", "metrics"}

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from evocore.errors import InputError
 from evocore.files import INPUTS, user_path
-from evocore.inputs.plugin_source import PluginSource
 from evocore.plugins.plugin import Plugin
+from evocore.plugins.source import PluginSource
 
 
 def load_plugin(given: object, debug: bool = False) -> PluginSource:

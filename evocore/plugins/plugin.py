@@ -7,9 +7,9 @@ from numbers import Integral, Real
 from typing import Any
 
 from evocore.errors import InputError
-from evocore.inputs.plugin_source import PluginSource
 from evocore.plugins.gathering import Definition, gather, written
 from evocore.plugins.rules import check_hooks, check_name
+from evocore.plugins.source import PluginSource
 
 type Hook = Callable[..., Any]
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection
 
 from evocore.errors import InputError, suggest
-from evocore.inputs.plugin_source import PluginSource
 from evocore.metrics import METRICS
 from evocore.parameters import Sampling, specs
+from evocore.plugins.source import PluginSource
 
 RATES = ("beta", "best_of", "top_share", "mutation_rate", "merge_rate", "entry_rate")
 """The parameters that a hook can change during a run."""

@@ -10,9 +10,9 @@ from evocore.errors import InputError
 from evocore.experiment.design import Command, Design, Experiment, Sample, Scenario, Values
 from evocore.experiment.layers import FILES
 from evocore.inputs.data import Data
-from evocore.inputs.plugin_source import PluginSource
 from evocore.metrics import METRICS, SHARE, Metric
 from evocore.parameters import Cluster, Parameters, Sampling
+from evocore.plugins.source import PluginSource
 from evocore.store.lock import first_mismatch
 from evocore.store.manifest import Manifest
 from evocore.store.names import MANIFEST

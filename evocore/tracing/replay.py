@@ -11,8 +11,8 @@ import pandas as pd
 from evocore.engine import NUMBERS
 from evocore.errors import InputError, JobError
 from evocore.experiment.design import Design, Experiment
-from evocore.experiment.plugged import metrics_of
 from evocore.figures.text import level_names
+from evocore.plugins.scenarios import metrics_of
 from evocore.results.result import Result
 
 _PRECISION = 1e-6

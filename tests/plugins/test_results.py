@@ -113,7 +113,7 @@ def test_a_cluster_gives_the_same_rows(path):
 def test_a_second_process_compiles_nothing(path):
     expected = evocore.run(plugin=path, bonus=1, **SMALL).runs.capped.sum()
     script = (
-        "import evocore, evocore.engine.hooks as hooks\n"
+        "import evocore, evocore.plugins.compiling as hooks\n"
         f"result = evocore.run(plugin='bonus.py', bonus=1, **{SMALL})\n"
         "compiled = hooks.compile_hooks(result.experiment.plugins[0])\n"
         "print(result.tables['runs']['capped'].sum(), [each.cache_hits for each in compiled])"

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from evocore.experiment.design import Cells
-from evocore.inputs.plugin_source import KINDS, Hook
 from evocore.kernels.state import Setting
+from evocore.plugins.source import KINDS, Hook
 
 _LEAST_STATE = 64
 

@@ -8,15 +8,15 @@ from pathlib import Path
 from evocore.errors import InputError
 from evocore.experiment.design import Experiment
 from evocore.experiment.layers import Layer, Named
-from evocore.inputs.plugin_source import PluginSource
 from evocore.metrics import METRICS, SHARE, Metric
 from evocore.parameters import own_specs
 from evocore.plugins.loading import load_plugin
+from evocore.plugins.source import PluginSource
 
 _COPY = re.compile(r"plugin-[0-9a-f]{12}\.py")
 
 
-def seat_plugins(config: Layer, scenarios: Mapping[str, Layer], flags: Layer) -> list[PluginSource]:
+def load_plugins(config: Layer, scenarios: Mapping[str, Layer], flags: Layer) -> list[PluginSource]:
     """Leave each scenario's plug-in, loaded, in its own layer and in no other.
 
     A file only names a plug-in. If any does, the one that was given is for its scenarios alone.
