@@ -1,21 +1,26 @@
 """The command that follows one run."""
 
+import inspect
+from collections.abc import Callable
 from dataclasses import replace
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import evocore
 from evocore_cli.options import (
+    WHERE,
     Json,
-    MachineFlags,
     NoPlot,
     Out,
     OutputFlags,
     ParameterFlags,
     Pdf,
     Quiet,
+    Threads,
+    option,
     with_flags,
 )
 from evocore_cli.present import present
@@ -23,7 +28,22 @@ from evocore_cli.simulate import is_folder, scenario_argument
 from evocore_cli.stored import opened
 from evocore_cli.terminal import show, show_json
 
+_FIXED = ("runs", "precision", "trajectories")
+"""A trace is one run, and always keeps its trajectories."""
 
+
+def _without_fixed_flags(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def narrowed(**flags: Any) -> None:
+        command(**flags, **dict.fromkeys(_FIXED))
+
+    flags = inspect.signature(command).parameters.values()
+    offered = [flag for flag in flags if flag.name not in _FIXED]
+    vars(narrowed)["__signature__"] = inspect.Signature(offered)
+    return narrowed
+
+
+@_without_fixed_flags
 @with_flags
 def trace(
     scenario: Annotated[
@@ -42,7 +62,8 @@ def trace(
     pdf: Pdf = False,
     json: Json = False,
     quiet: Quiet = False,
-    machine: MachineFlags,
+    threads: Threads = None,
+    dry_run: Annotated[bool, option(WHERE, "Estimate the memory, and stop.", "--dry-run")] = False,
     settings: ParameterFlags,
 ) -> None:
     """Follow one run: who descends from whom, and which beliefs won.
@@ -64,7 +85,7 @@ def trace(
     if out is None:
         out = f"{evocore.default_folder(plan.experiment, 'trace')}-{replicate}"
     facts = {"command": "trace", "folder": out, "replicate": replicate}
-    if machine.dry_run:
+    if dry_run:
         if json:
             show_json(facts | {"memory_bytes": plan.memory})
         else:
@@ -72,8 +93,7 @@ def trace(
         return
     done = plan.execute(
         out=out,
-        threads=machine.threads,
-        client=machine.scheduler,
+        threads=threads,
         progress=not quiet,
         plot=not no_plot,
         pdf=pdf,

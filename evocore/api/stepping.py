@@ -1,5 +1,6 @@
 """One run that its user moves on by hand."""
 
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, NoReturn
 
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from evocore.engine.inspection import read_genomes, read_test
 from evocore.engine.stepper import Stepper
 from evocore.errors import InputError
+from evocore.experiment.design import Experiment
 from evocore.experiment.resolve import resolve
 from evocore.jobs.executor import check_runnable
 from evocore.jobs.progress import reporter
@@ -19,11 +21,11 @@ class Simulation:
     """One replicate of `run`, at generation 0 and scored. It takes the same parameters.
 
     Left alone, it gives that replicate's rows. You may edit `signal` and `value`. The next `step`
-    scores the models again before it selects among them. The other arrays are copies.
+    scores the models again before it selects among them. All else is read-only.
     """
 
     # So that `simulation.beta = 1` fails, and is not ignored.
-    __slots__ = ("_replicate", "_stepper", "experiment")
+    __slots__ = ("_experiment", "_replicate", "_stepper")
 
     def __init__(self, *, replicate: int = 0, threads: int | None = None, **keywords: Any) -> None:
         if (
@@ -34,16 +36,21 @@ class Simulation:
             raise InputError(
                 f"replicate = {replicate!r} is not allowed: it must be a whole number ≥ 0."
             )
-        self.experiment = resolve("run", (), keywords | {"runs": 1})
+        self._experiment = resolve("run", (), keywords | {"runs": 1})
         with reporter(None) as progress:
-            budget = check_runnable(self.experiment, threads, progress)
-        self._stepper: Stepper = Stepper(self.experiment, 0, int(replicate), budget.threads)
+            budget = check_runnable(self._experiment, threads, progress)
+        self._stepper: Stepper = Stepper(self._experiment, 0, int(replicate), budget.threads)
         self._replicate: int = int(replicate)
 
     @property
     def _now(self) -> Stepper:
         self._stepper.catch_up()
         return self._stepper
+
+    @property
+    def experiment(self) -> Experiment:
+        """The setting that is simulated."""
+        return self._experiment
 
     def step(self) -> None:
         """Select, give birth, change the test and score: one generation."""
@@ -54,23 +61,25 @@ class Simulation:
         return self._now.generation
 
     @property
-    def metrics(self) -> dict[str, float]:
+    def metrics(self) -> Mapping[str, float]:
         """This generation's row of `trajectories`. The last also has those of the whole run."""
-        return self._now.metrics()
+        return frozendict(self._now.metrics())
 
     @property
-    def genomes(self) -> NDArray[np.int64] | list[NDArray[np.int64]]:
-        """Each model's beliefs: an N × K array, or a list of rows if their number can change."""
+    def genomes(self) -> NDArray[np.int64] | tuple[NDArray[np.int64], ...]:
+        """Each model's beliefs: an N × K array, or a tuple of rows if their number can change."""
         run, living = self._now.run, self._now.living
         rows = read_genomes(run, living.slots).repeat(living.counts, axis=0)
-        return [row[row < run.setting.beliefs] for row in rows] if run.cell.resizes else rows
+        if run.cell.resizes:
+            return tuple(_read_only(row[row < run.setting.beliefs]) for row in rows)
+        return _read_only(rows)
 
     @property
     def fitness(self) -> NDArray[np.float64]:
         """Each model's F."""
         run, living = self._now.run, self._now.living
         scores = run.genotypes.traits[living.slots, TRAIT.fitness] + run.cell.centre_a
-        return np.asarray(scores.repeat(living.counts))
+        return _read_only(scores.repeat(living.counts))
 
     @property
     def parents(self) -> NDArray[np.int64]:
@@ -103,9 +112,7 @@ class Simulation:
     @property
     def activation(self) -> NDArray[np.float64]:
         """A(b, q), with the oldest question first. It cannot be edited."""
-        matrix: NDArray[np.float64] = read_test(self._now.run, self._now.run.test).toarray()
-        matrix.flags.writeable = False
-        return matrix
+        return _read_only(read_test(self._now.run, self._now.run.test).toarray())
 
     def __getstate__(self) -> NoReturn:
         raise InputError(
@@ -123,7 +130,12 @@ class Simulation:
         rng = np.random.default_rng([int(now.run.key), now.generation, stream])
         known = rows[rows >= 0]
         rows[rows >= 0] = (counts.cumsum() - counts)[known] + rng.integers(counts[known])
-        return rows
+        return _read_only(rows)
+
+
+def _read_only[Scalar: np.generic](array: NDArray[Scalar]) -> NDArray[Scalar]:
+    array.flags.writeable = False
+    return array
 
 
 def _replace(name: str, array: NDArray[np.float64], new: ArrayLike) -> None:

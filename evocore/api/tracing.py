@@ -1,5 +1,6 @@
 """Following one run, from its parameters or from a stored result."""
 
+import shlex
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -13,7 +14,7 @@ from evocore.experiment.rules import replicate_number
 from evocore.files import folder_path, user_path
 from evocore.jobs.executor import check_runnable
 from evocore.jobs.local import load_kernels
-from evocore.jobs.progress import Progress, Silence, reporter
+from evocore.jobs.progress import Progress, reporter
 from evocore.plugins.scenarios import with_plugin
 from evocore.results.analysis import Analysis
 from evocore.results.result import Result
@@ -23,7 +24,6 @@ from evocore.tracing.folder import COMMAND, check_folder
 from evocore.tracing.replay import check_ending, check_replayable, traceable
 from evocore.tracing.size import check_size, trace_bytes
 from evocore.tracing.trace import Trace
-lazy from evocore.jobs.dask.workers import connect
 lazy from evocore.tracing.tracer import traced
 
 
@@ -34,7 +34,6 @@ def trace(
     only: Mapping[str, Any] | None = None,
     out: str | PathLike[str] | None = None,
     threads: int | None = None,
-    client: object = None,
     progress: Progress | bool | None = None,
     **keywords: Any,
 ) -> Trace:
@@ -46,7 +45,7 @@ def trace(
     out: A folder for the tables, the figures and report.html. By default nothing is written.
     """
     return TracePlan(source, replicate=replicate, only=only, **keywords).execute(
-        out=out, threads=threads, client=client, progress=progress
+        out=out, threads=threads, progress=progress
     )
 
 
@@ -63,6 +62,8 @@ class TracePlan:
     ) -> None:
         self.replicate = replicate_number(replicate)
         keywords = {key: value for key, value in keywords.items() if value is not None}
+        if "client" in keywords:
+            raise InputError("client has no effect here: a trace runs on this machine.")
         source = source.result if isinstance(source, Analysis) else source
         source = _opened(source) if isinstance(source, str | PathLike) else source
         self._stored: Result | None = None
@@ -88,7 +89,6 @@ class TracePlan:
         *,
         out: str | PathLike[str] | None = None,
         threads: int | None = None,
-        client: object = None,
         progress: Progress | bool | None = None,
         plot: bool = True,
         pdf: bool = False,
@@ -98,36 +98,16 @@ class TracePlan:
             check_folder(folder_path(out), experiment, replicate)
         check_size(experiment)
         with reporter(progress, "Tracing", "generations") as watcher:
-            check_runnable(experiment, threads, watcher, here=client is None)
+            check_runnable(experiment, threads, watcher)
             for note in experiment.data_notes:
                 watcher.say(note)
-            if client is None:
-                done = _traced(experiment, replicate, threads, watcher)
-            else:
-                done = self._on_cluster(client, threads)
+            load_kernels(watcher)
+            done = traced(experiment, replicate, threads, watcher)
         if self._stored:
             done.check = check_ending(self._stored, replicate, done.metrics, done.trajectories)
         if out is not None:
             done.save(out, plot=plot, pdf=pdf)
         return done
-
-    def _on_cluster(self, client: object, threads: int | None) -> Trace:
-        with connect(client, self.memory) as workers:
-            if not workers.fit:
-                raise InputError("The Dask cluster has no workers. Start one, and try again.")
-            address, worker = max(workers.fit.items(), key=lambda pair: pair[1].memory)
-            job = self.experiment, self.replicate, threads or worker.threads, Silence()
-            future = workers.client.submit(_traced, *job, workers=[address], pure=False)
-            with workers.contact():
-                done: Trace = future.result()
-        return done
-
-
-def _traced(
-    experiment: Experiment, replicate: int, threads: int | None, watcher: Progress
-) -> Trace:
-    load_kernels(watcher)
-    return traced(experiment, replicate, threads, watcher)
 
 
 def _opened(source: str | PathLike[str]) -> Source | Result:
@@ -135,9 +115,10 @@ def _opened(source: str | PathLike[str]) -> Source | Result:
     if not source or source in catalogue.descriptions() or not (path := user_path(source)).is_dir():
         return source
     if (manifest := read_manifest(path)).command == COMMAND:
+        replicate = str(manifest.experiment.get("replicate"))
+        command = shlex.join(["evocore", "trace", str(path / CONFIG), "--replicate", replicate])
         raise InputError(
-            f"{path} holds a trace, not a result. To trace its setting again: evocore trace "
-            f"{path / CONFIG} --replicate {manifest.experiment.get('replicate')}"
+            f"{path} holds a trace, not a result. To trace its setting again: {command}"
         )
     return Result.read(path)
 
@@ -150,6 +131,8 @@ def _replayed(stored: Experiment, folder: Path | None, keywords: dict[str, Any])
         asked = resolve("run", (), {"record_every": keywords.pop("record_every")}).sampling
         stored = stored.with_sampling(record_every=asked.record_every)
     for key, value in keywords.items():
-        hint = f" To choose a setting, use --only {key}={value}." * (key in stored.factors)
+        hint = ""
+        if key in stored.factors:
+            hint = f" To choose a setting, use {shlex.join(['--only', f'{key}={value}'])}"
         raise InputError(f"{key} is not allowed here: a replay has the stored parameters.{hint}")
     return traceable(with_plugin(stored, plugin, folder, debug))

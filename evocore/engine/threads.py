@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from functools import cache
 from pathlib import Path
 
 import numba
@@ -24,6 +23,9 @@ class _Process:
     """What a forked child cannot inherit."""
 
     def __init__(self) -> None:
+        self.start()
+
+    def start(self) -> None:
         self.pool = ThreadPoolExecutor(1024, "evocore")
         # Every `prange` starts from one thread. The `workqueue` layer aborts if two use it at once,
         # and OpenMP keeps a team for each, and lets them sleep once they outnumber the cores.
@@ -35,14 +37,14 @@ class _Process:
         )
 
 
-@cache
-def _process(pid: int) -> _Process:
-    return _Process()
+_process = _Process()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_process.start)
 
 
 def within_a_run(threads: int) -> int:
     """How many of these threads a `prange` can have."""
-    return 1 if _process(os.getpid()).forked else min(threads, numba.config.NUMBA_NUM_THREADS)
+    return 1 if _process.forked else min(threads, numba.config.NUMBA_NUM_THREADS)
 
 
 def perform(
@@ -56,7 +58,7 @@ def perform(
 
     Once the time is up, `waiting` is called now and then, and can halt them too by raising.
     """
-    process, calls = _process(os.getpid()), list[Future[None]]()
+    calls: list[Future[None]] = []
 
     def call(runs: Sequence[Run]) -> None:
         for run in runs:
@@ -72,7 +74,7 @@ def perform(
 
     try:
         for share in shares:
-            pool = process.prange if share[0].threads > 1 else process.pool
+            pool = _process.prange if share[0].threads > 1 else _process.pool
             calls.append(pool.submit(call, share))
         if wait(calls, seconds).not_done:
             time_is_up()

@@ -15,6 +15,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Lock
 
 from platformdirs import user_cache_path
 lazy from llvmlite import binding
@@ -23,6 +24,7 @@ _PACKAGE = Path(__file__).parents[1]
 _SEAL = "checksum"
 _FLAGS = ("BOUNDSCHECK", "CPU_NAME", "CPU_FEATURES", "ENABLE_AVX", "OPT")
 _shared: list[Path] = []
+_workshop_lock = Lock()
 
 
 def _sources() -> list[Path]:
@@ -64,8 +66,15 @@ def is_compiled() -> bool:
     return False
 
 
-@cache
 def _workshop() -> TemporaryDirectory[str] | None:
+    """This process's temporary folder for kernels, or None if it can use the cache itself."""
+    # `cache` alone would let two threads make a folder each, and one would then be deleted.
+    with _workshop_lock:
+        return _make_workshop()
+
+
+@cache
+def _make_workshop() -> TemporaryDirectory[str] | None:
     if is_compiled() and os.access(home(), os.W_OK):
         return None
     workshop = TemporaryDirectory(prefix="evocore-")

@@ -2,13 +2,15 @@
 
 import gc
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, cast, get_origin, overload
 
 import numba
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
+from numba.np.ufunc import parallel as numba_threads
 from numpy.typing import NDArray
 
 from evocore.kernels import cache
@@ -21,6 +23,10 @@ from evocore.kernels.layout import Struct, dtype_of
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 INTERPRETED = bool(numba.config.DISABLE_JIT)
 """Whether kernels run as plain Python. The compiler drops a branch that needs this."""
+
+# Numba would start its threads under a `multiprocessing` lock. Making that lock fixes the program's
+# start method, and leaks a semaphore if a signal ends the process. Its lock for threads remains.
+vars(numba_threads)["_backend_init_process_lock"] = nullcontext()
 
 
 def _is_array(annotation: Any) -> bool:
@@ -36,16 +42,18 @@ def _type_of(annotation: Any) -> Any:
 
 @contextmanager
 def caching_in(folder: Path) -> Iterator[None]:
-    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    # Collecting the compiler's garbage as it goes would take a tenth of its time.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
-        numba.config.CACHE_DIR = before
+    """Have Numba cache in this folder. The setting is global, so threads take turns."""
+    with global_compiler_lock:
+        before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        # Collecting the compiler's garbage as it goes would take a tenth of its time.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if collecting:
+                gc.enable()
+            numba.config.CACHE_DIR = before
 
 
 @overload

@@ -47,7 +47,7 @@ def phylogeny(pedigree: Pedigree) -> pd.DataFrame:
             "id": ids,
             "ancestor_list": "[" + ancestors.mask(ancestors == "", "none") + "]",
             "origin_time": genotypes["origin"],
-            "destruction_time": np.where(counts > 0, np.nan, genotypes["last"] + 1),
+            "destruction_time": np.where(counts > 0, np.inf, genotypes["last"] + 1),
             "fitness": genotypes["fitness"],
             "true_value": genotypes["utility"] / sizes,
             "tested_value": genotypes["tested_value"],

@@ -1,5 +1,6 @@
 """What tracing returns."""
 
+import shlex
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -107,8 +108,10 @@ class Trace:
                 names = {"name": table["name"].map(shortened)} if "name" in table else {}
                 page.table(table.assign(**names), note)
         page.heading("Experiment")
-        flags = "".join(f" --plugin {each.copy_name}" for each in self.experiment.plugins)
-        page.text(f"To replay it: evocore trace {CONFIG} --replicate {self.replicate}{flags}")
+        command = ["evocore", "trace", CONFIG, "--replicate", str(self.replicate)]
+        for plugin in self.experiment.plugins:
+            command += ["--plugin", plugin.copy_name]
+        page.text(f"To replay it: {shlex.join(command)}")
         page.code(experiment_toml(self.experiment))
         return files | {REPORT: page.html().encode()}
 

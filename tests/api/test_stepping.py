@@ -85,3 +85,18 @@ def test_a_bad_edit_is_refused_and_can_be_mended():
     simulation.step()
     untouched.step()
     assert simulation.metrics == untouched.metrics
+
+
+@pytest.mark.parametrize("setting", [SMALL, SMALL | EVERYTHING])
+@pytest.mark.parametrize(
+    "name", ["genomes", "fitness", "parents", "second_parents", "activation", "metrics"]
+)
+def test_an_edit_that_would_be_ignored_is_refused(setting, name):
+    simulation = evocore.Simulation(**setting)
+    simulation.step()
+    with pytest.raises((ValueError, TypeError)):
+        getattr(simulation, name)["fitness" if name == "metrics" else 0] = 0
+    with pytest.raises(ValueError, match="read-only"):
+        simulation.genomes[0][0] = 0
+    with pytest.raises(AttributeError):
+        setattr(simulation, name, 0)

@@ -92,7 +92,7 @@ def test_the_phylogeny_and_the_frequencies_are_those_of_the_models():
         if generation:
             simulation.step()
         models = [frozenset(it.tolist()) for it in simulation.genomes]
-        alive = table[(table.origin_time <= generation) & ~(table.destruction_time <= generation)]
+        alive = table[(table.origin_time <= generation) & (table.destruction_time > generation)]
         assert {held[it] for it in alive.index} == set(models)
         rows = trace.frequencies[trace.frequencies.generation == generation]
         holders = Counter(belief for it in models for belief in it)
@@ -262,3 +262,32 @@ def test_stepping_gives_the_rows_of_run_until_it_is_edited():
             alone.step()
     with pytest.raises(evocore.InputError, match="is the last"):
         alone.step()
+
+
+def test_the_living_are_never_destroyed(tmp_path):
+    evocore.TracePlan(**SMALL | BIRTHS).execute(out=tmp_path, plot=False)
+    table = pd.read_csv(tmp_path / "phylogeny.csv", dtype={"destruction_time": str})
+    living = table.final_count > 0
+    assert set(table.destruction_time[living]) == {"inf"}
+    assert table.destruction_time[~living].astype(float).between(1, 15).all()
+
+
+def test_a_suggested_command_runs_whatever_the_folder_is_called(cli):
+    assert cli(f"trace {FLAGS} --replicate 2 --no-plot --out 's $(z)'").status == 0
+    command = cli("trace 's $(z)'").messages.partition("evocore ")[2].strip()
+    assert shlex.split(command) == [
+        "trace",
+        str(Path("s $(z)/experiment.toml")),
+        "--replicate",
+        "2",
+    ]
+    assert cli(f"{command} --no-plot --out 's $(z)'").status == 0
+
+
+def test_a_trace_is_one_run_on_this_machine(cli):
+    for keyword in ({"client": object()}, {"runs": 3}, {"precision": "fitness=0.1"}):
+        with pytest.raises(evocore.InputError, match=next(iter(keyword))):
+            evocore.trace(**SMALL | keyword)
+    listed = set(re.findall(r"--[a-z-]+", cli("trace --help").data))
+    assert {"--threads", "--dry-run", "--beta", "--record-every"} <= listed
+    assert not {"--scheduler", "--runs", "--precision", "--no-trajectories"} & listed

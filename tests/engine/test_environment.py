@@ -141,6 +141,35 @@ def test_calls_from_several_python_threads(answer, layer):
     assert layer in ("default", out.split()[1])
 
 
+FIRST_CALLS = """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+import evocore
+
+large = dict(population=20_000, generations=3)
+calls = 3 * [lambda: evocore.run(runs=1, **large).runs.fitness[0]] + [
+    lambda: evocore.Simulation(**large).generation,
+    lambda: evocore.trace(generations=3).replicate,
+    lambda: len(evocore.select(range(20_000), 1.0)),
+]
+together = Barrier(len(calls))
+sys.setswitchinterval(1e-5)
+with ThreadPoolExecutor(len(calls)) as pool:
+    answers = list(pool.map(lambda call: (together.wait(), call())[1], calls))
+print(answers == [call() for call in calls])
+"""
+
+
+def test_the_first_calls_may_come_from_several_threads(answer):
+    assert python(FIRST_CALLS, NUMBA_THREADING_LAYER="workqueue") == ("True", "")
+
+
+def test_the_start_method_is_left_to_the_user(answer):
+    choose = "; import multiprocessing; multiprocessing.set_start_method('spawn')"
+    assert python(ANSWER + choose) == (answer, "")
+
+
 FROM_A_FORK = """
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context

@@ -98,6 +98,7 @@ def test_sigterm_saves_a_checkpoint_and_still_ends_the_process(out):
     with started("run", HUGE, out, 0.5, checkpoint_seconds=1e9) as process:
         process.terminate()
         assert process.wait() == -signal.SIGTERM
+        assert process.stderr.read() == ""
     resumed = evocore.run(**HUGE, out=out, progress=(recorder := Recorder()))
     assert recorder.heard("checkpoint")
     assert_same(resumed, evocore.run(**HUGE))
@@ -115,7 +116,7 @@ def test_ctrl_c_ends_the_command_with_status_130(out):
             _, messages = process.communicate(timeout=60)
         finally:
             process.kill()
-    assert process.returncode == 130 and "Traceback" not in messages
+    assert process.returncode == 130 and "Traceback" not in messages and "leaked" not in messages
     assert_incomplete(out)
     few = {"mutation_rate": 0.01, "runs": 10}
     assert evocore.sweep(**few, out=out).computed == 0
