@@ -10,7 +10,7 @@ from ratios import best_of
 from width import MUTATING, heading, row
 
 import evocore
-from evocore.jobs.machine import cores
+from evocore.execution.resources import cores
 
 JOBS: dict[str, dict[str, Any]] = {
     "3,200 runs with mutation": MUTATING | {"runs": 3200},

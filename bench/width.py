@@ -12,7 +12,7 @@ from typing import Any
 from ratios import best_of
 
 import evocore
-from evocore.jobs.machine import cores
+from evocore.execution.resources import cores
 
 MUTATING = {"mutation_rate": 0.01}
 UPDATING = {"test_update_every": 15}

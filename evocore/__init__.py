@@ -13,13 +13,12 @@ lazy from evocore.api.steps import mutate, score, select
 lazy from evocore.api.stored import load, prepare_report, report
 lazy from evocore.api.tracing import TracePlan, trace
 lazy from evocore.errors import InputError, JobError, PluginError
+lazy from evocore.execution.progress import Progress, ProgressBar
+lazy from evocore.execution.resources import Estimate, estimate, peak_memory
 lazy from evocore.experiment.design import Experiment
 lazy from evocore.files import format_bytes
 lazy from evocore.inputs.activation import read_activation
 lazy from evocore.inputs.beliefs import read_beliefs
-lazy from evocore.jobs.budget import Estimate, estimate
-lazy from evocore.jobs.machine import peak_memory
-lazy from evocore.jobs.progress import Progress, ProgressBar
 lazy from evocore.metrics import chosen_metrics
 lazy from evocore.paper.experiments import plan_reproduction
 lazy from evocore.paper.reproduction import Reproduction

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import evocore
-from evocore.jobs import budget, job, local, task
+from evocore.execution import batches, executor, job, resources
 
 SMALL = {"population": 20, "generations": 8, "beliefs": 60, "beliefs_per_model": 5, "questions": 10}
 SWEEP = SMALL | {"beta": [0, 2, 8], "rho": [0, 0.5], "mutation_rate": 0.05, "runs": 6}
@@ -30,12 +30,12 @@ def contents(folder):
 
 def hurry(patch, batch_bytes=500):
     """Cut a small job as finely as a night's job is cut: many batches, each saved at once."""
-    patch.setattr(budget, "BATCH_BYTES", batch_bytes)
+    patch.setattr(resources, "BATCH_BYTES", batch_bytes)
     patch.setattr(job, "UNSAVED_SECONDS", 0)
-    patch.setattr(task, "STEP_SECONDS", 0.001)
-    patch.setattr(task, "WORK_PER_PAUSE", 0)
-    patch.setattr(local, "WORK_PER_PAUSE", 0)
-    patch.setattr(local, "CHECKPOINT_SECONDS", 0)
+    patch.setattr(batches, "STEP_SECONDS", 0.001)
+    patch.setattr(batches, "WORK_PER_PAUSE", 0)
+    patch.setattr(executor, "WORK_PER_PAUSE", 0)
+    patch.setattr(executor, "CHECKPOINT_SECONDS", 0)
 
 
 class Recorder:
@@ -76,8 +76,8 @@ class _Announcer(Recorder):
 if __name__ == "__main__":
     command, keywords, checkpoint_seconds = map(json.loads, sys.argv[1:])
     hurry(pytest.MonkeyPatch(), 6000)
-    local.CHECKPOINT_SECONDS = checkpoint_seconds
+    executor.CHECKPOINT_SECONDS = checkpoint_seconds
     if command == "run":
         # A pause after every generation, so that no clock decides where the run can be stopped.
-        task.STEP_SECONDS = 0
+        batches.STEP_SECONDS = 0
     getattr(evocore, command)(progress=_Announcer(), **keywords)

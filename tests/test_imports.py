@@ -17,7 +17,7 @@ LAYERS = [
     {"inputs", "needs", "parameters", "catalogue", "metrics", "experiment", "theory"}
     | {"kernels", "engine", "plugins"},
     # Running jobs, and keeping their tables.
-    {"store", "jobs"},
+    {"store", "execution"},
     # Answers and their presentation.
     {"stats", "figures", "export", "results", "paper", "tracing", "api"},
 ]
@@ -94,7 +94,7 @@ def test_the_command_line_uses_only_the_public_api():
     [
         "def late():\n    from evocore.api.simulate import run",
         "import evocore.store.folder",
-        "from evocore import jobs",
+        "from evocore import execution",
         "from ..api import run",
         "import evocore",
         "import evocore_cli",

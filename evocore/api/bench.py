@@ -11,10 +11,10 @@ import pandas as pd
 from evocore.api.keywords import Numbers
 from evocore.api.planning import plan
 from evocore.errors import InputError, JobError
+from evocore.execution.executor import load_kernels
+from evocore.execution.progress import Progress, reporter
+from evocore.execution.resources import estimate, usable_threads
 from evocore.files import format_bytes
-from evocore.jobs.budget import estimate, usable_threads
-from evocore.jobs.local import load_kernels
-from evocore.jobs.progress import Progress, reporter
 from evocore.results.benchmark import GENERATIONS, Benchmark, unused_folder
 
 POPULATIONS = "log:100:1e7:6"

@@ -7,7 +7,7 @@ from time import perf_counter
 from typing import Any
 
 from evocore.api.simulate import run
-from evocore.jobs.machine import peak_memory
+from evocore.execution.resources import peak_memory
 
 SECONDS = 0.3
 """About how long a timing lasts. The best of three counts, unless one takes far longer."""

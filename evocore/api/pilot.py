@@ -14,11 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from evocore.errors import InputError
+from evocore.execution.resources import USABLE, Footprint, available_memory
 from evocore.experiment.design import Experiment
 from evocore.figures.text import level_names, number
 from evocore.files import format_bytes
-from evocore.jobs.budget import USABLE, Footprint
-from evocore.jobs.machine import available_memory
 from evocore.parameters import LARGEST_COUNT
 from evocore.results.result import Result
 from evocore.stats.sample_size import FEWEST_RUNS, pair_spreads, runs_for, spreads
@@ -124,7 +123,7 @@ def _seconds(experiment: Experiment, runs: int, pilot: Result) -> float:
 def _obstacle(experiment: Experiment, runs: int, pilot: Result) -> str:
     if runs > LARGEST_COUNT:
         return f"The limit is {LARGEST_COUNT:,} runs."
-    size = Footprint.of(experiment.with_sampling(runs=runs), here=False).least
+    size = Footprint.of(experiment.with_sampling(runs=runs), local=False).minimum
     if size > USABLE * (available := available_memory()):
         return f"Their rows take {format_bytes(size)}, and {format_bytes(available)} is available."
     if _seconds(experiment, runs, pilot) > MOST_SECONDS:

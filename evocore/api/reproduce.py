@@ -7,10 +7,10 @@ from os import PathLike
 from evocore.api.planning import plan
 from evocore.api.simulate import execute
 from evocore.errors import InputError
+from evocore.execution.executor import executor
+from evocore.execution.progress import Progress, reporter
+from evocore.execution.resources import estimate
 from evocore.files import folder_path
-from evocore.jobs.budget import estimate
-from evocore.jobs.executor import executor
-from evocore.jobs.progress import Progress, reporter
 from evocore.paper.experiments import PAPER_RUNS, Levels, chosen_levels, plan_reproduction
 from evocore.paper.reproduction import Reproduction, paper_folder
 from evocore.store.names import DATA

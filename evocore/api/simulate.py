@@ -9,12 +9,12 @@ from evocore.api.keywords import Keywords, ScenarioKeywords
 from evocore.api.pilot import with_chosen_runs
 from evocore.api.signatures import documented
 from evocore.errors import InputError
+from evocore.execution.executor import executor
+from evocore.execution.job import Job
+from evocore.execution.progress import Progress, reporter
 from evocore.experiment.design import Experiment
 from evocore.experiment.resolve import Source, resolve
 from evocore.files import folder_path
-from evocore.jobs.executor import executor
-from evocore.jobs.job import Job
-from evocore.jobs.progress import Progress, reporter
 from evocore.results.result import Result, finish_folder
 from evocore.store.folder import holding
 from evocore.store.pieces import Pieces, Reuse

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from evocore.engine.inspection import read_genomes, read_test
 from evocore.engine.stepper import Stepper
 from evocore.errors import InputError
+from evocore.execution.executor import check_runnable
+from evocore.execution.progress import reporter
 from evocore.experiment.design import Experiment
 from evocore.experiment.resolve import resolve
-from evocore.jobs.executor import check_runnable
-from evocore.jobs.progress import reporter
 from evocore.kernels.constants import TRAIT
 
 
@@ -36,7 +36,7 @@ class Simulation:
             raise InputError(
                 f"replicate = {replicate!r} is not allowed: it must be a whole number ≥ 0."
             )
-        self._experiment = resolve("run", (), keywords | {"runs": 1})
+        self._experiment: Experiment = resolve("run", (), keywords | {"runs": 1})
         with reporter(None) as progress:
             budget = check_runnable(self._experiment, threads, progress)
         self._stepper: Stepper = Stepper(self._experiment, 0, int(replicate), budget.threads)

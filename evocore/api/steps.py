@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from evocore.engine import kernel_calls
 from evocore.errors import InputError
+from evocore.execution.resources import usable_threads
 from evocore.experiment.design import Cells, Scenario
 from evocore.inputs.activation import read_activation
 from evocore.inputs.data import ActivationMatrix, BeliefTable
-from evocore.jobs.budget import usable_threads
 from evocore.parameters import Parameters, explained
 
 Seed = int | np.random.Generator | None

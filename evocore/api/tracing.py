@@ -8,13 +8,12 @@ from typing import Any
 
 from evocore import catalogue
 from evocore.errors import InputError
+from evocore.execution.executor import check_runnable, load_kernels
+from evocore.execution.progress import Progress, reporter
 from evocore.experiment.design import Experiment
 from evocore.experiment.resolve import Source, resolve
 from evocore.experiment.rules import replicate_number
 from evocore.files import folder_path, user_path
-from evocore.jobs.executor import check_runnable
-from evocore.jobs.local import load_kernels
-from evocore.jobs.progress import Progress, reporter
 from evocore.plugins.scenarios import with_plugin
 from evocore.results.analysis import Analysis
 from evocore.results.result import Result

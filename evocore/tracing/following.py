@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from evocore.engine.inspection import read_genomes
 from evocore.engine.kernel_calls import fitness_in
 from evocore.engine.stepper import Stepper
+from evocore.execution.progress import Progress
 from evocore.experiment.design import Experiment
 from evocore.experiment.tables import Columns, Tables
-from evocore.jobs.progress import Progress
 from evocore.kernels.constants import TRAIT
 from evocore.tracing.pedigree import NOBODY, Census, Integers, Pedigree
 

@@ -7,10 +7,10 @@ import numpy as np
 from evocore.engine.cells import asked_of, records, sizes, work_out
 from evocore.engine.memory import lane_bytes
 from evocore.errors import InputError
+from evocore.execution import resources
+from evocore.execution.resources import USABLE
 from evocore.experiment.design import Cells, Experiment
 from evocore.files import format_bytes
-from evocore.jobs import machine
-from evocore.jobs.budget import USABLE
 from evocore.tracing.pedigree import genotype_record
 
 
@@ -44,7 +44,7 @@ def trace_bytes(experiment: Experiment, every: int) -> int:
 
 def check_size(experiment: Experiment) -> None:
     """Refuse a trace that does not fit, and name a `record_every` with which it does."""
-    every, available = experiment.sampling.record_every, machine.available_memory()
+    every, available = experiment.sampling.record_every, resources.available_memory()
     if (needed := trace_bytes(experiment, every)) <= USABLE * available:
         return
     rounder = (digit * 10**power for power in range(10) for digit in (1, 2, 5))

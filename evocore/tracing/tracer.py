@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from evocore.execution.progress import Progress
+from evocore.execution.resources import usable_threads
 from evocore.experiment.design import Experiment
-from evocore.jobs.budget import usable_threads
-from evocore.jobs.progress import Progress
 from evocore.tracing import story, tables
 from evocore.tracing.clades import clades
 from evocore.tracing.following import Revisit, follow

@@ -46,6 +46,6 @@ def test_a_folder_in_use_is_left_alone(tmp_path):
 
 
 def test_populations_that_cannot_fit_are_refused(monkeypatch):
-    monkeypatch.setattr("evocore.jobs.machine.available_memory", lambda: 10**8)
+    monkeypatch.setattr("evocore.execution.resources.available_memory", lambda: 10**8)
     with pytest.raises(ValueError, match="does not fit"):
         evocore.bench(population=1e7, progress=False)

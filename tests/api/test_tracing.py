@@ -13,7 +13,7 @@ import pytest
 import evocore
 from commandline import command_line  # noqa: F401
 from evocore.engine.inspection import generations
-from evocore.jobs import machine
+from evocore.execution import resources
 
 SMALL = {"population": 40, "generations": 16, "beliefs": 40, "beliefs_per_model": 6, "questions": 8}
 FLAGS = " ".join(f"--{key} {value}" for key, value in SMALL.items())
@@ -128,7 +128,7 @@ def test_thinning_keeps_the_ancestors_and_the_findings():
 
 def test_one_that_is_too_large_names_a_thinning_that_is_accepted(monkeypatch):
     settings = SMALL | {"mutation_rate": 0.1, "generations": 200}
-    monkeypatch.setattr(machine, "available_memory", lambda: evocore.TracePlan(**settings).memory)
+    monkeypatch.setattr(resources, "available_memory", lambda: evocore.TracePlan(**settings).memory)
     with pytest.raises(evocore.InputError, match="--record-every") as refusal:
         evocore.trace(**settings)
     every = int(re.search(r"record_every=(\d+)", str(refusal.value))[1])

@@ -69,7 +69,7 @@ def test_a_population_of_many_blocks_is_the_same_on_any_threads():
 def test_state_and_rates_outlast_a_checkpoint(tmp_path, monkeypatch):
     setting = VARIED | {"plugin": audits, "runs": 1, "generations": 30}
     hurry(monkeypatch)
-    monkeypatch.setattr("evocore.jobs.task.STEP_SECONDS", 0)
+    monkeypatch.setattr("evocore.execution.batches.STEP_SECONDS", 0)
     interrupt(evocore.run, out=tmp_path, **setting)
     assert_same(evocore.run(out=tmp_path, **setting), evocore.run(**setting))
 

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import evocore
+from evocore.execution.batches import Assembly
 from evocore.experiment.design import Batch
 from evocore.experiment.tables import take
-from evocore.jobs.assembly import Assembly
 from evocore.metrics import Metric
 from running import SMALL, assert_same
 from synthetic import synthetic

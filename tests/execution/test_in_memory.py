@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evocore
+from evocore.execution import executor, progress, resources
+from evocore.execution.batches import Schedule
 from evocore.experiment.design import Batch
-from evocore.jobs import budget, local, machine, progress
-from evocore.jobs.schedule import Schedule
 from running import SMALL, SWEEP, Recorder, assert_same, hurry
 
 RAGGED = SWEEP | {"generations": [1, 4, 7], "trajectories": True, "record_every": 3}
@@ -62,8 +62,8 @@ def test_rows_do_not_depend_on_batching(experiment, batch_bytes, monkeypatch):
 
 
 def test_a_job_that_fits_is_one_batch_and_is_neither_copied_nor_written(monkeypatch, tmp_path):
-    outputs, receive = [], local.Job.receive
-    monkeypatch.setattr(local.Job, "receive", lambda *it: (outputs.append(it[2]), receive(*it)))
+    outputs, receive = [], executor.Job.receive
+    monkeypatch.setattr(executor.Job, "receive", lambda *it: (outputs.append(it[2]), receive(*it)))
     monkeypatch.chdir(tmp_path)
     result = evocore.sweep(**SMALL, beta="1:50", rho="0:1")
     assert len(outputs) == 1
@@ -95,7 +95,7 @@ def test_bad_options_are_refused_before_anything_is_written(option, value, tmp_p
 def test_threads_are_capped_by_the_cores():
     experiment = evocore.plan()
     assert evocore.estimate(experiment, np.int64(1)).threads == 1
-    assert evocore.estimate(experiment, 10_000).threads == machine.cores()
+    assert evocore.estimate(experiment, 10_000).threads == resources.cores()
 
 
 def test_a_job_that_cannot_fit_is_refused_without_loading_numba(tmp_path):
@@ -118,11 +118,11 @@ assert "numba" not in sys.modules
 
 def test_batches_shrink_to_the_memory_that_is_left(monkeypatch):
     experiment = evocore.plan("sweep", **RAGGED)
-    needs, roomy = budget.Footprint.of(experiment), evocore.execute(experiment)
-    available = int((needs.least + 20 * needs.run) / budget.USABLE)
-    monkeypatch.setattr(machine, "available_memory", lambda: available)
-    monkeypatch.setattr(budget, "TRIVIAL_BYTES", 0)
-    allotted = budget.allot(experiment, threads=2)
+    needs, roomy = resources.Footprint.of(experiment), evocore.execute(experiment)
+    available = int((needs.minimum + 20 * needs.run) / resources.USABLE)
+    monkeypatch.setattr(resources, "available_memory", lambda: available)
+    monkeypatch.setattr(resources, "TRIVIAL_BYTES", 0)
+    allotted = resources.allot(experiment, threads=2)
     assert allotted.batch <= 5
     assert needs.tables + allotted.workspaces + allotted.batch * needs.run <= available
     assert evocore.estimate(experiment).fits
@@ -173,18 +173,18 @@ def test_the_limits_of_control_groups_count(membership, files, tmp_path, monkeyp
     for name, text in (files | {"membership": membership}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    monkeypatch.setattr(machine, "CGROUPS", tmp_path)
-    monkeypatch.setattr(machine, "MEMBERSHIP", tmp_path / "membership")
-    assert machine.available_memory() == 7000
-    monkeypatch.setattr(machine, "_cpu_quotas", machine._cpu_quotas.__wrapped__)
+    monkeypatch.setattr(resources, "CGROUPS", tmp_path)
+    monkeypatch.setattr(resources, "MEMBERSHIP", tmp_path / "membership")
+    assert resources.available_memory() == 7000
+    monkeypatch.setattr(resources, "_cpu_quotas", resources._cpu_quotas.__wrapped__)
     for allowed, expected in ((8, 3), (1, 1)):
         monkeypatch.setattr("os.sched_getaffinity", lambda _, n=allowed: range(n), raising=False)
-        assert machine.cores() == expected
+        assert resources.cores() == expected
 
 
 def test_a_machine_without_control_groups_has_no_such_limits(tmp_path, monkeypatch):
-    monkeypatch.setattr(machine, "MEMBERSHIP", tmp_path / "absent")
-    assert machine.available_memory() > 10**7
+    monkeypatch.setattr(resources, "MEMBERSHIP", tmp_path / "absent")
+    assert resources.available_memory() > 10**7
 
 
 def test_sizes_read_well():
@@ -202,7 +202,7 @@ def test_progress_rises_to_the_total(monkeypatch):
 
 @pytest.mark.parametrize(("option", "heard"), [(None, True), (True, True), (False, False)])
 def test_the_first_compile_is_announced_on_stderr(option, heard, monkeypatch, capsys):
-    monkeypatch.setattr(local, "_will_compile", lambda: True)
+    monkeypatch.setattr(executor, "_will_compile", lambda: True)
     evocore.run(**SMALL, runs=1, progress=option)
     printed = capsys.readouterr()
     assert ("Compiling the kernels" in printed.err, printed.out) == (heard, "")

@@ -14,7 +14,7 @@ from running import SMALL, SWEEP, Recorder, assert_same, hurry, interrupt
 
 distributed = pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
-remote = pytest.importorskip("evocore.jobs.dask.dispatcher")
+remote = pytest.importorskip("evocore.execution.cluster")
 
 LONG = SWEEP | {"runs": 60, "trajectories": True}
 HUGE = {"population": 20_000, "generations": 60, "mutation_rate": 0.01, "runs": 1}
@@ -76,7 +76,7 @@ def sent(monkeypatch):
         return submit(self, address, function, *arguments, **options)
 
     monkeypatch.setattr(remote.Dispatcher, "_submit", spy)
-    monkeypatch.setattr(remote, "ROLL_CALL_SECONDS", 0.1)
+    monkeypatch.setattr(remote, "REFRESH_SECONDS", 0.1)
     return tasks
 
 
@@ -131,9 +131,9 @@ def test_a_long_task_ends_when_abandoned(cluster, sent, monkeypatch):
 
 def test_a_huge_run_goes_in_short_tasks_and_resumes_anywhere(cluster, sent, monkeypatch, tmp_path):
     def impatient():
-        from evocore.jobs import task
+        from evocore.execution import batches
 
-        task.WORK_PER_PAUSE = task.STEP_SECONDS = 0
+        batches.WORK_PER_PAUSE = batches.STEP_SECONDS = 0
 
     cluster.client.run(impatient)
     # Tasks of one generation each, however fast the machine is.
@@ -144,7 +144,7 @@ def test_a_huge_run_goes_in_short_tasks_and_resumes_anywhere(cluster, sent, monk
     with monkeypatch.context() as patch:
         hurry(patch)
         # Steps of one generation cannot run past the end on a busy machine.
-        patch.setattr("evocore.jobs.task.STEP_SECONDS", 0)
+        patch.setattr("evocore.execution.batches.STEP_SECONDS", 0)
         interrupt(evocore.run, 0.7, **HUGE, out=tmp_path)
     del sent[:]
     assert_same(evocore.run(**HUGE, client=cluster.client, out=tmp_path), expected)
@@ -157,12 +157,12 @@ def test_a_huge_run_goes_in_short_tasks_and_resumes_anywhere(cluster, sent, monk
         ("worker.__version__ = '0.0.1'", r"worker worker-\d .* has evocore 0.0.1"),
         ("worker.version = lambda _: '0.1'", r"worker worker-\d .* has numba 0.1"),
         ("worker.BELOW_SPILLING = 0", r"worker worker-\d .* memory.*--memory-limit"),
-        ("del worker.introduce", r"worker at tcp://127.0.0.1:\d+ cannot run evocore"),
+        ("del worker.describe_worker", r"worker at tcp://127.0.0.1:\d+ cannot run evocore"),
     ],
 )
 def test_an_unfit_worker_is_refused_by_name(change, words, cluster, tmp_path):
     def on_one(code):
-        code = f"import importlib; from evocore.jobs.dask import on_worker as worker; {code}"
+        code = f"import importlib; from evocore.execution.dask import on_worker as worker; {code}"
         cluster.client.run(exec, code, {}, workers=[min(cluster.client.nthreads())])
 
     on_one(change)

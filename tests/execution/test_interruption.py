@@ -17,7 +17,7 @@ import pytest
 import evocore
 import running
 from evocore import InputError, JobError
-from evocore.jobs import budget, local, machine, task
+from evocore.execution import batches, executor, resources
 from evocore.store import pieces
 from running import SMALL, SWEEP, Recorder, assert_same, hurry, interrupt
 
@@ -60,7 +60,7 @@ def test_a_sweep_survives_being_killed_at_random_moments(out):
     resumed = evocore.sweep(**LONG, out=out, progress=(recorder := Recorder()))
     assert recorder.heard("Resuming") and not recorder.heard("damaged")
     # A kill can cost the batch in progress and the one that is being written.
-    batch = 6000 // budget.Footprint.of(resumed.experiment).run
+    batch = 6000 // resources.Footprint.of(resumed.experiment).run
     assert resumed.computed <= resumed.experiment.run_count * (100 - share) / 100 + 2 * batch
     assert_same(evocore.load(out), evocore.sweep(**LONG))
     names = {path.name for path in out.iterdir()} - {".lock"}
@@ -79,14 +79,14 @@ def test_one_huge_run_goes_on_from_its_checkpoint(out):
 
 
 def test_ctrl_c_saves_a_checkpoint_that_was_not_yet_due(out, monkeypatch):
-    monkeypatch.setattr(task, "STEP_SECONDS", 0)
-    monkeypatch.setattr(local, "CHECKPOINT_SECONDS", 1e9)
+    monkeypatch.setattr(batches, "STEP_SECONDS", 0)
+    monkeypatch.setattr(executor, "CHECKPOINT_SECONDS", 1e9)
     monkeypatch.setattr(pieces, "MAPPED_BYTES", 1000)
     interrupt(evocore.run, 0.6, **HUGE, out=out)
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
     with monkeypatch.context() as patch, pytest.raises(JobError, match="Resume with more memory"):
-        patch.setattr(budget, "USABLE", 1e9)
-        patch.setattr(machine, "available_memory", lambda: 1000)
+        patch.setattr(resources, "USABLE", 1e9)
+        patch.setattr(resources, "available_memory", lambda: 1000)
         evocore.run(**HUGE, out=out)
     resumed = evocore.run(**HUGE, out=out, progress=(recorder := Recorder()))
     assert recorder.updates[0] >= 0.6
@@ -163,7 +163,7 @@ def test_writes_that_really_fail_lose_nothing(out, monkeypatch):
     resource = pytest.importorskip("resource")
     hurry(monkeypatch, 20_000)
     # On a slow machine a checkpoint, which is larger than any of them, would fail first.
-    monkeypatch.setattr(local, "CHECKPOINT_SECONDS", 1e9)
+    monkeypatch.setattr(executor, "CHECKPOINT_SECONDS", 1e9)
     expected, usual = evocore.sweep(**LONG), resource.getrlimit(resource.RLIMIT_FSIZE)
     for size, victim in [(100, "manifest.json"), (8000, "pieces"), (40_000, ".parquet")]:
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
@@ -233,7 +233,7 @@ def test_only_the_damaged_piece_is_computed_again(out, monkeypatch):
 def test_a_damaged_checkpoint_starts_its_run_again(out, monkeypatch):
     with monkeypatch.context() as patch:
         hurry(patch)
-        patch.setattr(task, "STEP_SECONDS", 0)
+        patch.setattr(batches, "STEP_SECONDS", 0)
         interrupt(evocore.run, 0.2, **HUGE, out=out)
     (checkpoint,) = out.glob("pieces/*.checkpoint")
     data = bytearray(checkpoint.read_bytes())

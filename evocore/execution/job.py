@@ -1,5 +1,7 @@
-"""The books of a job, whoever does the work: what is missing, what is done, what is on disk."""
+"""The state of a job: which runs are missing, which are finished, and which are on disk."""
 
+import signal
+import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -7,16 +9,13 @@ from pathlib import Path
 from time import monotonic, perf_counter
 
 from evocore.errors import JobError
+from evocore.execution import resources
+from evocore.execution.batches import Assembly, Outcome, Schedule, Task
+from evocore.execution.progress import Progress
+from evocore.execution.resources import BATCH_BYTES
 from evocore.experiment.design import Batch, Experiment
 from evocore.experiment.tables import State, Tables
 from evocore.files import format_bytes
-from evocore.jobs import machine
-from evocore.jobs.assembly import Assembly
-from evocore.jobs.budget import BATCH_BYTES
-from evocore.jobs.progress import Progress
-from evocore.jobs.schedule import Schedule
-from evocore.jobs.task import Outcome, Task
-from evocore.jobs.termination import orderly_termination
 from evocore.store.pieces import Pieces, Reuse
 
 UNSAVED_SECONDS = 1.0
@@ -24,6 +23,8 @@ UNSAVED_SECONDS = 1.0
 
 
 class Job:
+    """Hands out tasks and takes in their outcomes, for this machine and for a cluster alike."""
+
     def __init__(self, experiment: Experiment, progress: Progress, pieces: Pieces | None) -> None:
         self.experiment, self.progress, self.pieces = experiment, progress, pieces
         self.started: deque[Task] = deque()
@@ -62,8 +63,8 @@ class Job:
     def tables(self) -> Tables:
         return self._assembly.tables
 
-    def take(self, most: int, lanes: int, seconds: float | None) -> Task | None:
-        """The next batch, of at most `most` runs, and to last about `seconds` if that is given."""
+    def take(self, max_runs: int, threads: int, seconds: float | None) -> Task | None:
+        """The next task: at most `max_runs` runs, lasting about `seconds` if that is given."""
         if self.started:
             return self.started.popleft()
         if not self._schedule.pending:
@@ -72,10 +73,10 @@ class Job:
             # Batches lengthen with the job, so that a night's work is not a flood of files.
             seconds = max(seconds, min((monotonic() - self._began) / 50, 60))
             rate = self._rates.get(self._scenario(self._schedule.pending[0]), 0)
-            # However slow the runs, keep each lane busy and let the cells share their worlds.
-            least = lanes * min(max(self.experiment.cells_per_scenario, 16), 512)
-            most = min(most, max(least, int(rate * seconds)))
-        return Task(self._schedule.take(most, lanes))
+            # However slow the runs, keep each thread busy and let the cells share their worlds.
+            min_runs = threads * min(max(self.experiment.cells_per_scenario, 16), 512)
+            max_runs = min(max_runs, max(min_runs, int(rate * seconds)))
+        return Task(self._schedule.take(max_runs, threads))
 
     def _scenario(self, batch: Batch) -> int:
         return batch.cells.start // self.experiment.cells_per_scenario
@@ -98,6 +99,7 @@ class Job:
         self.tick()
 
     def advanced(self, batch: Batch, done: float) -> None:
+        """Note how many runs of an unfinished batch are done."""
         self._fractions[batch] = done
         self.tick()
 
@@ -106,7 +108,7 @@ class Job:
             self.pieces.put_checkpoint(batch, state)
 
     def tick(self) -> None:
-        """Save what has waited long enough, and report."""
+        """Save finished batches if they have waited long enough, and report progress."""
         if self._unsaved:
             size = sum(_bytes(tables) for _, tables in self._unsaved)
             if size > BATCH_BYTES / 2 or monotonic() - self._saved >= UNSAVED_SECONDS:
@@ -141,11 +143,39 @@ def _bytes(tables: Tables) -> int:
 
 
 def _check_room(checkpoint: Path) -> None:
-    """A larger machine may have left more runs in flight than this one can hold."""
-    size, available = checkpoint.stat().st_size, machine.available_memory()
+    """Refuse a checkpoint from a larger machine if this one cannot hold it."""
+    size, available = checkpoint.stat().st_size, resources.available_memory()
     if size > available:
         raise JobError(
             f"The checkpoint {checkpoint} needs {format_bytes(size)} of memory, and "
             f"{format_bytes(available)} is available. Resume with more memory, or delete that "
             "file to start its runs again."
         )
+
+
+class _Terminated(SystemExit):
+    """Raised on SIGTERM, which batch systems send before they kill a job."""
+
+    pass
+
+
+@contextmanager
+def orderly_termination() -> Iterator[None]:
+    """Let SIGTERM end the process as usual, but only once the block has saved its work."""
+
+    def unwind(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        raise _Terminated(128 + number)
+
+    main = threading.current_thread() is threading.main_thread()
+    if not main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, unwind)
+    try:
+        yield
+    except _Terminated:
+        signal.raise_signal(signal.SIGTERM)
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

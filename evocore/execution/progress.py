@@ -1,4 +1,4 @@
-"""How a job tells its user where it stands."""
+"""How a job reports its progress: messages, a bar, or nothing."""
 
 import sys
 from contextlib import AbstractContextManager, nullcontext
@@ -18,13 +18,15 @@ class Progress(Protocol):
     """Anything with these two methods can follow a job."""
 
     def update(self, done: float, total: int) -> None:
-        """Runs finished, with stored ones and fractions of those in flight."""
+        """Hear how many runs are done, counting stored ones and fractions of those in flight."""
 
     def say(self, message: str) -> None:
-        """A sentence of plain text, such as that the kernels are compiling."""
+        """Hear a sentence of plain text, such as that the kernels are compiling."""
 
 
 class Silence:
+    """Reports nothing."""
+
     def update(self, done: float, total: int) -> None:
         pass
 
@@ -33,6 +35,8 @@ class Silence:
 
 
 class Messages(Silence):
+    """Prints messages on stderr, and shows no bar."""
+
     def say(self, message: str) -> None:
         print(message, file=sys.stderr, flush=True)
 
@@ -94,7 +98,7 @@ class ProgressBar(Messages):
 
 
 def reporter(progress: Progress | bool | None, *words: str) -> AbstractContextManager[Progress]:
-    """What the `progress` argument stands for. `words` are a bar's label and unit."""
+    """Turn the `progress` argument into a `Progress`. `words` are a bar's label and unit."""
     if progress is None:
         return nullcontext(Messages())
     if isinstance(progress, bool):

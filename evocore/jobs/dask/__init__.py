@@ -1,1 +1,0 @@
-"""A job on a Dask cluster. Start reading at dispatcher.py."""
