@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evocore.errors import InputError
 from evocore.experiment.design import Experiment
-from evocore.figures.text import (
+from evocore.figures.tables import (
     SUFFIXES,
     Format,
     TableLike,

@@ -10,7 +10,6 @@ from typer.core import TyperArgument, TyperCommand
 import evocore
 from evocore_cli import bench, explorer, paper, presets, sensitivity, simulate, stored, tracing
 from evocore_cli.interrupt import INTERRUPTED
-from evocore_cli.slips import as_meant
 from evocore_cli.terminal import say
 
 COMMANDS: tuple[Callable[..., None], ...] = (
@@ -33,11 +32,6 @@ class TopicCommand(TyperCommand):
     """Refuses a flag that is given twice, and lists flags by topic at any terminal width."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if not ctx.resilient_parsing:
-            known = self.get_params(ctx)
-            args = as_meant(
-                args, {flag: it for it in known for flag in it.opts + it.secondary_opts}
-            )
         *_, given = self.make_parser(ctx).parse_args(list(args))
         for option in given:
             if given.count(option) > 1 and not option.multiple and not ctx.resilient_parsing:

@@ -7,7 +7,6 @@ import typer
 
 import evocore
 from evocore_cli.options import OUTPUT, Json, NoPlot, Quiet, Threads, option
-from evocore_cli.present import rate
 from evocore_cli.terminal import say, show, show_json_rows, show_table
 
 
@@ -46,15 +45,11 @@ def bench(
     if json:
         show_json_rows({"command": "bench", "folder": folder}, table)
     else:
-        columns = {
-            "population": [f"{each:,}" for each in table["population"]],
-            "mutation rate": [f"{each:g}" for each in table["mutation_rate"]],
-            "threads": list(map(str, table["threads"])),
-            "runs/s": list(map(rate, table["runs_per_second"])),
-            "model-generations/s": list(map(rate, table["model_generations_per_second"])),
-            "peak memory": list(map(evocore.format_bytes, table["peak_memory_bytes"])),
-        }
-        show_table(columns, 3)
+        memory = table["peak_memory_bytes"].map(evocore.format_bytes)
+        keys = ["population", "mutation_rate", "threads"]
+        rates = ["runs_per_second", "model_generations_per_second"]
+        shown = table[keys + rates].assign(peak_memory=memory)
+        show_table(evocore.export.readable(shown), len(keys))
         show(found.method)
     if not quiet:
         say(f"Saved in {folder}.")

@@ -76,7 +76,7 @@ def present_analysis(
             few = table if chosen or len(table) <= 24 else table[leading]
             # Each metric keeps its first rows, which for effects are the largest.
             few = few.groupby("metric").head(max(MOST_ROWS // max(few["metric"].nunique(), 1), 1))
-            _show_estimates(few.head(MOST_ROWS))
+            show_table(evocore.export.readable(few.head(MOST_ROWS)), 2 + ("baseline" in table))
             if (shown := min(len(few), MOST_ROWS)) < len(table):
                 show(f"{shown} of {len(table):,} rows are shown; {analysis.name}.csv has all.")
         show(analysis.method)
@@ -111,20 +111,6 @@ def present_plan(
     show(f"Cells: {facts['cells']:,}\nRuns: {facts['runs']:,}\nThreads: {largest.threads}")
     verdict = "" if facts["fits"] else ", so it does not fit"
     show(f"Memory: about {memory} of the {available} available{verdict}\nFolder: {folder}")
-
-
-def _show_estimates(table: pd.DataFrame) -> None:
-    """With an interval's ends in one column, which no narrow terminal can part."""
-    number = evocore.export.number
-    columns = {str(name): list(cells) for name, cells in evocore.export.readable(table).items()}
-    for name in ("p", "p_adjusted"):
-        columns[name] = [number(float(f"{p:.3g}")) for p in table[name]]
-    titles = {"ci_low": "95% interval", "effect_size_low": "its 95% interval"}
-    for name in titles.keys() & columns:
-        ends = zip(columns[name], columns.pop(name.replace("_low", "_high")), strict=True)
-        columns[name] = [low if low == high else f"{low} to {high}" for low, high in ends]
-    named = {titles.get(key, key): columns[key] for key in columns}
-    show_table(named, 2 + ("baseline" in columns))
 
 
 def _facts(command: str, result: evocore.Result) -> dict[str, Any]:

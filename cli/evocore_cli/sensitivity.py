@@ -58,12 +58,8 @@ def sensitivity(
 def _present(answer: evocore.Sensitivity, folder: Path, output: OutputFlags) -> None:
     def readable() -> None:
         rows = answer.table[answer.table["metric"].isin(answer.headline)]
-        columns = {name: list(rows[name]) for name in ("metric", "parameter")}
-        for order in ("first", "total"):
-            parts = rows[[order, f"{order}_low", f"{order}_high"]].to_numpy()
-            columns[order] = ["{:.3f} ({:.3f} to {:.3f})".format(*each) for each in parts]
         show(answer.statement, "bold")
-        show_table(columns, 2)
+        show_table(evocore.export.readable(rows), 2)
         if len(rows) < len(answer.table):
             show(f"{len(rows)} of {len(answer.table):,} rows are shown; sensitivity.csv has all.")
         show(answer.method)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import evocore
 from evocore.figures.canvas import png
-from evocore.figures.text import render
+from evocore.figures.tables import render
 from evocore.paper import wording
 from evocore.paper.synergy import GOAL_RULE
 from evocore.paper.verdicts import HOLDS, REPRODUCED, RULES

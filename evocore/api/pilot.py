@@ -16,7 +16,7 @@ import numpy as np
 from evocore.errors import InputError
 from evocore.execution.resources import USABLE, Footprint, available_memory
 from evocore.experiment.design import Experiment
-from evocore.figures.text import level_names, number
+from evocore.figures.tables import level_names, number
 from evocore.files import format_bytes
 from evocore.parameters import LARGEST_COUNT
 from evocore.results.result import Result

@@ -11,7 +11,7 @@ from evocore.experiment.tables import evenly
 from evocore.figures import bands, canvas, marks
 from evocore.figures.canvas import NOTE, Panels, label
 from evocore.figures.ruler import Ruler
-from evocore.figures.text import number
+from evocore.figures.tables import number
 from evocore.figures.words import restriction, when
 from evocore.metrics import Metric
 from evocore.stats.intervals import ALPHA

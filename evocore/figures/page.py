@@ -7,11 +7,8 @@ from importlib.resources import files
 from typing import Any
 
 import jinja2
-import pandas as pd
 
-from evocore.figures.text import TableLike, numeric, readable
-
-MOST_ROWS = 200
+from evocore.figures.tables import TableLike, as_html
 
 
 @cache
@@ -46,12 +43,7 @@ class Page:
 
     def table(self, table: TableLike, caption: str = "") -> None:
         """A table, or its first rows if it is long."""
-        frame = pd.DataFrame(table)
-        if len(frame) > MOST_ROWS:
-            caption += f" The first {MOST_ROWS:,} of {len(frame):,} rows."
-        styles = ["number" if each else "text" for each in numeric(frame)]
-        rows = readable(frame.head(MOST_ROWS)).to_numpy()
-        self._add("table", names=list(frame), styles=styles, rows=rows, caption=caption)
+        self._add("table", html=as_html(table), caption=caption)
 
     def html(self) -> str:
         return template().render(vars(self))

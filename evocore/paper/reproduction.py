@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from evocore.errors import InputError, suggest
 from evocore.figures.canvas import figure_files
 from evocore.figures.look import Look, styled
-from evocore.figures.text import render
+from evocore.figures.tables import render
 from evocore.files import folder_path
 from evocore.paper.experiments import LEVELS, OPTIONAL, plan_reproduction
 from evocore.paper.findings import Findings

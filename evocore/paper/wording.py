@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from evocore.figures.text import MISSING, number
+from evocore.figures.tables import MISSING, number
 from evocore.metrics import CAUSES, HEADLINE
 from evocore.paper.synergy import GOAL, INGREDIENTS, words
 

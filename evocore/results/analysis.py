@@ -16,7 +16,7 @@ from evocore.experiment.design import Experiment
 from evocore.export import check_target, export
 from evocore.figures.look import Look
 from evocore.figures.shown import usual_metrics
-from evocore.figures.text import MISSING, Format, for_notebook, number, render
+from evocore.figures.tables import Format, as_text, for_notebook, render
 from evocore.metrics import chosen_metrics
 from evocore.results.result import Metrics, Result
 from evocore.stats.intervals import Floats
@@ -55,8 +55,7 @@ class Tabular(ABC):
         return export(self.table, path, format)
 
     def __repr__(self) -> str:
-        rows = self.table.to_string(index=False, float_format=number, na_rep=MISSING, max_rows=60)
-        return f"{rows}\n\n{self.method}"
+        return f"{as_text(self.table)}\n\n{self.method}"
 
     def _repr_html_(self) -> str:
         return for_notebook(self.statement, self.table, self.method)

@@ -18,7 +18,7 @@ from evocore.experiment import layers, ranges
 from evocore.experiment.design import Design, Experiment
 from evocore.experiment.frames import labelled
 from evocore.experiment.tables import KEYS, REGULAR, Columns, Tables, evenly, take
-from evocore.figures.text import level_names
+from evocore.figures.tables import level_names
 from evocore.metrics import Metric
 from evocore.parameters import declaring
 from evocore.stats.intervals import Floats

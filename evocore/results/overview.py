@@ -10,12 +10,10 @@ from numpy.typing import NDArray
 
 from evocore.experiment.design import Experiment
 from evocore.experiment.tables import Columns, Tables, evenly, take
-from evocore.figures.printing import rounding_for, with_interval
 from evocore.figures.shown import leading_metrics
-from evocore.figures.text import MISSING, for_notebook, level_names, number
+from evocore.figures.tables import MISSING, for_notebook, format_means, level_names, number
 from evocore.figures.words import restriction, when
 from evocore.stats.importance import shares
-from evocore.stats.intervals import Floats
 from evocore.stats.summary import summarise
 
 MOST_SHOWN = 12
@@ -75,7 +73,7 @@ def overview(experiment: Experiment, tables: Tables, metrics: Sequence[str] | No
     }
     for name in leading:
         means, lows, highs = (summary[f"{name}_{part}"] for part in ("mean", "ci_low", "ci_high"))
-        columns[name] = _plus_minus(means, lows, highs, *experiment.limits(name, cells))
+        columns[name] = list(format_means(means, lows, highs))
     note = f"{when(experiment)}: mean ± 95% interval."
     if count == 1:
         note = f"{when(experiment)} of one run, so there are no intervals."
@@ -140,15 +138,3 @@ def _sample_cells(experiment: Experiment) -> NDArray[np.int64]:
     for length, count in zip(shape, kept, strict=True):
         cells = (cells[:, None] * length + evenly(length, count)).ravel()
     return cells[evenly(len(cells), 16)]
-
-
-def _plus_minus(
-    means: Floats, lows: Floats, highs: Floats, least: float, most: Floats
-) -> list[str]:
-    """A column with the decimals that two digits of its typical margin call for.
-
-    An interval that stops at a limit of the metric is not symmetric, and is given by its ends.
-    """
-    style, cut = rounding_for((highs - lows) / 2), (lows == least) | (highs == most)
-    rows = zip(means.tolist(), lows.tolist(), highs.tolist(), cut.tolist(), strict=True)
-    return [with_interval(mean, low, high, style, uneven) for mean, low, high, uneven in rows]

@@ -12,7 +12,8 @@ from evocore.experiment.design import Design, Experiment
 from evocore.experiment.resolve import resolve
 from evocore.experiment.to_toml import experiment_toml
 from evocore.figures.canvas import NotebookFigure, figure_files, png
-from evocore.figures.page import MOST_ROWS, Page, template
+from evocore.figures.page import Page, template
+from evocore.figures.tables import MAX_HTML_ROWS
 from evocore.figures.words import introduction
 from evocore.files import announce
 from evocore.results.comparison import Comparison
@@ -78,7 +79,7 @@ def write_report(result: Result, folder: Path, pdf: bool) -> None:
         show("causes", result.plot(kind="causes"))
     page.heading("Summary")
     page.table(overview.columns, overview.note)
-    if len(overview.columns[next(iter(overview.columns))]) < experiment.cell_count <= MOST_ROWS:
+    if len(overview.columns[next(iter(overview.columns))]) < experiment.cell_count <= MAX_HTML_ROWS:
         page.table(result.summary(result.headline), "All cells. summary.csv has every metric.")
     _describe(page, result)
     with amending(folder, experiment.sampling.runs) as ledger:

@@ -18,7 +18,7 @@ from evocore.experiment.tables import KEYS, Tables, take
 from evocore.export import check_target, export, format_of
 from evocore.figures.look import Look, styled
 from evocore.figures.shown import leading_metrics
-from evocore.figures.text import Format, as_csv
+from evocore.figures.tables import Format, as_csv
 from evocore.files import folder_path
 from evocore.metrics import chosen_metrics
 from evocore.results import deriving

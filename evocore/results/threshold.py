@@ -12,7 +12,7 @@ lazy from matplotlib.figure import Figure
 from evocore.errors import InputError, suggest
 from evocore.experiment.design import Experiment
 from evocore.figures.look import Look, styled
-from evocore.figures.text import level_names, number
+from evocore.figures.tables import level_names, number
 from evocore.figures.words import scope
 from evocore.metrics import chosen_metrics
 from evocore.parameters import off_value

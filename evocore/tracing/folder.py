@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from evocore.experiment.design import Experiment
-from evocore.figures.text import as_csv
+from evocore.figures.tables import as_csv
 from evocore.files import clear_partial
 from evocore.store.ledger import Ledger
 from evocore.store.lock import Mismatch, first_mismatch, look, reserve

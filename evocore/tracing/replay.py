@@ -11,7 +11,7 @@ import pandas as pd
 from evocore.engine import NUMBERS
 from evocore.errors import InputError, JobError
 from evocore.experiment.design import Design, Experiment
-from evocore.figures.text import level_names
+from evocore.figures.tables import level_names
 from evocore.plugins.scenarios import metrics_of
 from evocore.results.result import Result
 

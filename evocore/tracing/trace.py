@@ -15,7 +15,7 @@ from evocore.experiment.tables import Tables
 from evocore.experiment.to_toml import experiment_toml
 from evocore.figures.clades import Clades
 from evocore.figures.look import Look, styled
-from evocore.figures.text import for_notebook
+from evocore.figures.tables import for_notebook
 from evocore.figures.words import introduction
 from evocore.files import folder_path
 from evocore.metrics import HEADLINE

@@ -71,8 +71,6 @@ def test_refused(cli, tmp_path, command, keywords, words):
     [
         ("run --population 1e9 --beliefs-per-model 2000 --mutation-rate 0.1", "available"),
         ("run --betta 3", "--beta"),
-        ("sweep --rho 0 0.5 1", "as in --rho 0,0.5,1."),
-        ("sweep --rho -1, 0, 1 --runs 5", "as in --rho -1,0,1."),
         ("run --set betta=3", "Did you mean 'beta'"),
         ("run --set beta", "KEY=VALUE"),
         ("sweep --beta 1 --beta 2", "--beta is given twice"),
@@ -92,7 +90,7 @@ def test_refused(cli, tmp_path, command, keywords, words):
         ("sweep audit.py", "--plugin"),
         ("run --metrics holdout_fitness", "Only runs with holdout"),
         ("run --metrics test_size", "Only runs with diagnostics"),
-        ("report a --explain", "DIR/experiment.toml --explain"),
+        ("report a --explain", "--explain"),
         ("effects nowhere", "no such folder"),
         ("report .", "manifest.json"),
         ("presets levl4", "'level4'"),

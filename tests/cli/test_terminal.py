@@ -74,7 +74,7 @@ def test_a_narrow_terminal_gets_whole_numbers_in_parts(effects):
     narrow = on_terminal(*effects, COLUMNS="50", TERM="dumb")
     assert max(map(len, narrow.splitlines())) <= 50
     assert set(" ".join(wide).split()) <= set(narrow.split())
-    assert re.search(r"\d to -?\d", narrow)
+    assert re.search(r"\d ± \d", narrow)
 
 
 def test_messages_wrap_between_words_on_a_terminal(monkeypatch, capsys):

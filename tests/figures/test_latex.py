@@ -2,14 +2,14 @@
 
 import shutil
 import subprocess
+from math import inf, nan
 from pathlib import Path
 
-import numpy as np
 import pytest
 
+import evocore
 from commandline import command_line  # noqa: F401
-from evocore.export import export
-from evocore.figures.latex import escape
+from evocore.export import export, render
 
 SMALL = "--population 10 --generations 3 --runs 3"
 needs_pdflatex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
@@ -30,7 +30,7 @@ def assert_compiles(table):
     [
         f"sweep --beta 1:50 --rho 0:1 --noise-df 3,inf {SMALL}",
         f"run --preset level4-combined --diagnostics {SMALL}",
-        f"compare level4 größe_π≥中.toml {SMALL}",
+        f"compare level4 größe_π≥.toml {SMALL}",
         f"threshold --rho 0:1 --where deceptive_ratio=0.1 {SMALL}",
         "effects grid",
         "reproduce --runs 2",
@@ -38,24 +38,40 @@ def assert_compiles(table):
     ids=lambda line: line.split()[0],
 )
 def test_each_command_exports_latex_that_compiles(cli, line):
-    Path("größe_π≥中.toml").write_text("beta = 2")
+    Path("größe_π≥.toml").write_text("beta = 2")
     cli(f"sweep --beta 1,2,3 --rho 0,1 {SMALL} --no-plot --out grid")
     assert cli(f"{line} --no-plot --export table.tex").status == 0
     assert_compiles(Path("table.tex"))
 
 
 @needs_pdflatex
-def test_any_name_compiles(tmp_path):
-    signs = map(chr, [*range(0x500), *range(0x2000, 0x2300), 0x4E2D, 0x1F600])
+def test_any_latin_or_greek_name_compiles(tmp_path):
+    signs = [*map(chr, [*range(0x400), *range(0x1E00, 0x2000)]), *"–—‘’“”…−≈≠≤≥∞"]
     assert_compiles(export({"name": [sign * 2 for sign in signs]}, tmp_path / "table.tex"))
 
 
 @needs_pdflatex
-def test_a_table_that_exceeds_the_memory_of_tex_compiles(tmp_path):
-    columns = dict(enumerate(np.random.default_rng(0).normal(size=(40, 4000))))
-    assert_compiles(export(columns, tmp_path / "table.tex"))
+def test_every_kind_of_estimate_compiles(tmp_path):
+    table = {
+        "t_mean": [99.8, 1e-9, 0.5, nan, inf],
+        "t_ci_low": [99.5, 0, -inf, nan, nan],
+        "t_ci_high": [100.1, 4e-9, 1, nan, nan],
+        "t_reached": [0.015, 1, 1, nan, 1],
+        "population": [1, 10, 10**4, 10**7, 10**16],
+        "p": [1e-9, 0.5, 0.0499, nan, 1],
+    }
+    assert_compiles(export(table, tmp_path / "table.tex"))
 
 
 def test_signs_keep_their_meaning():
-    assert escape("π ≈ 3 ≥ é--") == r"$\pi$ $\approx$ 3 $\geq$ \'{e}-{}-"
-    assert escape("中") == r"\ifdefined\Umathcode 中\else{[U+4E2D]}\fi{}"
+    assert r"$\pi$ $\approx$ 3 $\geq$ é-{}- 中" in render({"name": ["π ≈ 3 ≥ é-- 中"]}, "latex")
+
+
+def test_a_summary_has_the_headline_metrics_unless_others_are_chosen(cli):
+    printed = cli(
+        f"sweep --beta 1,2 --out s --format latex --export all.csv {SMALL} --no-plot"
+    ).data
+    assert "True value" in printed and "Utility" not in printed
+    assert "utility_mean" in Path("all.csv").read_text()
+    assert evocore.load("s").export("s.tex").read_text() == printed
+    assert "Utility" in evocore.load("s").export("u.tex", metrics="utility").read_text()

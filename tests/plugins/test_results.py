@@ -126,13 +126,3 @@ def test_a_comparison_says_why_a_plugins_metric_is_missing(path):
     partly = evocore.compare(scenarios={"plain": {}, "own": {"plugin": path}}, **SETTING)
     assert "Only scenarios with the plug-in measure capped" in partly.method
     assert "plug-in" not in evocore.compare({}, {"bonus": 1}, plugin=path, **SETTING).method
-
-
-def test_a_plugins_parameter_is_a_flag_too(path, capsys):
-    plans = []
-    for given in ("--set bonus=-1:1:1", "--bonus -1:1:1", "--bonus=-1:1:1"):
-        assert invoke(f"sweep {given} --plugin bonus.py --debug-plugin --dry-run".split()) == 0
-        plans.append(capsys.readouterr().out.splitlines()[-1])
-    assert len(set(plans)) == 1
-    assert invoke(["sweep", "--plugin", "bonus.py", "--bonis", "1"]) == 2
-    assert "Did you mean 'bonus'" in capsys.readouterr().err

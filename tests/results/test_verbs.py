@@ -108,4 +108,4 @@ def test_a_map_of_negative_values_is_centred_on_zero():
 
 def test_a_table_for_print_takes_its_metrics(result, tmp_path):
     header = result.export(tmp_path / "a.md", metrics="true_value").read_text("utf-8")
-    assert header.count("± 95% CI") == header.count("True value") == 1
+    assert header.count("95% CI") == header.count("True value") == 1

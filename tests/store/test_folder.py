@@ -14,7 +14,7 @@ import pytest
 
 import evocore
 from evocore import InputError
-from evocore.figures.text import render
+from evocore.figures.tables import render
 from evocore.metrics import METRICS, Metric
 from evocore.paper.reproduction import paper_folder
 from evocore.parameters import Sampling
