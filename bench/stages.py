@@ -31,7 +31,7 @@ def _started(generations: int, **parameters: Any) -> Run:
     runner = Runner(experiment, Batch(range(1), range(1)), 1)
     for _ in range(generations):
         runner.advance(0)
-    return runner.lanes[0]
+    return runner.workspaces[0]
 
 
 def _of_world(kernel: Kernel, **parameters: Any) -> Stage:

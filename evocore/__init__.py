@@ -8,10 +8,10 @@ lazy from evocore.api.planning import default_folder, plan, presets
 lazy from evocore.api.questions import compare, effects, sensitivity, threshold
 lazy from evocore.api.reproduce import reproduce
 lazy from evocore.api.simulate import execute, run, sweep
-lazy from evocore.api.stepping import Simulation
-lazy from evocore.api.steps import mutate, score, select
 lazy from evocore.api.stored import load, prepare_report, report
 lazy from evocore.api.tracing import TracePlan, trace
+lazy from evocore.engine.operators import mutate, score, select
+lazy from evocore.engine.simulation import Simulation
 lazy from evocore.errors import InputError, JobError, PluginError
 lazy from evocore.execution.progress import Progress, ProgressBar
 lazy from evocore.execution.resources import Estimate, estimate, peak_memory

@@ -57,6 +57,13 @@ def upward(part, source):
     ]
 
 
+def part_of(path):
+    """The engine's public modules check threads and memory first, as a job does."""
+    if path in (Path("engine/simulation.py"), Path("engine/operators.py")):
+        return "execution"
+    return Path(path.parts[0]).stem
+
+
 def private(source):
     """The names under `evocore` that are used and not public."""
     used = [ast.unparse(n) for n in ast.walk(ast.parse(source)) if isinstance(n, ast.Attribute)]
@@ -71,7 +78,7 @@ def private(source):
 
 
 def test_no_import_leads_to_a_higher_layer():
-    faults = {path: upward(Path(path.parts[0]).stem, text) for path, text in LIBRARY.items()}
+    faults = {path: upward(part_of(path), text) for path, text in LIBRARY.items()}
     assert not {path: names for path, names in faults.items() if names}
 
 

@@ -11,7 +11,7 @@ from scipy import stats
 import evocore
 import twin
 import twin_world
-from evocore.engine.inspection import generations
+from snapshots import generations
 
 EFFORT = int(os.environ.get("EVOCORE_TEST_EFFORT", "1"))
 """Multiplies the samples and random examples, for a deeper check after a change to the kernels."""

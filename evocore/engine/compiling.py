@@ -18,7 +18,10 @@ def _import(names: tuple[str, ...]) -> None:
 
 
 def _compile_with_help() -> None:
-    """Whatever the other process does not compile is left to this one, with any error."""
+    """Compile half of the kernels here, while a second process compiles the other half.
+
+    Whatever that process fails to compile is compiled here later, which shows any error.
+    """
     command = [sys.executable, "-P", "-m", __name__, str(cache.folder())]
     variables, other = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}, None
     with ExitStack() as stack:
@@ -32,6 +35,7 @@ def _compile_with_help() -> None:
 
 
 def compile_kernels() -> None:
+    """Load every kernel, compiling and caching them first if need be."""
     if not cache.is_compiled() and not os.environ.get("NUMBA_DISABLE_JIT"):
         _compile_with_help()
     _import(("evolution", "world"))

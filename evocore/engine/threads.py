@@ -19,14 +19,14 @@ _FORKED_WITHOUT_EXEC = 0x40
 _LISTENING_SECONDS = 0.1
 
 
-class _Process:
-    """What a forked child cannot inherit."""
+class _Pools:
+    """The threads that call kernels. A forked child inherits none, and has to `start` its own."""
 
     def __init__(self) -> None:
         self.start()
 
     def start(self) -> None:
-        self.pool = ThreadPoolExecutor(1024, "evocore")
+        self.plain = ThreadPoolExecutor(1024, "evocore")
         # Every `prange` starts from one thread. The `workqueue` layer aborts if two use it at once,
         # and OpenMP keeps a team for each, and lets them sleep once they outnumber the cores.
         self.prange = ThreadPoolExecutor(1, "evocore-prange")
@@ -37,17 +37,17 @@ class _Process:
         )
 
 
-_process = _Process()
+_pools = _Pools()
 if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_process.start)
+    os.register_at_fork(after_in_child=_pools.start)
 
 
-def within_a_run(threads: int) -> int:
-    """How many of these threads a `prange` can have."""
-    return 1 if _process.forked else min(threads, numba.config.NUMBA_NUM_THREADS)
+def prange_threads(threads: int) -> int:
+    """How many of these threads can share one run, through a `prange`."""
+    return 1 if _pools.forked else min(threads, numba.config.NUMBA_NUM_THREADS)
 
 
-def perform(
+def call_on_threads(
     kernel: Callable[[Run], object],
     shares: Sequence[Sequence[Run]],
     seconds: float = 0,
@@ -74,7 +74,7 @@ def perform(
 
     try:
         for share in shares:
-            pool = _process.prange if share[0].threads > 1 else _process.pool
+            pool = _pools.prange if share[0].threads > 1 else _pools.plain
             calls.append(pool.submit(call, share))
         if wait(calls, seconds).not_done:
             time_is_up()
@@ -93,5 +93,5 @@ def perform(
         for run in everything:
             run.halted = False
         raise
-    for each in calls:
-        each.result()
+    for future in calls:
+        future.result()

@@ -13,7 +13,7 @@ lazy import resource
 
 import psutil
 
-from evocore.engine.memory import output_bytes, workspace_bytes
+from evocore.engine.workspace import largest_workspace_bytes, output_bytes
 from evocore.errors import InputError
 from evocore.experiment.design import Experiment
 from evocore.files import format_bytes
@@ -70,7 +70,9 @@ class Footprint(NamedTuple):
         # Each row also gets its factors, and each cell four statistics of every metric.
         tables = experiment.run_count * (run + run * len(experiment.factors) // (metrics + 2))
         tables += experiment.cell_count * metrics * 32
-        spaces = (workspace_bytes(experiment, scenario) for scenario in experiment.scenarios)
+        spaces = (
+            largest_workspace_bytes(experiment, scenario) for scenario in experiment.scenarios
+        )
         return cls(tables, run, max(spaces) if local else 0)
 
     @property

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evocore.engine.inspection import read_genomes
-from evocore.engine.kernel_calls import fitness_in
-from evocore.engine.stepper import Stepper
+from evocore.engine.operators import fitness_in
+from evocore.engine.simulation import Stepper
+from evocore.engine.workspace import read_genomes
 from evocore.execution.progress import Progress
 from evocore.experiment.design import Experiment
 from evocore.experiment.tables import Columns, Tables

@@ -5,7 +5,7 @@ from math import log
 import numpy as np
 
 from evocore.engine.cells import asked_of, records, sizes, work_out
-from evocore.engine.memory import lane_bytes
+from evocore.engine.workspace import workspace_bytes
 from evocore.errors import InputError
 from evocore.execution import resources
 from evocore.execution.resources import USABLE
@@ -32,7 +32,7 @@ def trace_bytes(experiment: Experiment, every: int) -> int:
     counted = min(models * kept, alive * kept + models * (1 + 2 * log(1 + generations / every)))
     record = genotype_record(capacity, beliefs).itemsize
     return int(
-        2 * lane_bytes(size)
+        2 * workspace_bytes(size)
         + 40 * models * capacity
         + genotypes * (2 * record + 220 + (len(str(beliefs)) + 6) * capacity)
         + 8 * counted

@@ -12,8 +12,8 @@ import pytest
 
 import evocore
 from commandline import command_line  # noqa: F401
-from evocore.engine.inspection import generations
 from evocore.execution import resources
+from snapshots import generations
 
 SMALL = {"population": 40, "generations": 16, "beliefs": 40, "beliefs_per_model": 6, "questions": 8}
 FLAGS = " ".join(f"--{key} {value}" for key, value in SMALL.items())

@@ -230,7 +230,7 @@ for threads in (1, 2):
     experiment = evocore.plan("run", population=20_000)
     simulation = Runner(experiment, Batch(range(1), range(1)), threads)
     simulation.advance(0)
-    simulation.lanes[0].population.slot[0, 19_999] = 10**6
+    simulation.workspaces[0].population.slot[0, 19_999] = 10**6
     try:
         simulation.advance(0)
     except Exception as error:
@@ -281,7 +281,7 @@ def test_a_second_interruption_leaves_no_torn_checkpoint(monkeypatch):
         simulation.state()
 
 
-@pytest.mark.parametrize("module", ["engine.runner", "api.stepping"])
+@pytest.mark.parametrize("module", ["engine.runner", "engine.simulation", "engine.operators"])
 def test_no_kernel_is_loaded_before_the_compiling_is_shared_out(module):
     code = "import sys, evocore.engine.compiling as it; real = it.compile_kernels; "
     code += "it.compile_kernels = lambda: (print('evocore.kernels.rng' in sys.modules), real()); "

@@ -6,8 +6,8 @@ from scipy import stats
 
 import evocore
 import twin
-from evocore.engine.inspection import generations
 from running import SMALL, assert_same, hurry, interrupt
+from snapshots import generations
 from twin_checks import assert_close, assert_law, assert_mean, held_matrix, world_of
 
 VARIED = SMALL | {"mutation_rate": 0.05, "runs": 3}

@@ -1,5 +1,7 @@
 """The public kernels explain the arguments that they cannot use."""
 
+import doctest
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -32,3 +34,11 @@ POOL = pd.DataFrame({"name": ["a", "b"], "value": [0.0, 1.0], "alignment": [1.0,
 def test_what_cannot_be_used_is_explained(step, arguments, words):
     with pytest.raises(evocore.InputError, match=words):
         getattr(evocore, step)(*arguments)
+
+
+@pytest.mark.parametrize("name", ["score", "select", "mutate", "estimate", "Simulation"])
+def test_the_example_in_a_docstring_is_right(name):
+    finder, runner = doctest.DocTestFinder(recurse=False), doctest.DocTestRunner()
+    (example,) = finder.find(getattr(evocore, name), globs={"evocore": evocore})
+    failed, attempted = runner.run(example)
+    assert attempted and not failed

@@ -1,16 +1,16 @@
-"""A look inside a run, one generation at a time."""
+"""The engine's state in each generation of a run, for comparison with the twin."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-lazy from scipy import sparse
 
 from evocore.engine.runner import Runner
+from evocore.engine.workspace import read_genomes, read_sparse, read_test
 from evocore.experiment.design import Batch, Experiment
 from evocore.kernels.constants import TRAIT
-from evocore.kernels.state import Run, Test
+from evocore.kernels.state import Run
 
 
 class Snapshot(NamedTuple):
@@ -40,7 +40,7 @@ class Snapshot(NamedTuple):
 def generations(experiment: Experiment, replicate: int = 0) -> Iterator[Snapshot]:
     """Each generation of one run of the first cell of an experiment that keeps trajectories."""
     runner = Runner(experiment, Batch(range(1), range(replicate, replicate + 1)), 1)
-    runner.workload.stepwise, run, finished = True, runner.lanes[0], False
+    runner.workload.stepwise, run, finished = True, runner.workspaces[0], False
     while not finished:
         finished = runner.advance(0)
         readings = zip(experiment.metrics, run.readings[runner.workload.reported], strict=True)
@@ -76,26 +76,6 @@ def _snapshot(run: Run, metrics: dict[str, float]) -> Snapshot:
     )
 
 
-def read_genomes(run: Run, slots: NDArray[np.integer]) -> NDArray[np.int64]:
-    """A row of belief numbers for each slot, with B in vacant places."""
-    rows: NDArray[np.int64] = run.genotypes.genomes[slots].astype(np.int64)
-    capacity = run.cell.capacity
-    return rows[:, :capacity] | rows[:, capacity:] << 16 if run.cell.wide else rows
-
-
-def _sparse(run: Run, starts: Any, columns: Any, entries: Any, width: int) -> Any:
-    starts = starts[: run.setting.beliefs + 1].astype(np.int64)
-    parts = entries[: starts[-1]], columns[: starts[-1]].astype(np.int64), starts
-    return sparse.csr_array(parts, shape=(run.setting.beliefs, width), copy=True)
-
-
-def read_test(run: Run, test: Test) -> Any:
-    born = test.born[: test.columns]
-    strengths = np.ones(len(test.column)) if run.cell.binary else test.strength
-    matrix = _sparse(run, test.starts, test.column, strengths, len(born))
-    return matrix[:, np.argsort(born)[np.sum(born < 0) :]].sorted_indices()
-
-
 def _links(run: Run) -> Any:
-    upper = _sparse(run, run.up.starts, run.up.other, run.up.weight, run.setting.beliefs)
+    upper = read_sparse(run, run.up.starts, run.up.other, run.up.weight, run.setting.beliefs)
     return (upper + upper.T).tocsr()
