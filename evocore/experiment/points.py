@@ -155,6 +155,7 @@ def _numbers(sheet: Sheet, keys: dict[str, str], exact: bool, words: Values) -> 
         elif cells[name].type == pa.float32():
             cells[name] = text(cells[name])
     found = numbers(Sheet(sheet.subject, cells, sheet.row, sheet.points_are_decimal), keys)
+    sheet.refuse_summary(found.values(), may_end_in_centre=True)
     points, wholes = {}, {name: 0 for name, key in keys.items() if spec_of(key).kind == "int"}
     rounding = f"Round sampled values first: in pandas, design = frame.round({wholes})"
     for name, key in keys.items():

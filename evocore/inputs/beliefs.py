@@ -148,6 +148,7 @@ def _table(name: str, sheet: Sheet, wanted: _Columns, index: Any) -> BeliefTable
     if not len(sheet.columns[chosen.value_column]):
         raise InputError(f"{sheet.subject} has a header but no beliefs.")
     scores = numbers(sheet, [chosen.value_column, *wanted.judges])
+    sheet.refuse_summary(scores.values())
     words = {key: text(sheet.columns[key]) for key in (wanted.cluster, chosen.name_column) if key}
     for key, column in scores.items():
         reason = f"is past the limit of ±{LARGEST_NUMBER:g}"

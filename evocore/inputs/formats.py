@@ -6,6 +6,7 @@ import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any, Protocol
@@ -15,12 +16,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from evocore.errors import InputError
 from evocore.inputs.checks import MOST_BELIEFS, admit_file, check_size, check_unpacked, reading
 from evocore.inputs.headers import Header
-from evocore.inputs.sheet import SCORE, Sheet, text
+from evocore.inputs.sheet import DELETE_SUMMARY, SCORE, Sheet, text
+from evocore.inputs.summaries import FOOTER_ROWS, labelled_summary
 
 MOST_BYTES = 2**31
 MOST_JSON_BYTES = 2**28
@@ -31,13 +33,6 @@ INDEX = "__index_level_0__"
 """What pandas calls an unnamed index in Parquet. The keys of JSON rows get this name too."""
 SEPARATORS = ",\t;|"
 
-_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average):?", re.IGNORECASE)
-_STATISTIC = re.compile(
-    r"(s[de]m?|std?\.? ?(dev)?|standard \w+|median|min(imum)?|max(imum)?|count|n)[.:]?",
-    re.IGNORECASE,
-)
-_FOOT = 20
-"""How many of a table's last rows may be statistics and notes."""
 _RAGGED = "Name each column, and use semicolons with decimal commas."
 _QUOTES = 'Put a cell that starts with " inside quotes, and double the quotes in it.'
 
@@ -144,8 +139,11 @@ def _workbook(subject: str, path: Path, wanted: Wanted) -> Sheet:
             name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
                 skip_empty_area=False
             )
-            for name in book.sheet_names
+            for name, about in zip(book.sheet_names, book.sheets_metadata, strict=True)
+            if about.visible == SheetVisibleEnum.Visible
         }
+    if not sheets:
+        raise InputError(f"{subject} has only hidden sheets. Unhide the one that you mean.")
     found = {
         name: wanted.locate([list(map(_typed, row)) for row in rows[:HEADER_WITHIN]])
         for name, rows in sheets.items()
@@ -206,7 +204,7 @@ def _delimited(subject: str, path: Path, wanted: Wanted) -> Sheet:
             sheet = _gathered(subject, parts(), start + headed + 1, header, places, wanted)
         except pd.errors.ParserError as error:
             raise _explained(subject, error, start) from None
-    return Sheet(subject, sheet.columns, sheet.row, points_are_decimal=mark == ",")
+    return replace(sheet, points_are_decimal=mark == ",")
 
 
 def _check_lines(subject: str, path: Path) -> None:
@@ -276,7 +274,10 @@ def _gathered(
     numbers, width = [np.zeros(0, np.intp)], len(header.cells)
     # Before the first named column there may be a margin, or an index.
     named = next((at for at, name in enumerate(header.cells) if name), 0)
-    foot: list[tuple[int, bool, list[str]]] = []
+    scores = set(wanted.scores)
+    others = [at for at in range(width) if at <= named or at not in scores]
+    foot: dict[int, list[str]] = {}
+    is_note = []
     for part in parts:
         filled = np.array([_filled(column) for column in part])
         for row, column in np.argwhere(filled[width:].T)[:1]:
@@ -285,37 +286,27 @@ def _gathered(
                 f"{width} columns. {_RAGGED}"
             )
         rows = np.flatnonzero(filled.any(axis=0))
-        for row in rows[-_FOOT:].tolist():
-            cells = [str(column[row].as_py()).strip() for column in part[: named + 1]]
-            foot.append((first + row, filled[:, row].sum() == 1, cells))
+        last = rows[-FOOTER_ROWS:]
+        cells = zip(*(text(part[at].take(last)).to_pylist() for at in others), strict=True)
+        foot |= dict(zip(first + last, map(list, cells), strict=True))
+        is_note += list(filled[:, last].sum(axis=0) == 1)
         for name, place in places.items():
             columns[name].append(part[place].take(rows))
         numbers.append(first + rows)
         first += len(part[0])
     number = np.concatenate(numbers)
     check_size(subject, len(number), MOST_BELIEFS, "rows")
-    _check_foot(subject, foot, [places.get(name) for name in wanted.categories])
+    footer = pd.DataFrame(list(foot.values()), list(foot), others)[-FOOTER_ROWS:]
+    exempt = [places.get(name) for name in wanted.categories]
+    leading = [at for at in others if at <= named and at not in exempt]
+    if found := labelled_summary(footer[leading], is_note[-FOOTER_ROWS:]):
+        raise InputError(
+            f"{subject}, row {found[0]}, column {found[1] + 1}: {footer.loc[found]!r} looks like "
+            f"a summary of the rows above. {DELETE_SUMMARY}"
+        )
+    footer = footer[[at for at in others if at not in scores]]
     whole = {name: pa.chunked_array(each or [pa.nulls(0)]) for name, each in columns.items()}
-    return Sheet(subject, whole, lambda at: f"row {number[at]}")
-
-
-def _check_foot(
-    subject: str, foot: list[tuple[int, bool, list[str]]], exempt: list[int | None]
-) -> None:
-    """Refuse a total or mean that only other statistics and notes follow.
-
-    Each row comes as its number, whether it has just one cell, and its leading cells.
-    """
-    for number, is_note, cells in reversed(foot):
-        for column, label in enumerate(cells):
-            if _SUMMARY.fullmatch(label) and column not in exempt:
-                raise InputError(
-                    f"{subject}, row {number}, column {column + 1}: {label!r} looks like a "
-                    "summary of the rows above. Delete the row and any below it, or move it up if "
-                    "it is an ordinary row."
-                )
-        if not (is_note or any(map(_STATISTIC.fullmatch, cells))):
-            return
+    return Sheet(subject, whole, lambda at: f"row {number[at]}", footer=footer)
 
 
 def _filled(column: Any) -> Any:

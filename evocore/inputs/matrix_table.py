@@ -44,6 +44,7 @@ def read_matrix(
             "labels must be a question."
         )
     strengths = numbers(replace(sheet, columns=questions), questions)
+    sheet.refuse_summary(strengths.values())
     for name, column in strengths.items():
         fix = ". If the column holds labels, give its name as name_column" * (name == names[0])
         sheet.refuse(name, ~((column >= 0) & (column <= 1)), f"is not a number from 0 to 1{fix}")

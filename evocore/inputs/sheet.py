@@ -11,7 +11,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evocore.errors import InputError
+from evocore.inputs.summaries import computed_summary
 
+DELETE_SUMMARY = "Delete the row and any below it, or move it up if it is an ordinary row."
 NUMBER = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?"
 _THOUSANDS_OR_DECIMALS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _NO_NUMBER = ("", "na", "n/a", "#n/a", "nan", "null", "none")
@@ -28,6 +30,18 @@ class Sheet:
     row: Callable[[int], str]
     points_are_decimal: bool = True
     """False for files whose separator is also used where 1.234 means 1234."""
+    footer: Any = None
+    """The labels of the last rows, if the format is one in which people add totals."""
+
+    def refuse_summary(self, columns: Iterable[Any], may_end_in_centre: bool = False) -> None:
+        """Raise if a closing row is the sum, mean or median of these columns."""
+        if self.footer is None or not (columns := list(columns)):
+            return
+        if found := computed_summary(columns, self.footer, may_end_in_centre):
+            raise InputError(
+                f"{self.subject}, {self.row(found[0])} holds the {found[1]} of the rows above, so "
+                f"it looks like a summary. {DELETE_SUMMARY}"
+            )
 
     def refuse(self, name: str, faulty: Any, reason: str) -> None:
         """Raise for the first faulty cell of a column, if there is one."""
