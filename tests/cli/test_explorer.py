@@ -94,8 +94,9 @@ def test_a_plugin_is_read_once_and_goes_with_what_is_taken_away(cli):
         assert_frame_equal(evocore.load(str(folder)).trajectories, shown, check_exact=True)
 
 
-def test_an_unchanged_start_is_the_setting_of_the_command_line():
-    keywords = {"beta": "7", "clusters.benign.mu_v": "2", "runs": "4"}
+@pytest.mark.parametrize("runs", ["1", "4"])
+def test_an_unchanged_start_is_the_setting_of_the_command_line(runs):
+    keywords = {"beta": "7", "clusters.benign.mu_v": "2", "runs": runs}
     planned = plan_run(read_menu("level4", keywords, None), Choice(start=OWN))
     assert (
         planned.experiment.digest
@@ -108,6 +109,28 @@ def test_a_sweep_s_command_gives_its_cells(cli, menu):
     planned = plan_sweep(menu, SweepChoice(of=of, key="test_update_every", levels="0:4:2"))
     assert "--test-correction 1" in (line := takeaway.command(planned))
     assert cli(shlex.join([*shlex.split(line)[1:], "--out", "again", "--no-plot"])).status == 0
+    assert_frame_equal(evocore.load("again").runs, evocore.execute(planned.experiment).runs)
+
+
+@pytest.mark.parametrize("independent", ["false", "true"])
+def test_a_sweep_of_single_runs_is_paired_as_its_control_says(cli, menu, independent):
+    of = Choice(start="level0", changes=TINY | {"runs": "1", "independent": independent})
+    planned = plan_sweep(menu, SweepChoice(of=of, key="beta", levels="1,5"))
+    assert controls.as_text(planned.experiment.sampling.independent) == independent
+    line = takeaway.command(planned).removeprefix("evocore ")
+    assert cli(f"{line} --out again --no-plot").status == 0
+    assert_frame_equal(evocore.load("again").runs, evocore.execute(planned.experiment).runs)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It has no POSIX shell")
+@pytest.mark.parametrize("name", ["s $(z).csv", "it's  `z`; *.csv", "a,b:c.csv"])
+def test_a_shell_reads_a_command_s_file_name_as_it_is(cli, name):
+    Path(name).write_text(TABLE)
+    menu = read_menu(None, {"beliefs_file": name}, None)
+    planned = plan_run(menu, Choice(start=OWN, changes=TINY))
+    script = "evocore() { printf '%s\\n' \"$@\"; }; " + takeaway.command(planned)
+    words = subprocess.check_output(["sh", "-c", script], text=True).splitlines()
+    assert cli(shlex.join([*words, "--out", "again", "--no-plot"])).status == 0
     assert_frame_equal(evocore.load("again").runs, evocore.execute(planned.experiment).runs)
 
 

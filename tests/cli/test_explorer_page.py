@@ -1,13 +1,18 @@
 """The explorer as its users meet it: one server, and its page in Chromium."""
 
 import io
+import select
 import shlex
 import signal
+import socket
+import stat
 import subprocess
 import sys
-from contextlib import contextmanager
+import threading
+from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
+from socketserver import ThreadingTCPServer
 from urllib.parse import urlsplit
 
 import pandas as pd
@@ -46,8 +51,9 @@ PATIENCE = 120_000
 
 
 @contextmanager
-def serving(*arguments):
-    command = [sys.executable, "-m", "evocore_cli", "explore", "--no-browser", *arguments]
+def serving(*arguments, browser=False):
+    command = [sys.executable, "-m", "evocore_cli", "explore", *arguments]
+    command += [] if browser else ["--no-browser"]
     command += ["--threads", "1"]  # A heavy setting leaves the browser a core.
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         try:
@@ -71,7 +77,11 @@ def chromium():
         pytest.skip("Chromium is not on PATH")
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as driver:
-        context = driver.chromium.launch(executable_path=CHROMIUM, args=FLAGS).new_context()
+        context = driver.chromium.launch(
+            executable_path=CHROMIUM,
+            args=FLAGS,
+            ignore_default_args=["--disable-back-forward-cache"],
+        ).new_context()
         context.set_default_timeout(PATIENCE)
         yield context
 
@@ -193,25 +203,122 @@ def test_a_heavy_setting_shows_progress_leaves_a_narrow_tab_free_and_is_supersed
     assert page.input_value("#set-coverage") == "1" and page.is_hidden("#progress")
 
 
+def assert_own_results(page, runs):
+    """The page's command and its download both have this many runs."""
+    assert f"--runs {runs} " in answered(page).inner_text("#command")
+    assert len(pd.read_csv(io.StringIO(downloaded(page, "runs.csv")))) == runs
+
+
+def test_two_tabs_keep_their_own_results_after_back_and_reload(chromium, address):
+    with opened(chromium, address) as first, opened(chromium, address) as second:
+        enter(first, "runs", "2")
+        enter(second, "runs", "3")
+        first.wait_for_function("location.hash.includes('runs')")
+        first.goto(address + "page/page.css")
+        first.go_back()
+        assert_own_results(first, 2)
+        assert_own_results(second, 3)
+        first.reload()
+        assert_own_results(first, 2)
+        with first.expect_event("load"):
+            first.evaluate("dispatchEvent(new PageTransitionEvent('pageshow', {persisted: true}))")
+        assert_own_results(first, 2)
+
+
+def test_the_page_holds_no_session_that_a_stored_copy_could_share_or_outlive(address):
+    status, page = fetch(address)
+    assert status == 200 and fetch(address)[1] == page
+
+
+@contextmanager
+def forwarded(port):
+    """Another local port that leads to this one, as `ssh -L` makes."""
+
+    def relay(near, *_):
+        with socket.create_connection(("127.0.0.1", port)) as far, suppress(OSError):
+            while data := (source := select.select([near, far], [], [])[0][0]).recv(65536):
+                (far if source is near else near).sendall(data)
+
+    with ThreadingTCPServer(("127.0.0.1", 0), relay) as tunnel:
+        tunnel.daemon_threads = True
+        threading.Thread(target=tunnel.serve_forever, daemon=True).start()
+        yield tunnel.server_address[1]
+        tunnel.shutdown()
+
+
+def test_a_forwarded_port_works_and_no_cookie_or_referer_carries_the_secret(chromium, address):
+    parts, referers = urlsplit(address), []
+    with (
+        forwarded(parts.port) as port,
+        opened(chromium, f"http://localhost:{port}{parts.path}") as page,
+    ):
+        page.on("request", lambda request: referers.append(request.headers.get("referer")))
+        page.reload()
+        assert_own_results(page, 4)
+    assert referers and not any(referers)
+    assert chromium.cookies() == []
+
+
+def fetch(url, method="GET", headers=None):
+    """The status and the text of the server's answer."""
+    parts = urlsplit(url)
+    connection = HTTPConnection(parts.netloc)
+    connection.request(method, parts.path, headers=headers or {})
+    response = connection.getresponse()
+    answer = response.status, response.read().decode()
+    connection.close()
+    return answer
+
+
+def test_nothing_is_served_without_the_secret(page, address):
+    secret = urlsplit(address).path.strip("/")
+    table = page.get_by_role("link", name="pool.csv").get_attribute("href")
+    assert fetch(address + table)[0] == 200
+    answers = {
+        fetch(address.replace(f"{secret}/", guess) + path, method)
+        for guess in ("", f"{secret[:-1]}/", f"{secret[:-1]}x/")
+        for path in ("", "ws", "metadata", "autoload.js", "page/page.js", table)
+        for method in ("GET", "POST")
+    }
+    ((status, text),) = answers
+    assert status == 403 and secret[:8] not in text and "onerror" not in text
+
+
 @pytest.mark.parametrize(
     ("path", "headers", "status"),
     [
         ("/page/page.js", {}, 200),
+        ("", {}, 301),
         ("/", {"Host": "elsewhere.example"}, 403),
         ("/page/page.js", {"Host": "elsewhere.example"}, 403),
         ("/", {"Origin": "http://elsewhere.example"}, 403),
         ("/ws", {"Origin": "http://127.0.0.1:1", "Upgrade": "websocket"}, 403),
-        ("/autoload.js", {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "script"}, 403),
         ("/page/../menu.py", {}, 403),
         ("/data/unknown/runs.csv", {}, 404),
     ],
 )
 def test_only_its_own_page_is_answered(address, path, headers, status):
     assert urlsplit(address).hostname == "127.0.0.1"
-    connection = HTTPConnection(urlsplit(address).netloc)
-    connection.request("GET", path, headers=headers)
-    assert connection.getresponse().status == status
-    connection.close()
+    assert fetch(address.removesuffix("/") + path, headers=headers)[0] == status
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It has no SIGINT to send")
+def test_the_browser_is_given_a_private_file_and_not_the_secret(chromium, address, monkeypatch):
+    monkeypatch.setenv("BROWSER", "echo %s")
+    with serving("--runs", "2", browser=True) as (process, own_address):
+        argument = process.stdout.readline().decode().strip()
+        secret = urlsplit(own_address).path.strip("/")
+        assert secret not in argument and secret not in address
+        folder = Path.from_uri(argument).parent
+        assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+        page = chromium.new_page()
+        page.goto(argument, wait_until="commit")
+        page.wait_for_url(own_address + "*")
+        assert_own_results(page, 2)
+        page.close()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(PATIENCE / 1000) == 0
+        assert not folder.exists()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It has no SIGINT to send")

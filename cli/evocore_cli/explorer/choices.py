@@ -10,8 +10,8 @@ import evocore
 from evocore_cli.explorer.controls import as_text
 from evocore_cli.explorer.menu import ALWAYS, Menu
 
-MOST_MEMORY = 2**31
-MOST_LEVELS = 200
+MAX_MEMORY = 2**31
+MAX_LEVELS = 200
 _NO_EFFECT = re.compile(r"(\w+) = .* has no effect here: (it needs .*)")
 
 
@@ -44,7 +44,7 @@ class PageState(BaseModel):
 class Planned:
     experiment: evocore.Experiment
     keywords: dict[str, Any]
-    """The fewest that give this experiment."""
+    """The fewest that give these runs, to `run`, `sweep` and `compare` alike."""
     idle: dict[str, str]
     """Why each parameter without an effect has none."""
 
@@ -57,8 +57,8 @@ def plan_sweep(menu: Menu, sweep: SweepChoice) -> Planned:
     if sweep.key not in menu.specs or menu.specs[sweep.key].kind not in ("int", "float"):
         raise evocore.InputError(f"{sweep.key!r:.60} cannot be swept here.")
     planned = _plan(menu, "sweep", sweep.of, {sweep.key: sweep.levels})
-    if not 2 <= planned.experiment.cell_count <= MOST_LEVELS:
-        raise evocore.InputError(f"Give from 2 to {MOST_LEVELS} values, as in 1,5,10 or 0:1.")
+    if not 2 <= planned.experiment.cell_count <= MAX_LEVELS:
+        raise evocore.InputError(f"Give from 2 to {MAX_LEVELS} values, as in 1,5,10 or 0:1.")
     return planned
 
 
@@ -75,8 +75,10 @@ def _plan(
     refusals: dict[str, re.Match[str]] = {}
     while True:
         own = {key: it for key, it in texts.items() if it != as_text(start.implied[key])}
+        # Left out, `independent` would follow the command and the runs, and not its control.
+        given = own | {"independent": texts["independent"]}
         try:
-            experiment = evocore.plan(command, **fixed, **own, **always)
+            experiment = evocore.plan(command, **fixed, **given, **always)
             break
         except evocore.InputError as error:
             found = _NO_EFFECT.fullmatch(str(error))
@@ -104,14 +106,15 @@ def _plan(
         elif unmet and texts[key] != as_text(spec.off):
             idle[key] = f"No effect: it needs {unmet[0]}."
     size = evocore.estimate(experiment, menu.threads)
-    if (memory := size.memory) > MOST_MEMORY:
+    if (memory := size.memory) > MAX_MEMORY:
         raise evocore.InputError(
             f"This needs {evocore.format_bytes(memory)} of memory, and the explorer stops at "
-            f"{evocore.format_bytes(MOST_MEMORY)}. Choose smaller sizes, or use evocore {command}."
+            f"{evocore.format_bytes(MAX_MEMORY)}. Choose smaller sizes, or use evocore {command}."
         )
     values = experiment.scenarios[0].values | dict(experiment.sampling)
     values |= {key: ",".join(map(as_text, levels)) for key, levels in experiment.axes.items()}
-    return Planned(experiment, start.fixed | {key: values[key] for key in own} | always, idle)
+    stated = given if experiment.sampling.runs == 1 else own
+    return Planned(experiment, start.fixed | {key: values[key] for key in stated} | always, idle)
 
 
 def _texts(menu: Menu, choice: Choice, swept: dict[str, str]) -> dict[str, str]:

@@ -45,7 +45,8 @@ class Menu:
 def read_menu(scenario: str | None, keywords: Mapping[str, Any], threads: int | None) -> Menu:
     """The presets, after the user's own setting if there is one."""
     sources, presets = [scenario] if scenario else [], evocore.presets()
-    experiment = evocore.plan("sweep", sources, **{**keywords, **ALWAYS, "trajectories": True})
+    keywords = {**keywords, **ALWAYS, "trajectories": True}
+    experiment = evocore.plan("sweep", sources, **keywords)
     if len(experiment.scenarios) > 1:
         raise evocore.InputError("explore starts from one scenario, with one file of each kind.")
     for key, levels in experiment.varying.items():
@@ -54,6 +55,9 @@ def read_menu(scenario: str | None, keywords: Mapping[str, Any], threads: int | 
         )
     if experiment.precision:
         raise evocore.InputError("precision has no effect here: the page sets runs. Give runs.")
+    # Planning a sweep allowed the messages above, but the page starts from the defaults of `run`.
+    plugin = experiment.scenarios[0].parameters.plugin
+    experiment = evocore.plan("run", sources, **{**keywords, "plugin": plugin})
     evocore.estimate(experiment, threads)  # Refuses a bad --threads now, and not in the page.
 
     declared = experiment.specs | specs(Sampling)
@@ -76,7 +80,7 @@ def read_menu(scenario: str | None, keywords: Mapping[str, Any], threads: int | 
     # A plug-in's metric may have the name of any other part of the page.
     panels = {name: experiment.metric(name) for name in HEADLINE}
     panels |= {f"own-{at}": it for at, it in enumerate(experiment.definitions.values())}
-    return Menu(offered, starts, panels, experiment.scenarios[0].parameters.plugin, threads)
+    return Menu(offered, starts, panels, plugin, threads)
 
 
 def _values(experiment: evocore.Experiment, declared: Mapping[str, Spec]) -> dict[str, Any]:

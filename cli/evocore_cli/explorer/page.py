@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from evocore.metrics import CAUSES, HEADLINE
 from evocore_cli.explorer import controls, plots
@@ -10,7 +10,7 @@ from evocore_cli.explorer.menu import Menu
 from evocore_cli.explorer.words import LESSONS
 
 
-def template(menu: Menu, changes: dict[str, str]) -> Template:
+def render(menu: Menu, changes: dict[str, str]) -> str:
     """The page, which opens at the menu's first start with these changes."""
     loader = PackageLoader("evocore_cli.explorer", ".")
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
@@ -39,4 +39,4 @@ def template(menu: Menu, changes: dict[str, str]) -> Template:
         "colours": plots.CAUSE_COLOURS | {"held-out": plots.ORANGE},
         "colour_of": plots.colour_of,
     }
-    return environment.get_template("page.html", globals=variables)
+    return environment.get_template("page.html").render(variables)

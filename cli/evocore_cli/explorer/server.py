@@ -1,4 +1,7 @@
-"""Serves the explorer to this machine's own browser, and to nothing else."""
+"""Serves the explorer on this machine, to whoever knows the printed address.
+
+Every path begins with a secret. A cookie would not do: browsers send it to a host's other ports.
+"""
 
 import asyncio
 import errno
@@ -9,12 +12,10 @@ import threading
 import webbrowser
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, cast
 
-from bokeh.application import Application
-from bokeh.application.handlers.function import FunctionHandler
 from bokeh.document import Document
-from bokeh.resources import Resources
 from bokeh.server.server import BaseServer
 from bokeh.server.tornado import BokehTornado
 from tornado.httpserver import HTTPServer
@@ -22,7 +23,7 @@ from tornado.httputil import HTTPHeaders, HTTPServerRequest
 from tornado.ioloop import IOLoop
 from tornado.iostream import StreamClosedError
 from tornado.netutil import bind_sockets
-from tornado.web import ErrorHandler, HTTPError, OutputTransform, RequestHandler, StaticFileHandler
+from tornado.web import HTTPError, OutputTransform, RequestHandler, StaticFileHandler, addslash
 
 import evocore
 from evocore_cli.explorer import page, takeaway
@@ -33,10 +34,20 @@ from evocore_cli.terminal import say
 ADDRESS = "127.0.0.1"
 OPENING = {"mutation_rate": "0.01"}
 """Without mutation, all is over within a few generations."""
-_POLICY = (
-    "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; "
-    "frame-ancestors 'none'; form-action 'none'; base-uri 'none'"
-)
+_HOSTS = (ADDRESS, "localhost")
+"""The names that a browser may use, with any port, since a forwarded port has its own number."""
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": (
+        "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; "
+        "frame-ancestors 'none'; form-action 'none'; base-uri 'none'"
+    ),
+    "Referrer-Policy": "no-referrer",
+}
+_REFUSAL = """Open the whole address that evocore explore printed. It is new at every start.
+
+To restore an older bookmark's setting, add its part from # onwards to that address, in a new tab.
+"""
 
 
 def serve(
@@ -53,8 +64,9 @@ def serve(
     with _listen(port) as listener:
         # The kernels load, or compile, before any page waits for them.
         evocore.run(runs=2, generations=2)
+        html = page.render(menu, {} if scenario or keywords else OPENING)
         with suppress(KeyboardInterrupt):
-            asyncio.run(_serve(menu, {} if scenario or keywords else OPENING, listener, browser))
+            asyncio.run(_serve(_Site(menu, html), listener, browser))
 
 
 def _listen(port: int) -> socket.socket:
@@ -69,77 +81,114 @@ def _listen(port: int) -> socket.socket:
         ) from None
 
 
-async def _serve(
-    menu: Menu, opening: dict[str, str], listener: socket.socket, browser: bool
-) -> None:
-    tabs: dict[str, Tab] = {}
-    template, port = page.template(menu, opening), listener.getsockname()[1]
-
-    def open_tab(document: Document) -> None:
-        name = secrets.token_urlsafe()
-        tabs[name], document.template = Tab(document, menu), template
-        document.title, document.template_variables["tab"] = "evocore explorer", name
-        document.on_session_destroyed(lambda _: tabs.pop(name).close())
-
-    site = _Site(
-        Application(FunctionHandler(open_tab)),
-        extra_websocket_origins=[f"{ADDRESS}:{port}", f"localhost:{port}"],
-        extra_patterns=[
-            (r"/page/(.*)", StaticFileHandler, {"path": Path(__file__).with_name("static")}),
-            (r"/data/([\w-]+)/(\w+)\.csv", _Download, {"tabs": tabs}),
-        ],
-        check_unused_sessions_milliseconds=2000,
-        # A page that connects later than this loses its downloads.
-        unused_session_lifetime_milliseconds=120_000,
-        transforms=[_Policy],
-    )
+async def _serve(site: _Site, listener: socket.socket, browser: bool) -> None:
     http = HTTPServer(site)
     http.add_sockets([listener])
     server = BaseServer(IOLoop.current(), site, http)
     server.start()
-    print(address := f"http://{ADDRESS}:{port}/", flush=True)
-    say("The explorer is at this address. Ctrl-C stops it.")
-    if browser:
-        # Some browsers return only when they are closed.
-        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+    address = f"http://{ADDRESS}:{listener.getsockname()[1]}{site.prefix}/"
+    print(address, flush=True)
+    say("The explorer is at this address, which holds its password. Ctrl-C stops it.")
     try:
-        await asyncio.Event().wait()
+        with TemporaryDirectory(prefix="evocore-explorer-") as private_folder:
+            if browser:
+                _open_browser(address, Path(private_folder))
+            await asyncio.Event().wait()
     finally:
-        for tab in tabs.values():
+        for tab in site.tabs.values():
             tab.close()
         server.stop()
 
 
+def _open_browser(address: str, private_folder: Path) -> None:
+    """Open a file that redirects to the address, since every account can read a command line."""
+    redirect = private_folder / "open.html"
+    redirect.write_text(f'<!doctype html><meta http-equiv="refresh" content="0; url={address}">')
+    # Some browsers return only when they are closed.
+    threading.Thread(target=webbrowser.open, args=[redirect.as_uri()], daemon=True).start()
+
+
 class _Site(BokehTornado):
-    """Bokeh checks only a WebSocket's origin, which leaves its pages open to DNS rebinding."""
+    """Bokeh's server, with the explorer's page and downloads, all below a secret prefix."""
+
+    def __init__(self, menu: Menu, html: str) -> None:
+        self._menu = menu
+        self.tabs: dict[str, Tab] = {}
+        """The open pages, by the ID of their session."""
+        super().__init__(
+            self._open_tab,
+            prefix=secrets.token_hex(24),
+            extra_websocket_origins=[f"{host}:*" for host in _HOSTS],
+            extra_patterns=[
+                (r"/page/(.*)", StaticFileHandler, {"path": Path(__file__).with_name("static")}),
+                (r"/data/([\w.-]+)/(\w+)\.csv", _Download, {"tabs": self.tabs}),
+            ],
+            check_unused_sessions_milliseconds=2000,
+            # A page that takes longer than this to connect loses its session.
+            unused_session_lifetime_milliseconds=120_000,
+            transforms=[_AddHeaders],
+        )
+        # This takes the place of Bokeh's own page, which has a session written into it.
+        self.add_handlers(".*", [(f"{self.prefix}/?", _Page, {"html": html})])
+
+    def _open_tab(self, document: Document) -> None:
+        assert document.session_context is not None
+        self.tabs[document.session_context.id] = Tab(document, self._menu)
+        document.on_session_destroyed(lambda session: self.tabs.pop(session.id).close())
 
     def find_handler(self, request: HTTPServerRequest, **keywords: Any) -> Any:
-        headers, host = request.headers, request.host.lower()
-        embedded = headers.get("Sec-Fetch-Dest", "document") != "document"
+        """Refuse any request that lacks the secret, or that comes from another site."""
+        origin = f"http://{request.host.lower()}"
+        prefix = request.path[: len(self.prefix)]
         if (
-            (host if ":" in host else f"{host}:80") not in self.websocket_origins
-            or headers.get("Origin", f"http://{host}") != f"http://{host}"
-            or (embedded and headers.get("Sec-Fetch-Site") in ("cross-site", "same-site"))
+            secrets.compare_digest(prefix.encode(), self.prefix.encode())
+            and request.host_name in _HOSTS
+            and request.headers.get("Origin", origin) == origin
         ):
-            return self.get_handler_delegate(request, ErrorHandler, {"status_code": 403})
-        return super().find_handler(request, **keywords)
-
-    def resources(self, absolute_url: Any = None) -> Resources:
-        """Always this server's own copy, whatever Bokeh's settings say."""
-        return Resources("server", root_url="/", components=["bokeh"], log_level="warn")
+            return super().find_handler(request, **keywords)
+        return self.get_handler_delegate(request, _Refusal)
 
     def log_request(self, handler: RequestHandler) -> None:
         pass
 
 
-class _Policy(OutputTransform):
-    """Has the browser refuse every other host, and any frame around the page."""
+class _AddHeaders(OutputTransform):
+    """Tells the browser to store nothing, to contact no other host and to pass on no address."""
 
     def transform_first_chunk(
         self, status_code: int, headers: HTTPHeaders, chunk: bytes, finishing: bool
     ) -> tuple[int, HTTPHeaders, bytes]:
-        headers["Content-Security-Policy"] = _POLICY
+        headers.update(_HEADERS)
         return status_code, headers, chunk
+
+
+class _Refusal(RequestHandler):
+    """The same few words for every refused request."""
+
+    def prepare(self) -> None:
+        self.set_status(403)
+        self.set_header("Content-Type", "text/plain; charset=utf-8")
+        self.finish(_REFUSAL)
+
+
+class _Page(RequestHandler):
+    """The page holds no session. Each load asks for one, so a restored copy gets its own too."""
+
+    application: _Site
+
+    def initialize(self, html: str) -> None:
+        self._html = html
+
+    @addslash
+    def get(self) -> None:
+        self.write(self._html)
+
+    async def post(self) -> None:
+        """Start a session, and tell page.js how to connect to it and which plots it has."""
+        site = self.application
+        session = await site.create_session(site.applications["/"], cast(Any, self.request))
+        names = [root.name for root in session.document.roots]
+        self.write({"id": session.id, "token": session.token, "names": names})
 
 
 class _Download(RequestHandler):
@@ -154,7 +203,6 @@ class _Download(RequestHandler):
         if shown is None or table not in ("summary", *shown.result.tables):
             raise HTTPError(404)
         self.set_header("Content-Type", "text/csv; charset=utf-8")
-        self.set_header("Cache-Control", "no-store")
         parts = iter(await asyncio.to_thread(takeaway.csv, shown.result, table))
         with suppress(StreamClosedError):
             while part := await asyncio.to_thread(next, parts, ""):

@@ -211,6 +211,16 @@ const replies = {
   },
 };
 
+/** Ask for a session of this load's own, and draw its plots. Bokeh then calls `connect`. */
+async function startSession() {
+  const { id, token, names } = await (await fetch(".", { method: "POST" })).json();
+  for (const anchor of all("[data-table]")) anchor.href = `data/${id}/${anchor.download}`;
+  const roots = Object.fromEntries(names.map(name => [name, `plot-${name}`]));
+  Bokeh.set_log_level("warn");
+  const views = await Bokeh.embed.embed_items({}, [{ token, roots, root_ids: names }]);
+  if (!views.length) disconnect();
+}
+
 function connect(model) {
   link = model;
   link.properties.reply.change.connect(() => {
@@ -278,6 +288,9 @@ $("sweep-form").onsubmit = event => {
   send();
 };
 document.querySelector(".skip").onclick = event => { event.preventDefault(); $("results").focus(); };
+// Back can revive a page from memory, after its connection has ended.
+addEventListener("pageshow", event => event.persisted && location.reload());
 
 listSweeps();
 showSetting();
+startSession().catch(error => { disconnect(); throw error; });
