@@ -162,7 +162,7 @@ def test_a_huge_run_goes_in_short_tasks_and_resumes_anywhere(cluster, sent, monk
 )
 def test_an_unfit_worker_is_refused_by_name(change, words, cluster, tmp_path):
     def on_one(code):
-        code = f"import importlib; from evocore.execution.dask import on_worker as worker; {code}"
+        code = f"import importlib; from evocore.execution import cluster as worker; {code}"
         cluster.client.run(exec, code, {}, workers=[min(cluster.client.nthreads())])
 
     on_one(change)
