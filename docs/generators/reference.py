@@ -13,7 +13,7 @@ import typer
 import evocore
 from evocore import needs
 from evocore.api.signatures import GENERAL
-from evocore.experiment.ranges import MOST_CELLS
+from evocore.experiment.ranges import MAX_CELLS
 from evocore.metrics import CAUSES, HEADLINE, METRICS, Metric
 from evocore.parameters import Cluster, Sampling, Spec, specs
 from evocore_cli.app import build
@@ -68,7 +68,7 @@ def parameters() -> dict[str, str]:
         "explained": _listed(HEADLINE),
         "causes": _listed(CAUSES),
         "presets": _table(("Preset", "Description"), presets),
-        "most_cells": f"{MOST_CELLS:,}",
+        "most_cells": f"{MAX_CELLS:,}",
     }
 
 

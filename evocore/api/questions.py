@@ -10,7 +10,7 @@ from evocore.api.simulate import execute, pop_options
 from evocore.errors import InputError
 from evocore.experiment.design import Command
 from evocore.experiment.resolve import Source, resolve
-from evocore.experiment.sobol import FEWEST_RUNS
+from evocore.experiment.sobol import MIN_RUNS
 from evocore.results.analysis import Analysis
 from evocore.results.comparison import Comparison
 from evocore.results.effects import Effects
@@ -37,7 +37,7 @@ def compare(
     return _answer(Comparison, "compare", sources, dict(keywords), metrics=metrics, pairs=pairs)
 
 
-@documented(runs=FEWEST_RUNS, independent=True)
+@documented(runs=MIN_RUNS, independent=True)
 def sensitivity(
     *sources: Source | Finished,
     samples: int | None = None,

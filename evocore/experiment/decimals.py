@@ -1,6 +1,7 @@
-"""The decimals that computed numbers stand for, such as 1 for 1.0000000000000002."""
+"""Round computed floats to the decimals that the user meant, such as 1.0000000000000002 to 1."""
 
-from math import floor, isclose, isfinite, log10, ulp
+from decimal import Decimal
+from math import isclose, isfinite, ulp
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ class Written(float):
 
 
 def meant(number: Any) -> Any:
-    """A float without the error that arithmetic left in its last digits. Anything else as it is."""
+    """Remove the error that arithmetic left in a float's last digits. Leave other types alone."""
     if isinstance(number, np.float32 | np.float16):
         return float(str(number))
     if not _computed(number):
@@ -22,7 +23,10 @@ def meant(number: Any) -> Any:
 
 
 def all_meant(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
-    """`meant` for a long column, in which few distinct numbers lie next to a short decimal."""
+    """Apply `meant` to a long column, calling it only for numbers close to a short decimal.
+
+    The screen is ten times as wide as `meant` needs, so its own rounding changes no result.
+    """
     with np.errstate(all="ignore"):
         digits = numbers / 10 ** (np.floor(np.log10(abs(numbers))) - 9)
         near = abs(digits - digits.round()) < 1e-3
@@ -33,28 +37,28 @@ def all_meant(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def meant_steps(numbers: list[Any]) -> list[Any]:
-    """Evenly spaced floats without the error of adding up their step. Any others as they are.
+    """Remove from evenly spaced floats the error of adding up their step. Leave other lists alone.
 
-    That error goes with the size of the ends, so it can be all there is of a value near 0.
+    That error grows with the size of the ends, so a value that should be 0 may be 1e-17.
     """
-    if len(numbers) < 3 or not all(isinstance(each, float) and isfinite(each) for each in numbers):
+    if len(numbers) < 3 or not all(isinstance(x, float) and isfinite(x) for x in numbers):
         return numbers
     first, last = float(numbers[0]), float(numbers[-1])
     step = (last - first) / (len(numbers) - 1)
     slack = 2 * len(numbers) * ulp(max(abs(first), abs(last)))
-    even = all(abs(float(each) - first - i * step) <= slack for i, each in enumerate(numbers))
+    even = all(abs(float(x) - first - i * step) <= slack for i, x in enumerate(numbers))
     if not (even and isfinite(step) and slack < 1e-6 * abs(step)):
         return numbers
-    decimals = 5 - floor(log10(abs(step)))
-    rounded = [round(float(each), decimals) for each in numbers]
+    decimals = 5 - Decimal(f"{step:.15g}").adjusted()
+    rounded = [round(float(x), decimals) for x in numbers]
     return [
-        short if _computed(each) and abs(short - each) <= slack else each
-        for short, each in zip(rounded, numbers, strict=True)
+        short if _computed(x) and abs(short - x) <= slack else x
+        for short, x in zip(rounded, numbers, strict=True)
     ]
 
 
 def _computed(number: Any) -> bool:
-    """Whether it is a float with more digits than anyone types."""
+    """Say whether this is a float with more digits than anyone types."""
     return (
         isinstance(number, float)
         and not isinstance(number, Written)

@@ -12,29 +12,30 @@ from evocore.errors import InputError
 from evocore.experiment.decimals import meant, meant_steps
 from evocore.parameters import CENTRES, LARGEST_SCORE, refusal, spec_of
 
-MOST_CELLS = 5_000_000
+MAX_CELLS = 5_000_000
 
 
 class Span(NamedTuple):
-    """All the values between two ends, to sample from."""
+    """A continuous range, from which `sensitivity` samples."""
 
     low: float
     high: float
     logarithmic: bool
 
     def __str__(self) -> str:
-        return f"{'log:' * self.logarithmic}{self.low}:{self.high}"
+        ends = f"{self.low}:{self.high}"
+        return f"log:{ends}" if self.logarithmic else ends
 
 
 def span(key: str, typed: Any) -> Span | None:
-    """What start:stop or log:start:stop stands for. With a step or a count, it is a list."""
+    """Read start:stop or log:start:stop as a span. Return None for anything else."""
     if not _is_range(key, typed) or "," in typed:
         return None
     parts = [part.strip() for part in typed.lower().split(":")]
     logarithmic = parts[0] == "log"
     if len(ends := parts[logarithmic:]) != 2:
         return None
-    values = [single(key, each) for each in ends]
+    values = [single(key, end) for end in ends]
     if None in values or not all(map(isfinite, values)) or (logarithmic and min(values) <= 0):
         limit = "above 0 and finite" if logarithmic else "finite"
         raise InputError(f"{key} = {typed!r} is not a valid range: both ends must be {limit}.")
@@ -43,15 +44,15 @@ def span(key: str, typed: Any) -> Span | None:
 
 def check_grid(sides: Mapping[str, int]) -> None:
     """Refuse a grid with these numbers of levels if it is past the limit."""
-    if (count := prod(sides.values())) > MOST_CELLS:
+    if (count := prod(sides.values())) > MAX_CELLS:
         shown = " × ".join(f"{length:,} {key}" for key, length in sides.items() if length > 1)
         raise InputError(
-            f"The grid has {count:,} cells ({shown}), past the limit of {MOST_CELLS:,}."
+            f"The grid has {count:,} cells ({shown}), past the limit of {MAX_CELLS:,}."
         )
 
 
 def length(key: str, typed: Any) -> int:
-    """How many values were typed, repeats included, without taking the time to list them."""
+    """Count the values that were typed, repeats included, without listing them."""
     if isinstance(typed, str):
         parts = typed.split(",")
         return sum(_range(key, part)[0] if _is_range(key, part) else 1 for part in parts)
@@ -61,7 +62,7 @@ def length(key: str, typed: Any) -> int:
 
 
 def parse(key: str, typed: Any) -> Any:
-    """One value of a parameter, or a tuple of them if `typed` is a list or a range."""
+    """Read one value of a parameter, or a tuple of values if `typed` is a list or a range."""
     if isinstance(typed, str):
         # Only the table can tell whether a comma is part of a column's name.
         if spec_of(key).kind == "text" or ("," not in typed and ":" not in typed):
@@ -79,7 +80,7 @@ def parse(key: str, typed: Any) -> Any:
         )
     _check_length(key, length(key, typed))
     values: list[Any] = []
-    for part in meant_steps(list(islice(typed, MOST_CELLS + 1))):
+    for part in meant_steps(list(islice(typed, MAX_CELLS + 1))):
         if _is_range(key, part):
             values += _range(key, part)[1]
         else:
@@ -91,7 +92,7 @@ def parse(key: str, typed: Any) -> Any:
 
 
 def _check_commas(key: str, typed: str) -> None:
-    """Nobody starts a value with 0 and another digit, so a comma before that is inside a number."""
+    """Refuse a comma inside a number, as in 1,000 or 0,05, which would be read as a list."""
     start = f"{key} = {typed!r} is not allowed: a comma separates values"
     if grouped := re.search(r"(?<![\d.])[1-9]\d{0,2}(,\d{3})*,0\d\d(,\d{3})*(?![\d.])", typed):
         raise InputError(f"{start}. For one number, write {grouped[0].replace(',', '_')}.")
@@ -104,7 +105,7 @@ def _check_commas(key: str, typed: str) -> None:
 
 
 def single(key: str, typed: Any) -> Any:
-    """One value of a parameter, in its declared type."""
+    """Convert one value to the parameter's declared type, or refuse it."""
     spec, typed = spec_of(key), meant(typed)
     word = typed.strip().lower() if isinstance(typed, str) else None
     if spec.kind == "text":
@@ -143,9 +144,9 @@ def single(key: str, typed: Any) -> Any:
 
 
 def _check_length(key: str, count: int | Decimal) -> None:
-    if count > MOST_CELLS:
+    if count > MAX_CELLS:
         raise InputError(
-            f"{key} has {float(count):,.10g} values, past the limit of {MOST_CELLS:,} cells."
+            f"{key} has {float(count):,.10g} values, past the limit of {MAX_CELLS:,} cells."
         )
 
 
@@ -154,7 +155,7 @@ def _is_range(key: str, part: object) -> bool:
 
 
 def _range(key: str, text: str) -> tuple[int, Iterator[Any]]:
-    """How many values a range has, and the values, which are made only if they are asked for."""
+    """Return the number of values in a range, and an iterator that makes them on demand."""
 
     def fault(cause: str) -> InputError:
         return InputError(f"{key} = {text.strip()!r} is not a valid range: {cause}.")
@@ -179,7 +180,7 @@ def _range(key: str, text: str) -> tuple[int, Iterator[Any]]:
         if min(start, stop) <= 0 or count < 2 or count != count.to_integral_value():
             raise fault("both ends must be above 0, and the count a whole number of at least 2")
         low, ratio, last = float(start), float(stop / start), int(count) - 1
-        values = (f"{low * ratio ** (i / last):.12g}" for i in range(last + 1))
+        values = (_log_value(low, ratio, i / last) for i in range(last + 1))
     elif rest:
         step = rest[0]
         # 1:1:50 is start:step:stop by habit, but 5:5:1 can only mean one value.
@@ -196,15 +197,29 @@ def _range(key: str, text: str) -> tuple[int, Iterator[Any]]:
         count = Decimal(steps + 1)
         values = (start + (stop - start) * i / steps for i in range(steps + 1))
     _check_length(key, count)
-    return int(count), (round(Decimal(each)) if whole else float(each) + 0.0 for each in values)
+    return int(count), (round(Decimal(x)) if whole else float(x) + 0.0 for x in values)
+
+
+def _log_value(low: float, ratio: float, share: float) -> str:
+    """Return low × ratio ** share to 12 digits, which are the same on every machine.
+
+    The last bit of a float's power depends on the machine. In the one case in a thousand where
+    that could change a digit, the power is computed in decimals, which is exact but slow.
+    """
+    value = low * ratio**share
+    digits = f"{value * (1 - 2e-15):.12g}"
+    if digits == f"{value * (1 + 2e-15):.12g}":
+        return digits
+    return f"{low * float(Decimal(ratio) ** Decimal(share)):.12g}"
 
 
 def _leads(start: Decimal, stop: Decimal, step: Decimal) -> bool:
+    """Say whether at least one step fits between start and stop."""
     return step != 0 and (stop - start) / step >= 1
 
 
 def _round_steps(span: Decimal, whole: bool) -> int:
-    """The fewest parts, from 10 to 50, into which a step of 1, 2 or 5 × 10ⁿ cuts the span."""
+    """Find the fewest parts, from 10 to 50, into which a step of 1, 2 or 5 × 10ⁿ cuts the span."""
     for parts in range(10, 51):
         step = (span / parts).normalize()
         if step.as_tuple().digits in ((1,), (2,), (5,)) and (step >= 1 or not whole):

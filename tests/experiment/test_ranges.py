@@ -140,6 +140,13 @@ def test_log_ranges_have_equal_ratios(start, factor, count):
     np.testing.assert_allclose(values, np.geomspace(values[0], values[-1], count), rtol=1e-11)
 
 
+def test_a_log_range_has_the_digits_of_correctly_rounded_powers():
+    """These do not depend on the machine. A few of so many values lie next to a rounding tie."""
+    powers = (Decimal(50) ** Decimal(i / 4000) for i in range(4001))
+    expected = tuple(float(f"{float(power):.12g}") for power in powers)
+    assert evocore.plan(beta="log:1:50:4001").axes["beta"] == expected
+
+
 @quick
 @given(
     st.sampled_from(["beta", "population", "noise_df", "runs", "activation", "independent"]),
