@@ -16,7 +16,7 @@ from evocore.metrics import chosen_metrics
 from evocore.results.analysis import Derivable, runs_in_words
 from evocore.results.result import Metrics, Result
 from evocore.stats.intervals import Floats
-from evocore.stats.sobol import RESAMPLES, sobol
+from evocore.stats.sobol import Integers, sobol
 lazy from evocore.figures.sensitivity import index_plot, response_plot
 
 MOST_LEADING = 4
@@ -52,8 +52,9 @@ class Sensitivity(Derivable):
         experiment = result.experiment
         question, sample = cls.checked(experiment, metrics=metrics), _sample(experiment)
         cells, frames, noise = np.reshape(sample.cells, (-1, sample.size)), [], {}
+        ranks, streams = _ranks_and_streams(experiment)
         for name in question["metrics"]:
-            found = sobol(_values(result, name), cells, experiment.sampling.seed)
+            found = sobol(_values(result, name), cells, ranks, streams, experiment.sampling.seed)
             ends = {"": found.value, "_low": found.low, "_high": found.high}
             columns = {
                 order + end: ends[end][row]
@@ -86,7 +87,7 @@ class Sensitivity(Derivable):
         totals = self.table[self.table["metric"] == metric].set_index("parameter")["total"]
         named = ", ".join(f"{key} ({totals[key]:.2f})" for key in self.leading(metric))
         finding = f"depends most on {named}" if named else "depends clearly on no parameter"
-        advice = " More runs or samples may show an effect." * bool(noise and not named)
+        advice = "" if named else " More runs or samples may show an effect."
         return f"{metric} {finding}. Noise is {noise:.0%} of a single run's variance.{advice}"
 
     @property
@@ -96,8 +97,9 @@ class Sensitivity(Derivable):
             f"Sobol indices of each metric's expected value, from {_sample(experiment).size:,} "
             f"samples: {experiment.cell_count:,} points with {runs_in_words(experiment)} of each. "
             "First is the share of its variance that a parameter explains alone, and total adds "
-            "the interactions. Saltelli's estimators, less what they find in the noise between a "
-            f"point's runs; 95% intervals from {RESAMPLES} bootstrap resamples."
+            "the interactions. Main effects are fitted to all points, and Saltelli's and Jansen's "
+            "estimators are applied to the residuals. Noise between a point's runs is subtracted. "
+            "95% intervals are Fieller's, with jackknife errors."
         ) + scope(experiment)
 
     def plot(
@@ -131,6 +133,15 @@ def _sample(experiment: Experiment) -> Sample:
             "Sobol indices need all the points that sensitivity drew. For a sweep, use effects."
         )
     return experiment.design.sample
+
+
+def _ranks_and_streams(experiment: Experiment) -> tuple[Integers, Integers]:
+    """Rank each cell's values, and number the sets of cells that share their random numbers."""
+    columns = {key: experiment.design.values[key] for key in _sample(experiment).ranges}
+    ranks = np.array([np.unique(column, return_inverse=True)[1] for column in columns.values()])
+    # A longer run continues a shorter one, so `generations` does not change the random numbers.
+    seeding = np.array([key != "generations" for key in columns])
+    return ranks, np.unique(ranks * seeding[:, None], axis=1, return_inverse=True)[1]
 
 
 def _values(result: Result, metric: str) -> Floats:

@@ -1,5 +1,6 @@
 """Sobol indices against known answers, and as a job like any other."""
 
+import hashlib
 import json
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 import evocore
 from commandline import command_line  # noqa: F401
 from running import SMALL, hurry, interrupt
-from synthetic import synthetic
+from synthetic import assert_rate, synthetic
 
 RANGES = {"mu_v": f"{-np.pi}:{np.pi}", "mu_a": f"{-np.pi}:{np.pi}", "rho": "-1:1", "beta": "0:9"}
 TINY = SMALL | {"rho": "0:1", "beta": "log:1:50", "samples": 16}
@@ -54,6 +55,79 @@ def test_intervals_cover_the_known_indices(ranges):
     for order in ("first", "total"):
         assert truth.between(rows[f"{order}_low"], rows[f"{order}_high"]).mean() >= 0.9
     assert rows.query("parameter == 'rho'")["total_low"].median() > 0.4
+
+
+def indices_of(answers, parameters):
+    """Each column of the answers' tables, as [answer, parameter]."""
+    table = pd.concat(answer.table.set_index("parameter").loc[parameters] for answer in answers)
+    return {name: table[name].to_numpy().reshape(-1, len(parameters)) for name in table}
+
+
+def assert_covered(found, first, total):
+    for order, truth in {"first": first, "total": total}.items():
+        assert np.mean((found[f"{order}_low"] <= truth) & (truth <= found[f"{order}_high"])) >= 0.9
+
+
+def test_much_noise_neither_lowers_main_effects_nor_suggests_interactions():
+    """Five sixths of a run's variance are noise."""
+    ranges, truth = {"rho": "0:1", "mu_v": "0:1", "mu_a": "0:1"}, [0.72, 0.28, 0]
+
+    def additive(p):
+        return np.sqrt(12 * 0.72) * p.rho + np.sqrt(12 * 0.28) * p.mu_v
+
+    answers = [answer_for(additive, np.sqrt(5), seed, **ranges) for seed in range(20)]
+    found = indices_of(answers, list(ranges))
+    assert found["first"].mean(axis=0) == pytest.approx(truth, abs=0.05)
+    assert found["total"].mean(axis=0) == pytest.approx(truth, abs=0.05)
+    assert_covered(found, truth, truth)
+
+
+def test_a_sharp_step_is_a_main_effect():
+    """No polynomial fits it."""
+    answer = answer_for(lambda p: p.rho > 0.37, 0.02, rho="0:1", beta="0:9")
+    assert list(answer.table["first"]) == pytest.approx([1, 0], abs=0.01)
+
+
+@pytest.mark.parametrize("samples", [16, 256])
+def test_a_rare_event_rules_out_no_effect_that_it_did_not_show(samples):
+    ranges = {"rho": "0:1", "mu_v": "0:1", "mu_a": "0:1"}
+    answers = [
+        answer_for(lambda p: (p.rho > 0.8) & (p.mu_v > 0.8), 0, seed, samples=samples, **ranges)
+        for seed in range(10)
+    ]
+    found = indices_of(answers, list(ranges))
+    assert_covered(found, [1 / 6, 1 / 6, 0], [5 / 6, 5 / 6, 0])
+    assert min(found["first_high"].min(), found["total_high"].min()) > 1 / samples
+
+
+def test_intervals_allow_for_the_luck_that_runs_of_different_lengths_share():
+    ranges, answers = {"generations": "1:100", "rho": "0,1"}, []
+    for seed in range(40):
+        plan = evocore.plan("sensitivity", seed=seed, samples=128, **ranges)
+        p = pd.DataFrame(plan.design.values)
+        expected = (p.rho + p.generations / np.std(range(100)) / 2).to_numpy()
+        luck = np.random.default_rng(seed).normal(0, 0.4, (2, 8))[p.rho.astype(int)]
+        result = synthetic(
+            expected[:, None] + luck, "sensitivity", seed=seed, samples=128, **ranges
+        )
+        answers.append(evocore.sensitivity(result, metrics="fitness"))
+    found = indices_of(answers, ["rho"])
+    assert_rate((found["first_low"] <= 0.5) & (found["first_high"] >= 0.5), 0.95)
+
+
+def test_the_points_are_the_same_on_every_processor():
+    """Their bits seed the runs, so a change of one would change a result."""
+    points = evocore.plan("sensitivity", beta="log:1:50", rho="0:1").design.values
+    assert hashlib.sha256(repr(points["beta"]).encode()).hexdigest()[:16] == "cf4709424b809a69"
+    shares = evocore.plan("sensitivity", beta="0:1", rho="0:1").design.values["beta"]
+    assert points["beta"] == pytest.approx(50 ** np.array(shares), rel=1e-13)
+
+
+@pytest.mark.parametrize("samples", [10**6, 2**20])
+def test_a_million_samples_are_refused_before_any_is_drawn(samples, monkeypatch):
+    monkeypatch.delattr("scipy.stats.qmc.Sobol")
+    with pytest.raises(evocore.InputError, match=r"samples .* at most 65536"):
+        evocore.sensitivity(**TINY | {"samples": samples})
 
 
 def test_noise_alone_gives_no_effect():

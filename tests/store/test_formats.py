@@ -96,7 +96,11 @@ def test_format_2_sensitivity(tmp_path):
     answer, page = opened_and_reported("sensitivity", tmp_path)
     assert answer.experiment.design.sample.ranges == {"mu_v": "-1.0:1.0", "population": (10, 20)}
     stored = pd.read_csv(FORMAT_2 / "sensitivity" / "sensitivity.csv")
-    pd.testing.assert_frame_equal(answer.table, stored, check_dtype=False)
+    # The indices are estimated afresh from the stored runs.
+    assert list(answer.table) == list(stored)
+    assert list(answer.table["parameter"]) == list(stored["parameter"])
+    for order in ("first", "total"):
+        assert answer.table[order].between(stored[f"{order}_low"], stored[f"{order}_high"]).all()
     assert "true_value depends most on mu_v" in page
 
 
