@@ -17,8 +17,7 @@ from evocore.figures.tables import (
     stream,
 )
 from evocore.files import INPUTS, announce, replacing, user_path, writing
-from evocore.store.manifest import read_manifest
-from evocore.store.names import is_reserved, smaller
+from evocore.store.manifest import MANIFEST, read_manifest
 
 __all__ = ["check_format", "export", "number", "parts", "readable", "render", "stream"]
 __all__ += ["check_target", "format_of"]
@@ -56,21 +55,14 @@ def check_target(
     """The path, unless it is an input or part of a result.
 
     A stored `experiment` knows its inputs only by name, so any file of such a name is refused.
-    `out` is a folder that is about to hold the experiment's result, or without one the paper's.
+    `out` is a folder that is about to hold a result.
     """
     path = user_path(given)
     real = Path(os.path.realpath(path))
     names = {data.name for _, data in experiment.data} if experiment else set()
-    coming: dict[Path, str] = {}
-    if out is not None:
-        coming[folder := user_path(out).resolve()] = (
-            experiment.command if experiment else "reproduce"
-        )
-        if experiment:
-            coming[smaller(folder, experiment.sampling.runs)] = experiment.command
-    if any(each.is_relative_to(real) for each in coming):
+    if out is not None and user_path(out).resolve().is_relative_to(real):
         reason = "the result's folder needs that name"
-    elif _of_a_result(path, coming) or _of_a_result(real, coming):
+    elif _belongs_to_a_result(path) or _belongs_to_a_result(real):
         reason = "that name belongs to the result in its folder"
     elif not next(each for each in real.parents if each.exists() or each == each.parent).is_dir():
         reason = "its folder is a file"
@@ -89,10 +81,10 @@ def check_target(
     raise InputError(f"Cannot export to {path}: {reason}. Choose another name.")
 
 
-def _of_a_result(path: Path, coming: dict[Path, str]) -> bool:
-    """`coming` has the command whose result a folder is about to hold."""
+def _belongs_to_a_result(path: Path) -> bool:
+    """Whether its folder's manifest lists this name, on a file system that ignores case too."""
     try:
-        command = coming.get(path.parent.resolve()) or read_manifest(path.parent).command
+        manifest = read_manifest(path.parent)
     except InputError:
         return False
-    return is_reserved(path.name, command)
+    return path.name.lower() in map(str.lower, [MANIFEST, *manifest.files, *manifest.inputs])

@@ -53,7 +53,7 @@ def reproduce(
     def readable() -> None:
         failed = found.contradicted
         named = failed["verdict"].str.capitalize() + ": " + failed["claim"] + "."
-        show("\n".join([*found.tally, *named, "claims.csv has each claim."]))
+        show("\n".join([*found.tally, *named, "--format csv prints each claim."]))
         if found.synergy:
             show("\nThe synergy of mutation, the dynamic test and the improving evaluator", "bold")
             show("\n".join(f"- {sentence}" for sentence in found.synergy))

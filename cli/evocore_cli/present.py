@@ -29,7 +29,11 @@ def present(
             show_file(text)
     else:
         readable()
-    if not output.quiet:
+    if facts["folder"] is None:
+        say(
+            "Nothing was saved, since the folder holds more runs. Give another --out to save these."
+        )
+    elif not output.quiet:
         page = "" if output.no_plot else "; open report.html for the figures"
         say(f"Saved in {facts['folder']}{page}.")
 
@@ -61,7 +65,7 @@ def present_result(result: evocore.Result, metrics: str | None, output: OutputFl
 
 
 def present_analysis(
-    analysis: evocore.Analysis, folder: Path, output: OutputFlags, chosen: bool
+    analysis: evocore.Analysis, folder: Path | None, output: OutputFlags, chosen: bool
 ) -> None:
     """`chosen` says that the user picked the metrics, so that none may be left out."""
     table, statement = analysis.table, analysis.statement
@@ -78,7 +82,7 @@ def present_analysis(
             few = few.groupby("metric").head(max(MOST_ROWS // max(few["metric"].nunique(), 1), 1))
             show_table(evocore.export.readable(few.head(MOST_ROWS)), 2 + ("baseline" in table))
             if (shown := min(len(few), MOST_ROWS)) < len(table):
-                show(f"{shown} of {len(table):,} rows are shown; {analysis.name}.csv has all.")
+                show(f"{shown} of {len(table):,} rows are shown; --format csv prints all.")
         show(analysis.method)
 
     present(

@@ -43,7 +43,7 @@ def sensitivity(
             return
         output.check_export(answer.experiment, out)
         folder = answer.save(out, plot=False)
-        if not output.no_plot:
+        if folder and not output.no_plot:
             evocore.report(folder, pdf=output.pdf)
         _present(answer, folder, output)
         return
@@ -55,13 +55,13 @@ def sensitivity(
         _present(done.answer, done.folder, output)
 
 
-def _present(answer: evocore.Sensitivity, folder: Path, output: OutputFlags) -> None:
+def _present(answer: evocore.Sensitivity, folder: Path | None, output: OutputFlags) -> None:
     def readable() -> None:
         rows = answer.table[answer.table["metric"].isin(answer.headline)]
         show(answer.statement, "bold")
         show_table(evocore.export.readable(rows), 2)
         if len(rows) < len(answer.table):
-            show(f"{len(rows)} of {len(answer.table):,} rows are shown; sensitivity.csv has all.")
+            show(f"{len(rows)} of {len(answer.table):,} rows are shown; --format csv prints all.")
         show(answer.method)
 
     facts = {

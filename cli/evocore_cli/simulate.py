@@ -190,7 +190,7 @@ def _perform(
 class Done[Answer: "evocore.Analysis"]:
     result: Finished
     answer: Answer | None
-    folder: Path
+    folder: Path | None
 
 
 def simulated[Answer: "evocore.Analysis"](
@@ -221,8 +221,8 @@ def simulated[Answer: "evocore.Analysis"](
             progress=not output.quiet,
         )
         answer = analyse(result) if analyse else None
-        folder = result.folder or Path(out)
-        if answer:
-            answer.save(folder, plot=False)
-        draw(folder)
-    return Done(result, answer, folder)
+        if result.folder:
+            if answer:
+                answer.save(result.folder, plot=False)
+            draw(result.folder)
+    return Done(result, answer, result.folder)

@@ -75,7 +75,8 @@ def _copy(folder: str, only: list[str] | None, out: str | None) -> Path:
     """Store a part of a result, with the questions that the whole was asked and it can answer."""
     part, home = opened(folder, only)
     whole = part.origin or part.manifest
-    place = part.save(out or home)
+    if (place := part.save(out or home)) is None:
+        raise evocore.InputError("The report needs a folder. Choose another with --out.")
     for kind in (evocore.Comparison, evocore.Sensitivity, evocore.Effects, evocore.Threshold):
         if whole and kind.name in whole.questions:
             try:
@@ -89,6 +90,6 @@ def keep(answer: evocore.Analysis, out: str | Path, output: OutputFlags, chosen:
     """Store, draw and print statistics on a result that was already finished."""
     output.check_export(answer.experiment, out)
     folder = answer.save(out, plot=False)
-    if not output.no_plot:
+    if folder and not output.no_plot:
         evocore.report(folder, pdf=output.pdf)
     present_analysis(answer, folder, output, chosen)

@@ -4,9 +4,7 @@ The pilot has a seed of its own and is thrown away. The number of runs is thus i
 runs that are kept, and their intervals cover as often as with a number that was given.
 """
 
-import shutil
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -21,8 +19,8 @@ from evocore.files import format_bytes
 from evocore.parameters import LARGEST_COUNT
 from evocore.results.result import Result
 from evocore.stats.sample_size import FEWEST_RUNS, pair_spreads, runs_for, spreads
-from evocore.store.folder import inspect_folder
-from evocore.store.names import PILOT
+from evocore.store.folder import check_folder, scratch_folder
+from evocore.store.manifest import describe
 
 MOST_SECONDS = 3600
 """A longer job must be asked for by its number of runs."""
@@ -42,16 +40,21 @@ class _Need(NamedTuple):
 
 def with_chosen_runs(experiment: Experiment, folder: Path | None, simulate: Simulate) -> Experiment:
     """The experiment with the runs that its precision takes, as its folder has them if it does."""
+    if folder is None:
+        return _piloted(experiment, None, simulate)
+    with scratch_folder(folder, wanted := describe(experiment)) as scratch:
+        found = check_folder(folder, wanted)
+        if found and found.precision and replace(found.precision, reason="") == wanted.precision:
+            return replace(experiment.with_sampling(runs=found.runs), precision=found.precision)
+        return _piloted(experiment, scratch, simulate)
+
+
+def _piloted(experiment: Experiment, scratch: Path | None, simulate: Simulate) -> Experiment:
     asked = experiment.precision
     assert asked
-    found = inspect_folder(folder, experiment) if folder else None
-    if found and found.precision and replace(found.precision, reason="") == asked:
-        return replace(experiment.with_sampling(runs=found.runs), precision=found.precision)
     trial = replace(experiment, precision=None).with_sampling(
         seed=experiment.sampling.seed ^ _OTHER_SEED, trajectories=False, record_every=1
     )
-    scratch = folder / PILOT if folder else None
-    new = [each for each in scratch.parents if not each.exists()] if scratch else []
     pilot = simulate(trial, scratch)
     need = _need(experiment, pilot)
     larger = min(need.runs // PILOT_SHARE, LARGEST_PILOT)
@@ -61,11 +64,6 @@ def with_chosen_runs(experiment: Experiment, folder: Path | None, simulate: Simu
     ):
         pilot = simulate(trial.with_sampling(runs=larger), scratch)
         need = _need(experiment, pilot)
-    if scratch:
-        shutil.rmtree(scratch, ignore_errors=True)
-        with suppress(OSError):
-            for made in new:
-                made.rmdir()
     each = " of each cell" * (experiment.cell_count > 1)
     if obstacle := _obstacle(experiment, need.runs, pilot):
         seconds = _seconds(experiment, need.runs, pilot)

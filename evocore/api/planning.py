@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, overload
 
 from evocore import catalogue
-from evocore.engine import NUMBERS
+from evocore.engine import ENGINE_VERSION
 from evocore.experiment.design import Command, Experiment
 from evocore.experiment.resolve import Sources, resolve
 from evocore.experiment.to_toml import preset_toml
@@ -21,7 +21,7 @@ def default_folder(experiment: Experiment, command: str | None = None) -> Path:
 
     An engine that gives other rows has other folders. `command` is by default the experiment's.
     """
-    identity = hashlib.sha256(f"{experiment.digest} {NUMBERS}".encode()).hexdigest()
+    identity = hashlib.sha256(f"{experiment.digest} {ENGINE_VERSION}".encode()).hexdigest()
     return Path("results", f"{command or experiment.command}-{identity[:8]}")
 
 

@@ -97,6 +97,7 @@ def _answer[Answer: Analysis](
         experiment = resolve(command, sources, keywords | {"pairs": question.get("pairs")})
         question = kind.checked(experiment, **question)
         result = execute(experiment, **options)
+        options["out"] = result.folder
     answer = kind.of(result, **question)
     if options.get("out") is not None:
         answer.save(options["out"], plot=False)

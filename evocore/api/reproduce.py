@@ -12,9 +12,8 @@ from evocore.execution.progress import Progress, reporter
 from evocore.execution.resources import estimate
 from evocore.files import folder_path
 from evocore.paper.experiments import PAPER_RUNS, Levels, chosen_levels, plan_reproduction
-from evocore.paper.reproduction import Reproduction, paper_folder
-from evocore.store.names import DATA
-from evocore.store.pieces import Reuse
+from evocore.paper.reproduction import DATA, Reproduction, paper_folder, stored_runs
+from evocore.store.shards import Reuse
 
 
 def reproduce(
@@ -52,20 +51,22 @@ def reproduce(
         with executor(largest, threads, client, whole):
             pass  # Whatever would be refused is refused before the folder is made.
         path = None if out is None else folder_path(out)
-        ledger = stack.enter_context(paper_folder(path, sampling)) if path else None
+        folder = stack.enter_context(paper_folder(path, sampling)) if path else None
         results = {}
         for name, experiment in experiments.items():
-            folder = path and path / DATA / name
+            part = path and path / DATA / name
+            if part and not folder and stored_runs(part) < experiment.sampling.runs:
+                part = None  # A folder with more runs is read, and never added to.
             results[name] = execute(
-                experiment, threads=threads, out=folder, client=client, progress=whole
+                experiment, threads=threads, out=part, client=client, progress=whole
             )
             whole.finished += experiment.run_count
         if stored := whole.total - sum(each.computed for each in results.values()):
             whole.say(f"{stored:,} of the {whole.total:,} runs were already stored.")
         reproduction = Reproduction(results, levels, sampling)
-        if ledger:
+        if folder:
             whole.say("Drawing the figures and the report." if plot else "Writing the tables.")
-            reproduction.write(ledger, pdf, plot)
+            reproduction.write(folder, pdf, plot)
     return reproduction
 
 

@@ -15,9 +15,10 @@ from evocore.execution.progress import Progress, reporter
 from evocore.experiment.design import Experiment
 from evocore.experiment.resolve import Source, resolve
 from evocore.files import folder_path
-from evocore.results.result import Result, finish_folder
-from evocore.store.folder import holding
-from evocore.store.pieces import Pieces, Reuse
+from evocore.results.result import Result, finish_store
+from evocore.store.manifest import engine_notes
+from evocore.store.runs import open_store
+from evocore.store.shards import Reuse, Shards
 
 
 def execute(
@@ -31,7 +32,8 @@ def execute(
     """Run a planned experiment.
 
     threads: The most threads to use; by default, every core that this process may use.
-    out: A folder for the result. Work that it already holds is not repeated.
+    out: A folder for the result. Work that it already holds is not repeated. If it holds more
+        runs, the first ones are returned, and the result's `folder` is None.
     client: A Dask `Client`, or a scheduler's address, to do the work.
     progress: True for a bar, False for silence, or a `Progress`. By default only messages.
     """
@@ -41,7 +43,7 @@ def execute(
         )
     with reporter(progress) as watcher:
         folder = None if out is None else folder_path(out)
-        for note in experiment.data_notes:
+        for note in (*experiment.data_notes, *engine_notes(experiment)):
             watcher.say(note)
         if experiment.precision and not experiment.precision.reason:
             pilot = partial(_simulate, threads=threads, client=client, watcher=_Pilot(watcher))
@@ -70,17 +72,20 @@ def _simulate(
 ) -> Result:
     with executor(experiment, threads, client, watcher) as compute:
 
-        def computed(experiment: Experiment, pieces: Pieces | None) -> Result:
-            compute(job := Job(experiment, watcher, pieces))
+        def computed(experiment: Experiment, shards: Shards | None) -> Result:
+            compute(job := Job(experiment, watcher, shards))
             return Result(experiment, job.tables, job.seconds, job.missing)
 
         if out is None:
             return computed(experiment, None)
-        with holding(out, experiment, watcher.say) as folder:
-            result = Result(folder.experiment, folder.tables)
-            if not folder.tables:
-                result = computed(folder.experiment, folder.pieces)
-            finish_folder(folder, result)
+        with open_store(out, experiment, watcher.say) as store:
+            result = Result(store.experiment, store.tables)
+            if not store.tables:
+                result = computed(store.experiment, store.shards)
+            if store.holds_more:
+                result.origin = store.folder.manifest
+            else:
+                finish_store(store, result)
             return result
 
 

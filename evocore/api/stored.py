@@ -5,10 +5,9 @@ from pathlib import Path
 
 from evocore.files import folder_path
 from evocore.results.comparison import Comparison
-from evocore.results.result import Result
+from evocore.results.result import REPORT, Result
 from evocore.results.sensitivity import Sensitivity
 from evocore.store.manifest import read_manifest
-from evocore.store.names import REPORT
 lazy from evocore.paper.reproduction import redraw
 lazy from evocore.results.report import prepare, write_report
 

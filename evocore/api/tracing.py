@@ -17,9 +17,9 @@ from evocore.files import folder_path, user_path
 from evocore.plugins.scenarios import with_plugin
 from evocore.results.analysis import Analysis
 from evocore.results.result import Result
-from evocore.store.manifest import read_manifest
-from evocore.store.names import CONFIG
-from evocore.tracing.folder import COMMAND, check_folder
+from evocore.store.folder import check_folder
+from evocore.store.manifest import CONFIG, engine_notes, read_manifest
+from evocore.tracing.folder import COMMAND, describe_trace
 from evocore.tracing.replay import check_ending, check_replayable, traceable
 from evocore.tracing.size import check_size, trace_bytes
 from evocore.tracing.trace import Trace
@@ -94,11 +94,11 @@ class TracePlan:
     ) -> Trace:
         experiment, replicate = self.experiment, self.replicate
         if out is not None:
-            check_folder(folder_path(out), experiment, replicate)
+            check_folder(folder_path(out), describe_trace(experiment, replicate))
         check_size(experiment)
         with reporter(progress, "Tracing", "generations") as watcher:
             check_runnable(experiment, threads, watcher)
-            for note in experiment.data_notes:
+            for note in (*experiment.data_notes, *engine_notes(experiment)):
                 watcher.say(note)
             load_kernels(watcher)
             done = traced(experiment, replicate, threads, watcher)

@@ -1,4 +1,4 @@
 """Turns a batch of runs into kernel calls."""
 
-NUMBERS = 2
+ENGINE_VERSION = 2
 """Raised whenever the same experiment would give other rows."""

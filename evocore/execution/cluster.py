@@ -11,7 +11,7 @@ from importlib.metadata import version
 from time import monotonic, sleep
 from typing import Any, NamedTuple
 
-from evocore.engine import NUMBERS
+from evocore.engine import ENGINE_VERSION
 from evocore.errors import InputError, JobError, PluginError
 from evocore.execution.batches import CheckpointTimer, Outcome, Task, simulate
 from evocore.execution.job import Job
@@ -226,7 +226,7 @@ class Dispatcher:
             self.empty_since = monotonic()
             self.job.progress.say(f"The cluster has no workers. Waiting {_timeout():g} s for one.")
         elif monotonic() - self.empty_since >= _timeout():
-            kept = " The same command resumes the job." if self.job.pieces else ""
+            kept = " The same command resumes the job." if self.job.shards else ""
             raise JobError(f"The Dask cluster has had no workers for {_timeout():g} s.{kept}")
 
     def _send(self, address: str, worker: Worker) -> None:
@@ -293,7 +293,7 @@ def versions() -> dict[str, str]:
     return {
         "evocore": __version__,
         "numba": version("numba"),
-        "engine": f"{NUMBERS}-{fingerprint()}",
+        "engine": f"{ENGINE_VERSION}-{fingerprint()}",
     }
 
 

@@ -71,7 +71,7 @@ def _will_compile() -> bool:
 
 def _compute_locally(job: Job, budget: Budget) -> None:
     # Without a folder nothing is gained by stopping, so batches are as large as memory allows.
-    seconds = BATCH_SECONDS if job.pieces else None
+    seconds = BATCH_SECONDS if job.shards else None
     if job.left:
         load_kernels(job.progress)
     with job.running():
@@ -105,7 +105,7 @@ class _BatchMonitor:
     def __call__(self, runner: Runner) -> bool:
         self._runner = runner
         self._job.advanced(self._batch, runner.done)
-        if self._job.pieces and self._timer.is_due(runner):
+        if self._job.shards and self._timer.is_due(runner):
             start = monotonic()
             self._job.checkpoint(self._batch, runner.state())
             spacing = WORK_PER_PAUSE * (monotonic() - start)
@@ -113,7 +113,7 @@ class _BatchMonitor:
         return True
 
     def last_checkpoint(self) -> None:
-        if self._job.pieces and self._runner:
+        if self._job.shards and self._runner:
             if (size := state_bytes(self._runner)) > DISK_SPEED / 2:
                 self._job.progress.say(
                     f"Stopping after a checkpoint of {format_bytes(size)}. Ctrl-C skips it."

@@ -16,7 +16,7 @@ from evocore.execution.resources import BATCH_BYTES
 from evocore.experiment.design import Batch, Experiment
 from evocore.experiment.tables import State, Tables
 from evocore.files import format_bytes
-from evocore.store.pieces import Pieces, Reuse
+from evocore.store.shards import Reuse, Shards
 
 UNSAVED_SECONDS = 1.0
 """Finished batches may wait this long, so that a quick job writes nothing but its tables."""
@@ -25,8 +25,8 @@ UNSAVED_SECONDS = 1.0
 class Job:
     """Hands out tasks and takes in their outcomes, for this machine and for a cluster alike."""
 
-    def __init__(self, experiment: Experiment, progress: Progress, pieces: Pieces | None) -> None:
-        self.experiment, self.progress, self.pieces = experiment, progress, pieces
+    def __init__(self, experiment: Experiment, progress: Progress, shards: Shards | None) -> None:
+        self.experiment, self.progress, self.shards = experiment, progress, shards
         self.started: deque[Task] = deque()
         """Batches to take up again, before any new one."""
         self._schedule, self._assembly = Schedule(experiment), Assembly(experiment)
@@ -34,22 +34,22 @@ class Job:
         self._rates: dict[int, float] = {}
         self._unsaved: list[tuple[Batch, Tables]] = []
         self.left = experiment.run_count
-        if pieces:
-            self._resume(pieces)
+        if shards:
+            self._resume(shards)
         self.missing = self.left
         """Runs that were not stored when the job began."""
         self.seconds: float | None = None
         """How long it took to compute them."""
         self._began = self._saved = monotonic()
 
-    def _resume(self, pieces: Pieces) -> None:
-        for batch, tables in pieces.rows():
+    def _resume(self, shards: Shards) -> None:
+        for batch, tables in shards.rows():
             self._assembly.place(batch, tables)
             self._schedule.remove(batch)
         self.left = self._schedule.size
-        for batch in pieces.checkpointed():
-            if self._schedule.covers(batch) and (state := pieces.checkpoint(batch)) is not None:
-                _check_room(pieces.file(batch, "checkpoint"))
+        for batch in shards.checkpointed():
+            if self._schedule.covers(batch) and (state := shards.checkpoint(batch)) is not None:
+                _check_room(shards.file(batch, "checkpoint"))
                 self._schedule.remove(batch)
                 self.started.append(Task(batch, state))
         total = self.experiment.run_count
@@ -91,7 +91,7 @@ class Job:
             self.started.append(Task(batch, outcome.state))
             self.advanced(batch, outcome.done)
             return
-        if self.pieces:
+        if self.shards:
             self._unsaved.append((batch, outcome.tables))
         self._assembly.place(batch, outcome.tables)
         self._fractions.pop(batch, None)
@@ -104,8 +104,8 @@ class Job:
         self.tick()
 
     def checkpoint(self, batch: Batch, state: State) -> None:
-        if self.pieces:
-            self.pieces.put_checkpoint(batch, state)
+        if self.shards:
+            self.shards.put_checkpoint(batch, state)
 
     def tick(self) -> None:
         """Save finished batches if they have waited long enough, and report progress."""
@@ -117,8 +117,8 @@ class Job:
         self.progress.update(total - self.left + sum(self._fractions.values()), total)
 
     def _save(self) -> None:
-        while self.pieces and self._unsaved:
-            self.pieces.put_rows(*self._unsaved[0])
+        while self.shards and self._unsaved:
+            self.shards.put_rows(*self._unsaved[0])
             del self._unsaved[0]
         self._saved = monotonic()
 
@@ -126,7 +126,7 @@ class Job:
     def running(self) -> Iterator[None]:
         """Time the work. Whatever stops it, first save the batches that are finished."""
         start = perf_counter()
-        with orderly_termination() if self.pieces else nullcontext():
+        with orderly_termination() if self.shards else nullcontext():
             try:
                 yield
             except BaseException as error:

@@ -156,6 +156,8 @@ class Experiment:
     """What chooses the runs, if they were not given. Until it has, they are those of its pilot."""
     derived: Mapping[str, Any] = field(default_factory=dict)
     """What `assign`, `only` and `at` did to the simulated rows, as plain data."""
+    stored_by: frozenset[int] = field(default=frozenset(), compare=False)
+    """The versions of the engines that wrote any stored experiment.toml that it was read from."""
 
     def __post_init__(self) -> None:
         if not self.metrics:

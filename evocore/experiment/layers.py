@@ -1,7 +1,7 @@
 """Presets, TOML files and keywords, each read into one flat mapping and stacked in order."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from math import fsum, isclose
 from os import PathLike
@@ -16,6 +16,12 @@ from evocore.parameters import Cluster, spec_of
 
 Layer = dict[str, Any]
 FILES = ("beliefs_file", "activation_file")
+ENGINE = "engine_version"
+"""The key under which a stored experiment.toml names the engine that computed its rows."""
+_BACKSLASH = (
+    "Within double quotes, a backslash starts an escape, such as \\r or \\n. Write a path with / "
+    "or in single quotes, as in 'data\\ratings.csv'."
+)
 
 
 class Named(NamedTuple):
@@ -42,13 +48,26 @@ def read_config(given: str | PathLike[str]) -> Layer:
     if not text.strip():
         raise InputError(f"The config file {path} is empty.")
     INPUTS.add(path.resolve())
-    layer = _anchored(tidy(table), path.parent)
+    layer = _anchored(tidy(table), path, text)
     if "scenarios" in layer:
         scenarios = _tables("scenarios", layer["scenarios"])
         layer["scenarios"] = {
-            name: _anchored(tidy(own), path.parent) for name, own in scenarios.items()
+            name: _anchored(tidy(own), path, text) for name, own in scenarios.items()
         }
+    for own in layer.get("scenarios", {"": {}}).values():
+        if is_record(layer | own):
+            # Releases 0.1.0 and 0.2.0 did not name their engines, and only 0.2.0 wrote `holdout`.
+            layer.setdefault(ENGINE, 2 if "holdout" in layer else 1)
     return layer
+
+
+def pop_engines(stacked: Iterable[Layer]) -> frozenset[int]:
+    """Take the engine's version, which is no parameter, out of each layer that names one."""
+    versions = [layer.pop(ENGINE) for layer in stacked if ENGINE in layer]
+    for version in versions:
+        if type(version) is not int:
+            raise InputError(f"{ENGINE} = {version!r} is not allowed: it must be a whole number.")
+    return frozenset(versions)
 
 
 def is_record(layer: Layer) -> bool:
@@ -58,27 +77,41 @@ def is_record(layer: Layer) -> bool:
 
 
 def _advice(error: tomllib.TOMLDecodeError) -> str:
-    """For the commonest slips, of which the parser says only where they are."""
+    """Explain the commonest mistakes, of which the parser says only where they are."""
+    line = error.doc.split("\n")[error.lineno - 1].strip()
+    if "\\" in line.partition('"')[2]:
+        return f" The line is: {line:.80}. {_BACKSLASH}"
     if not error.msg.startswith(("Invalid value", "Expected newline")):
         return ""
-    line = error.doc.split("\n")[error.lineno - 1].strip()
     return (
         f' The line is {line!r:.80}. Words and ranges need quotes, as in "level4" or "1:20"; '
         "write 0.5, not .5; true and false are in lower case."
     )
 
 
-def _anchored(layer: Layer, folder: Path) -> Layer:
+def _anchored(layer: Layer, config: Path, text: str) -> Layer:
+    """Take the layer's file names as relative to the config file, which holds `text`."""
+
+    def located(key: str, name: str) -> Path:
+        path = config.parent / user_path(name)
+        spellings = (name, name.replace("\\", "\\\\"))
+        is_escaped = "\\" in text and not any(spelling in text for spelling in spellings)
+        if (is_escaped or not name.isprintable()) and not path.exists():
+            raise InputError(
+                f"In {config}, {key} reads as {name!r}, which is no file. {_BACKSLASH}"
+            )
+        return path
+
     if "plugin" in layer:
-        layer["plugin"] = Named(folder / str(layer["plugin"]))
+        layer["plugin"] = Named(located("plugin", str(layer["plugin"])))
     if isinstance(layer.get("design"), str):
-        layer["design"] = folder / user_path(layer["design"])
+        layer["design"] = located("design", layer["design"])
     for key in FILES:
         match layer.get(key):
             case str(name):
-                layer[key] = folder / user_path(name)
+                layer[key] = located(key, name)
             case list(names):
-                layer[key] = [folder / user_path(str(name)) for name in names]
+                layer[key] = [located(key, str(name)) for name in names]
     return layer
 
 

@@ -71,11 +71,12 @@ def resolve(command: Command, sources: Sources, keywords: Mapping[str, Any]) -> 
     if not config and (config := _file_of_scenarios(sources)):
         sources = ()
     scenarios = _scenarios(sources, flags.pop("scenarios", None), config.pop("scenarios", None))
+    stored_by = layers.pop_engines([config, *scenarios.values()])
     plugins = load_plugins(config, scenarios, flags)
     with declaring(plugins):
         experiment = _experiment(command, config, scenarios, flags, metrics_of(plugins))
     check_metrics(experiment)
-    return experiment
+    return replace(experiment, stored_by=stored_by) if stored_by else experiment
 
 
 def _experiment(

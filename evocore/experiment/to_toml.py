@@ -8,13 +8,17 @@ import tomli_w
 
 from evocore import catalogue
 from evocore.experiment.design import Experiment, Scenario
+from evocore.experiment.layers import ENGINE
 from evocore.experiment.resolve import resolve
 from evocore.inputs.data import Data
 from evocore.parameters import Cluster, specs
 
 
-def experiment_toml(experiment: Experiment) -> str:
-    """Every value of the experiment, so that it replays whatever the defaults become."""
+def experiment_toml(experiment: Experiment, engine: int) -> str:
+    """Every value of the experiment, so that it replays whatever the defaults become.
+
+    `engine` is the version of the engine that computed its rows.
+    """
     design = experiment.design
     axes: Mapping[str, Any]
     listed: dict[str, Any]
@@ -23,10 +27,12 @@ def experiment_toml(experiment: Experiment) -> str:
         axes, listed = design.sample.ranges, {"samples": design.sample.size}
     tables = {each.name: _table(each, axes) for each in experiment.scenarios}
     body = {"scenarios": tables} if len(tables) > 1 else next(iter(tables.values()))
-    note = "# These settings simulate new runs, without the steps of assign, only or at.\n"
-    return note * bool(experiment.derived) + tomli_w.dumps(
-        dict(experiment.sampling) | body | listed
-    )
+    text = tomli_w.dumps({ENGINE: engine} | dict(experiment.sampling) | body | listed)
+    if experiment.derived:
+        return (
+            "# These settings simulate new runs, without the steps of assign, only or at.\n" + text
+        )
+    return text
 
 
 def _table(scenario: Scenario, axes: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,17 +12,18 @@ from evocore.errors import InputError, suggest
 from evocore.figures.canvas import figure_files
 from evocore.figures.look import Look, styled
 from evocore.figures.tables import render
-from evocore.files import folder_path
+from evocore.files import announce, folder_path
 from evocore.paper.experiments import LEVELS, OPTIONAL, plan_reproduction
 from evocore.paper.findings import Findings
 from evocore.paper.page import page
 from evocore.paper.plates import PLATES
 from evocore.parameters import Sampling
-from evocore.results.result import Result
-from evocore.store.ledger import Ledger, amending
-from evocore.store.lock import first_mismatch, reserve
-from evocore.store.manifest import Manifest, read_manifest
-from evocore.store.names import DATA, MANIFEST, REPORT, smaller
+from evocore.results.result import REPORT, Result
+from evocore.store.folder import Folder, open_folder, reopen_folder
+from evocore.store.manifest import MANIFEST, Manifest, read_manifest
+
+DATA = "data"
+"""The folder that holds the result of each of the paper's experiments."""
 
 
 class Reproduction(Findings):
@@ -43,18 +44,24 @@ class Reproduction(Findings):
         """Every figure, by name."""
         return {name: self.plot(name) for name in self._figure_names()}
 
-    def save(self, folder: str | PathLike[str], *, pdf: bool = False) -> Path:
-        """Write the figures, tables, report.html and data. Returns the folder that holds them."""
-        with paper_folder(path := folder_path(folder), self.sampling) as ledger:
+    def save(self, folder: str | PathLike[str], *, pdf: bool = False) -> Path | None:
+        """Write the figures, tables, report.html and data, and return the folder.
+
+        A folder that holds more runs is left alone, and None is returned.
+        """
+        with paper_folder(path := folder_path(folder), self.sampling) as opened:
+            if opened is None:
+                announce(f"{path} holds more runs of the paper, so it is left as it is.")
+                return None
             for name, result in self.results.items():
                 result.save(path / DATA / name)
-            self.write(ledger, pdf)
-        return ledger.folder
+            self.write(opened, pdf)
+        return path
 
     def _figure_names(self) -> list[str]:
         return [name for name, plate in PLATES.items() if plate.level in self.levels]
 
-    def write(self, ledger: Ledger, pdf: bool, plot: bool = True) -> None:
+    def write(self, folder: Folder, pdf: bool, plot: bool = True) -> None:
         """Put the tables into a held folder and, with `plot`, the figures and the page."""
         tables = {
             "claims": self.claims,
@@ -63,42 +70,35 @@ class Reproduction(Findings):
             "combinations": self.combinations,
             "causes": self.causes,
         }
-        ledger.put(
+        folder.publish(
             {f"{name}.csv": render(it).encode() for name, it in tables.items() if it is not None},
-            showing=[REPORT],
+            shown_in=[REPORT],
         )
-        self.folder = ledger.folder
+        self.folder = folder.path
         if not plot:
             return
         files: dict[str, bytes] = {}
         images = {}
         for name, figure in self.figures().items():
-            files |= figure_files(name, figure, pdf or f"{name}.pdf" in ledger.files)
+            files |= figure_files(name, figure, pdf or f"{name}.pdf" in folder.checksums)
             images[name] = files[f"{name}.png"]
-        ledger.put(files | {REPORT: page(self, images).html().encode()})
+        folder.publish(files | {REPORT: page(self, images).html().encode()})
 
 
 @contextmanager
-def paper_folder(path: Path, sampling: Sampling) -> Iterator[Ledger]:
-    """Hold a folder by the rules for one result. It is complete if the block ends normally."""
-    runs = sampling.runs
-    wanted = Manifest(command="reproduce", runs=runs, experiment={"seed": sampling.seed})
-    with reserve(
-        path, wanted, lambda it: first_mismatch(it.experiment, wanted.experiment)
-    ) as found:
-        if found and found.complete and runs < found.runs:
-            with paper_folder(smaller(path, runs), sampling) as inner:
-                yield inner
+def paper_folder(path: Path, sampling: Sampling) -> Iterator[Folder | None]:
+    """Lock a reproduction's folder, and mark it complete if the block ends normally.
+
+    Gives None for a complete folder with more runs, which must be left alone.
+    """
+    wanted = Manifest(command="reproduce", runs=sampling.runs, experiment={"seed": sampling.seed})
+    with open_folder(path, wanted) as folder:
+        if folder.manifest.complete and folder.manifest.runs > wanted.runs:
+            yield None
             return
-        ledger = Ledger(path, found or wanted)
-        if found and runs != found.runs:
-            ledger.retire(ledger.files, f"{found.runs}-runs")
-        ledger.start(wanted)
-        try:
-            yield ledger
-            ledger.commit(complete=True)
-        finally:
-            ledger.commit()
+        folder.begin(wanted)
+        yield folder
+        folder.commit(complete=True)
 
 
 def redraw(folder: Path, manifest: Manifest, pdf: bool) -> None:
@@ -109,7 +109,7 @@ def redraw(folder: Path, manifest: Manifest, pdf: bool) -> None:
     for level in LEVELS:
         wanted = plan_reproduction(manifest.runs, level, seed)
         parts = {name: folder / DATA / name for name in wanted}
-        held = [name for name, each in wanted.items() if _holds(parts[name], each.sampling.runs)]
+        held = [name for name in wanted if stored_runs(parts[name]) == wanted[name].sampling.runs]
         if wanted.keys() - OPTIONAL <= set(held):
             levels.append(level)
             results |= {name: Result.read(parts[name]) for name in held}
@@ -118,14 +118,13 @@ def redraw(folder: Path, manifest: Manifest, pdf: bool) -> None:
             f"{folder / DATA} does not hold the runs of this report. "
             "Run the same reproduce command to draw it again."
         )
-    with amending(folder, manifest.runs) as ledger:
+    with reopen_folder(folder, manifest.runs) as opened:
         sampling = Sampling(runs=manifest.runs, seed=seed)
-        Reproduction(results, tuple(levels), sampling).write(ledger, pdf)
+        Reproduction(results, tuple(levels), sampling).write(opened, pdf)
 
 
-def _holds(part: Path, runs: int) -> bool:
-    return (
-        (part / MANIFEST).is_file()
-        and (found := read_manifest(part)).complete
-        and found.runs == runs
-    )
+def stored_runs(part: Path) -> int:
+    """The runs of each cell in a complete result's folder, and 0 for any other folder."""
+    if (part / MANIFEST).is_file() and (found := read_manifest(part)).complete:
+        return found.runs
+    return 0

@@ -18,10 +18,9 @@ from evocore.figures.look import Look
 from evocore.figures.shown import usual_metrics
 from evocore.figures.tables import Format, as_text, for_notebook, render
 from evocore.metrics import chosen_metrics
-from evocore.results.result import Metrics, Result
+from evocore.results.result import REPORT, Metrics, Result
 from evocore.stats.intervals import Floats
-from evocore.store.ledger import amending
-from evocore.store.names import REPORT
+from evocore.store.folder import reopen_folder
 lazy from evocore.figures.canvas import figure_files
 
 MOST_PANELS = 4
@@ -125,23 +124,25 @@ class Analysis(Tabular):
         """Write the table to a .csv, .md or .tex file that is not an input of the experiment."""
         return super().export(check_target(path, self.experiment), format)
 
-    def save(self, folder: str | PathLike[str], *, plot: bool = True) -> Path:
+    def save(self, folder: str | PathLike[str], *, plot: bool = True) -> Path | None:
         """Write the result, unless the folder has it, and this question, table and figure.
 
-        A figure or report of an earlier, different table is removed.
+        A figure or report of an earlier, different table is removed. A folder that holds more
+        runs of the experiment is left alone, and None is returned.
         """
-        folder = self.result.save(folder)
+        if (path := self.result.save(folder)) is None:
+            return None
         figures: dict[str, bytes] = {}
         if plot:
             for name, figure in self.figures().items():
                 figures |= figure_files(name, figure)
-        with amending(folder, self.experiment.sampling.runs) as ledger:
-            names = (self.name, *self.other_figures)
-            showing = (REPORT, *(f"{name}.{end}" for name in names for end in ("png", "pdf")))
-            ledger.put({f"{self.name}.csv": self.to_text("csv").encode()}, showing)
-            ledger.commit(questions=ledger.manifest.questions | {self.name: self.question})
-            ledger.put(figures)
-        return folder
+        names = (self.name, *self.other_figures)
+        shown_in = (REPORT, *(f"{name}.{end}" for name in names for end in ("png", "pdf")))
+        table = {f"{self.name}.csv": self.to_text("csv").encode()}
+        with reopen_folder(path, self.experiment.sampling.runs) as stored:
+            stored.publish(table, {self.name: self.question}, shown_in)
+            stored.publish(figures)
+        return path
 
 
 class Derivable(Analysis):

@@ -18,12 +18,11 @@ from evocore.figures.words import introduction
 from evocore.files import announce
 from evocore.results.comparison import Comparison
 from evocore.results.effects import Effects
-from evocore.results.result import Result
+from evocore.results.result import REPORT, Result
 from evocore.results.sensitivity import Sensitivity
 from evocore.results.threshold import Threshold
-from evocore.store.first_release import UNKNOWN
-from evocore.store.ledger import amending
-from evocore.store.names import REPORT
+from evocore.store.folder import reopen_folder
+from evocore.store.manifest import NO_CHECKSUM
 
 ANALYSES = (Comparison, Sensitivity, Effects, Threshold)
 """In the order in which a report answers them."""
@@ -58,7 +57,7 @@ def write_report(result: Result, folder: Path, pdf: bool) -> None:
         try:
             analysis = kind.as_asked(result)
         except InputError as error:
-            if drawn.get(f"{kind.name}.csv") != UNKNOWN:
+            if drawn.get(f"{kind.name}.csv") != NO_CHECKSUM:
                 raise
             announce(f"{folder / kind.name}.csv answers a question that is now refused: {error}")
             withdrawn.append(kind.name)
@@ -82,11 +81,11 @@ def write_report(result: Result, folder: Path, pdf: bool) -> None:
     if len(overview.columns[next(iter(overview.columns))]) < experiment.cell_count <= MAX_HTML_ROWS:
         page.table(result.summary(result.headline), "All cells. summary.csv has every metric.")
     _describe(page, result)
-    with amending(folder, experiment.sampling.runs) as ledger:
-        ledger.discard(f"{name}.{end}" for name in withdrawn for end in ("csv", "png", "pdf"))
-        questions = ledger.manifest.questions
-        ledger.commit(questions={key: questions[key] for key in questions if key not in withdrawn})
-        ledger.put(files | {REPORT: page.html().encode()})
+    with reopen_folder(folder, experiment.sampling.runs) as stored:
+        stored.remove(f"{name}.{end}" for name in withdrawn for end in ("csv", "png", "pdf"))
+        questions = result.manifest.questions | stored.manifest.questions
+        stored.commit(questions={key: questions[key] for key in questions if key not in withdrawn})
+        stored.publish(files | {REPORT: page.html().encode()})
 
 
 def _describe(page: Page, result: Result) -> None:
@@ -102,13 +101,14 @@ def _describe(page: Page, result: Result) -> None:
     long = not (design.is_grid or design.sample) and experiment.cells_per_scenario > MOST_POINTS
     values = "Every value but the points" if long else "Every value"
     page.text(f"{values} follows. Give experiment.toml to --config to replay it.")
-    page.code(experiment_toml(replace(experiment, design=Design({})) if long else experiment))
+    assert result.manifest
+    shown = replace(experiment, design=Design({})) if long else experiment
+    page.code(experiment_toml(shown, result.manifest.numbers))
     for plugin in experiment.plugins:
         page.text(f"The plug-in {plugin.name} follows. It is stored as {plugin.copy_name}.")
         page.code(plugin.text)
-    if result.manifest:
-        versions = (f"{name} {version}" for name, version in result.manifest.versions.items())
-        page.text(f"Computed with {', '.join(versions)}.")
+    versions = (f"{name} {version}" for name, version in result.manifest.versions.items())
+    page.text(f"Computed with {', '.join(versions)}.")
 
 
 def _changes(experiment: Experiment) -> Iterator[str]:

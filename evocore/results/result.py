@@ -19,18 +19,19 @@ from evocore.export import check_target, export, format_of
 from evocore.figures.look import Look, styled
 from evocore.figures.shown import leading_metrics
 from evocore.figures.tables import Format, as_csv
-from evocore.files import folder_path
+from evocore.files import announce, folder_path
 from evocore.metrics import chosen_metrics
 from evocore.results import deriving
+from evocore.results.format_1 import with_old_questions
 from evocore.results.overview import Overview, overview
 from evocore.stats.summary import summarise
-from evocore.store.folder import HeldFolder, holding, read_folder
-from evocore.store.manifest import Manifest, read_manifest
-from evocore.store.names import MANIFEST
+from evocore.store.manifest import MANIFEST, Manifest, read_manifest
+from evocore.store.runs import Store, open_store, read_store
 lazy from evocore.figures.bands import Spread
 lazy from evocore.figures.canvas import Panels
 lazy from evocore.figures.plots import PlotKind, draw, standard
 
+SUMMARY, REPORT = "summary.csv", "report.html"
 ROWS_AT_ONCE = 50_000
 """Of runs, for summary.csv: a large grid's summary is larger than its runs."""
 
@@ -57,8 +58,8 @@ class Result:
     @classmethod
     def read(cls, folder: str | PathLike[str]) -> Result:
         """The rows in a complete folder, whichever command made it."""
-        experiment, tables, manifest = read_folder(path := folder_path(folder))
-        return cls(experiment, tables, folder=path, manifest=manifest)
+        experiment, tables, manifest = read_store(path := folder_path(folder))
+        return cls(experiment, tables, folder=path, manifest=with_old_questions(path, manifest))
 
     def table(self, name: str) -> pd.DataFrame:
         """A copy of one of the `tables`, with the swept parameters or `scenario` as columns."""
@@ -170,17 +171,21 @@ class Result:
             metrics = self.headline
         return export(self.summary(metrics), check_target(path, self.experiment), format)
 
-    def save(self, folder: str | PathLike[str]) -> Path:
+    def save(self, folder: str | PathLike[str]) -> Path | None:
         """Store the result for `evocore.load`, and return the folder that holds it.
 
         One from `assign`, `only` or `at` is marked as such, and needs a folder of its own.
+        A folder that holds more runs of the experiment is left alone, and None is returned.
         """
         path, origin = folder_path(folder), self.manifest or self.origin
         if self.experiment.derived and (path / MANIFEST).is_file():
             self._check_same(path)
-        with holding(path, self.experiment, origin=origin) as held:
-            finish_folder(held, self)
-        return held.ledger.folder
+        with open_store(path, self.experiment, lambda _: None, origin) as store:
+            if store.holds_more:
+                announce(f"{path} holds more runs of this experiment, so it is left as it is.")
+                return None
+            finish_store(store, self)
+        return path
 
     def _check_same(self, path: Path) -> None:
         """Refuse a folder with other rows. No setting tells two formulas of one name apart."""
@@ -220,14 +225,16 @@ class Result:
             yield labelled(experiment, {key: summary[key] for key in summary if key not in spare})
 
 
-def finish_folder(held: HeldFolder, result: Result) -> None:
-    """Hand a held folder its rows, with only the metrics that it was begun with."""
-    others = set(result.experiment.metrics) - set(held.experiment.metrics)
+def finish_store(store: Store, result: Result) -> None:
+    """Store a result's rows and summary, with only the metrics that the folder was begun with."""
+    others = set(result.experiment.metrics) - set(store.experiment.metrics)
     tables = {
         name: {key: column for key, column in columns.items() if key not in others}
         for name, columns in result.tables.items()
     }
     cells = max(1, ROWS_AT_ONCE // result.experiment.sampling.runs)
-    summaries = Result(held.experiment, tables)._summaries("runs", None, cells)
-    held.finish(tables, (as_csv(part, not number) for number, part in enumerate(summaries)))
-    result.folder, result.manifest = held.ledger.folder, held.ledger.manifest
+    summaries = Result(store.experiment, tables)._summaries("runs", None, cells)
+    text = (as_csv(part, not number).encode() for number, part in enumerate(summaries))
+    store.finish(tables, {SUMMARY: text})
+    result.folder = store.folder.path
+    result.manifest = with_old_questions(result.folder, store.folder.manifest)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from evocore.engine import NUMBERS
+from evocore.engine import ENGINE_VERSION
 from evocore.errors import InputError, JobError
 from evocore.experiment.design import Design, Experiment
 from evocore.figures.tables import level_names
@@ -29,6 +29,7 @@ def traceable(experiment: Experiment) -> Experiment:
         Design({key: values[:1] for key, values in experiment.design.values.items()}),
         experiment.with_sampling(runs=1, trajectories=True, explain=True).sampling,
         definitions=definitions,
+        stored_by=experiment.stored_by,
     )
     metrics = (name for name in (*experiment.metrics, *alone.metrics) if name not in added)
     return replace(alone, metrics=tuple(dict.fromkeys(metrics)))
@@ -37,7 +38,7 @@ def traceable(experiment: Experiment) -> Experiment:
 def check_replayable(result: Result, replicate: int, folder: Path | None) -> None:
     experiment, manifest = result.experiment, result.manifest or result.origin
     name = folder or "This result"
-    if manifest and manifest.numbers != NUMBERS:
+    if manifest and manifest.numbers != ENGINE_VERSION:
         maker = f"evocore {manifest.versions.get('evocore')}"
         raise InputError(
             f"{name} was computed by {maker}, whose numbers differ from this engine's, so a trace "

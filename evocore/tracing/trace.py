@@ -9,6 +9,7 @@ from typing import Literal, Unpack, get_args
 import pandas as pd
 lazy from matplotlib.figure import Figure
 
+from evocore.engine import ENGINE_VERSION
 from evocore.errors import check_choice
 from evocore.experiment.design import Experiment
 from evocore.experiment.tables import Tables
@@ -19,8 +20,8 @@ from evocore.figures.tables import for_notebook
 from evocore.figures.words import introduction
 from evocore.files import folder_path
 from evocore.metrics import HEADLINE
-from evocore.results.result import Result
-from evocore.store.names import CONFIG, REPORT
+from evocore.results.result import REPORT, Result
+from evocore.store.manifest import CONFIG
 from evocore.tracing.folder import Contents, store
 from evocore.tracing.story import counted, names_in, shortened
 lazy from evocore.figures import muller
@@ -112,7 +113,7 @@ class Trace:
         for plugin in self.experiment.plugins:
             command += ["--plugin", plugin.copy_name]
         page.text(f"To replay it: {shlex.join(command)}")
-        page.code(experiment_toml(self.experiment))
+        page.code(experiment_toml(self.experiment, ENGINE_VERSION))
         return files | {REPORT: page.html().encode()}
 
     def _title(self) -> str:

@@ -54,7 +54,7 @@ def test_it_resumes_in_the_pilot_and_after_it(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         hurry(patch)
         interrupt(lambda **options: evocore.sweep(**job, **options), out=tmp_path)
-    assert list(tmp_path.glob(".pilot/pieces/*"))
+    assert list(tmp_path.glob(".pilot/*/shards/*"))
     assert_same(evocore.sweep(**job, out=tmp_path), expected)
     assert not (tmp_path / ".pilot").exists()
     monkeypatch.setattr("evocore.api.pilot._need", None)

@@ -229,6 +229,8 @@ def test_own_data_keep_their_names_and_the_folder_its_user_s_files(cli):
     assert "different experiment" in cli(f"run {FLAGS} --out t").messages
     assert "holds a trace" in cli("trace t").messages
     del before[Path("t/manifest.json")]
+    (kept,) = Path("t/outdated").rglob("descent.csv")
+    assert kept.read_bytes() == before.pop(Path("t/descent.csv"))
     assert {path: path.read_bytes() for path in before} == before
     Path("mine").mkdir()
     Path("mine/muller.png").write_text("mine")

@@ -1,4 +1,4 @@
-"""The engine's numbers are pinned. Whoever changes them must raise `NUMBERS`, so that a stored
+"""The engine's numbers are pinned. Who changes them must raise `ENGINE_VERSION`, so that a stored
 result is never extended with rows from another engine."""
 
 import hashlib
@@ -6,7 +6,7 @@ import hashlib
 import pytest
 
 import evocore
-from evocore.engine import NUMBERS
+from evocore.engine import ENGINE_VERSION
 
 EVERYTHING = {
     "mutation_rate": 0.02,
@@ -57,4 +57,4 @@ def digest(name):
 
 @pytest.mark.parametrize("name", SETTINGS)
 def test_rows_are_the_same_to_the_last_bit(name):
-    assert digest(name) == PINNED[NUMBERS][name]
+    assert digest(name) == PINNED[ENGINE_VERSION][name]

@@ -18,7 +18,7 @@ import evocore
 import running
 from evocore import InputError, JobError
 from evocore.execution import batches, executor, resources
-from evocore.store import pieces
+from evocore.store import shards
 from running import SMALL, SWEEP, Recorder, assert_same, hurry, interrupt
 
 LONG = SWEEP | {"runs": 40, "trajectories": True}
@@ -81,7 +81,7 @@ def test_one_huge_run_goes_on_from_its_checkpoint(out):
 def test_ctrl_c_saves_a_checkpoint_that_was_not_yet_due(out, monkeypatch):
     monkeypatch.setattr(batches, "STEP_SECONDS", 0)
     monkeypatch.setattr(executor, "CHECKPOINT_SECONDS", 1e9)
-    monkeypatch.setattr(pieces, "MAPPED_BYTES", 1000)
+    monkeypatch.setattr(shards, "MAPPED_BYTES", 1000)
     interrupt(evocore.run, 0.6, **HUGE, out=out)
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
     with monkeypatch.context() as patch, pytest.raises(JobError, match="Resume with more memory"):
@@ -110,7 +110,7 @@ def test_ctrl_c_ends_the_command_with_status_130(out):
     command += ["--mutation-rate", "0.01", "--runs", "1e6", "--threads", "1", "--out", str(out)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            while process.poll() is None and not list(out.glob("pieces/*.rows")):
+            while process.poll() is None and not list(out.glob("shards/*.rows")):
                 time.sleep(0.05)
             process.send_signal(signal.SIGINT)
             _, messages = process.communicate(timeout=60)
@@ -159,13 +159,13 @@ def test_a_second_process_is_refused_while_the_first_lives(out):
 
 
 def test_writes_that_really_fail_lose_nothing(out, monkeypatch):
-    """The system refuses files past a size: in turn the manifest, a piece and a final table."""
+    """The system refuses files past a size: in turn the manifest, a shard and a final table."""
     resource = pytest.importorskip("resource")
     hurry(monkeypatch, 20_000)
     # On a slow machine a checkpoint, which is larger than any of them, would fail first.
     monkeypatch.setattr(executor, "CHECKPOINT_SECONDS", 1e9)
     expected, usual = evocore.sweep(**LONG), resource.getrlimit(resource.RLIMIT_FSIZE)
-    for size, victim in [(100, "manifest.json"), (8000, "pieces"), (40_000, ".parquet")]:
+    for size, victim in [(100, "manifest.json"), (8000, "shards"), (40_000, ".parquet")]:
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
         try:
             with pytest.raises(JobError, match=f"Cannot write .*{victim}.*too large"):
@@ -201,7 +201,7 @@ def test_raising_runs_is_safe_whichever_write_is_the_last(tmp_path, monkeypatch)
     assert allowed > 10
 
 
-def test_any_damage_to_a_piece_is_found_or_harmless(tmp_path, monkeypatch):
+def test_any_damage_to_a_shard_is_found_or_harmless(tmp_path, monkeypatch):
     hurry(monkeypatch)
     expected, rng = evocore.sweep(**SWEEP), random.Random(0)
     for seed in (0, 1):
@@ -209,11 +209,11 @@ def test_any_damage_to_a_piece_is_found_or_harmless(tmp_path, monkeypatch):
     found = 0
     for trial in range(8):
         out = shutil.copytree(tmp_path / "seed-0", tmp_path / str(trial))
-        paths = sorted(out.glob("pieces/*.rows"))
+        paths = sorted(out.glob("shards/*.rows"))
         sound = [path.read_bytes() for path in paths]
         for path, data in zip(paths, map(bytearray, sound), strict=True):
             data[rng.randrange(len(data))] ^= 1 << rng.randrange(8)
-            foreign = (tmp_path / "seed-1" / "pieces" / path.name).read_bytes()
+            foreign = (tmp_path / "seed-1" / "shards" / path.name).read_bytes()
             harms = [b"", data[:-30], foreign, sound[paths.index(path) - 1]]
             path.write_bytes(harms[trial] if trial < len(harms) else data)
         resumed = evocore.sweep(**SWEEP, out=out, progress=(recorder := Recorder()))
@@ -223,10 +223,10 @@ def test_any_damage_to_a_piece_is_found_or_harmless(tmp_path, monkeypatch):
     assert found == 8
 
 
-def test_only_the_damaged_piece_is_computed_again(out, monkeypatch):
+def test_only_the_damaged_shard_is_computed_again(out, monkeypatch):
     hurry(monkeypatch, 1)
     interrupt(evocore.sweep, 1, **SWEEP, out=out)
-    min(out.glob("pieces/*.rows")).write_text("damaged")
+    min(out.glob("shards/*.rows")).write_text("damaged")
     assert evocore.sweep(**SWEEP, out=out).computed == 1
 
 
@@ -235,7 +235,7 @@ def test_a_damaged_checkpoint_starts_its_run_again(out, monkeypatch):
         hurry(patch)
         patch.setattr(batches, "STEP_SECONDS", 0)
         interrupt(evocore.run, 0.2, **HUGE, out=out)
-    (checkpoint,) = out.glob("pieces/*.checkpoint")
+    (checkpoint,) = out.glob("shards/*.checkpoint")
     data = bytearray(checkpoint.read_bytes())
     data[len(data) // 2] ^= 1
     checkpoint.write_bytes(data)

@@ -64,7 +64,7 @@ def test_a_flag_may_switch_off_what_a_preset_tuned():
 )
 def test_a_resolved_experiment_replays(preset, fixed, swept):
     experiment = evocore.plan(preset=preset, seed=3, **fixed | swept)
-    again = planned(experiment_toml(experiment))
+    again = planned(experiment_toml(experiment, 1))
     assert (again, again.digest) == (experiment, experiment.digest)
 
 
@@ -73,7 +73,7 @@ def test_scenarios_with_any_names_replay():
     clusters = {name: {"share": 0.2} for name in names}
     scenarios = {name: {"beta": i, "clusters": clusters} for i, name in enumerate(names)}
     experiment = evocore.plan("compare", scenarios)
-    assert planned(experiment_toml(experiment), "compare") == experiment
+    assert planned(experiment_toml(experiment, 1), "compare") == experiment
     assert experiment.factors["scenario"] == experiment.scenarios[0].cluster_names == names
 
 
@@ -116,7 +116,7 @@ def test_a_setting_must_have_an_effect_in_a_scenario_that_has_it():
     pair = ["level4", "level4-combined"]
     for flag in ({"test_target": "harmful"}, {"improve_target": 0.95}):
         experiment = evocore.plan("compare", pair, **flag)
-        assert planned(experiment_toml(experiment), "compare") == experiment
+        assert planned(experiment_toml(experiment, 1), "compare") == experiment
     with pytest.raises(evocore.InputError, match="test_target = harmful has no effect"):
         evocore.plan("compare", ["level4-dynamic", {"test_target": "harmful"}])
 

@@ -46,7 +46,7 @@ def test_other_numbers_keep_every_digit(levels):
 def test_a_stored_experiment_replays_digit_for_digit(tmp_path):
     levels = tuple(np.arange(-0.3, 0.31, 0.1).tolist())
     stored = replace(evocore.plan(rho=[levels[0], 1]), design=Design({"rho": levels}))
-    (tmp_path / "old.toml").write_text(experiment_toml(stored))
+    (tmp_path / "old.toml").write_text(experiment_toml(stored, 1))
     assert evocore.plan(config=tmp_path / "old.toml").axes == {"rho": levels}
 
 
@@ -166,7 +166,7 @@ def test_a_stored_experiment_replays_although_its_setting_is_refused(tmp_path, m
     with monkeypatch.context() as patch:
         patch.setattr("evocore.experiment.rules.check_effect", lambda *_: None)
         stored = evocore.plan("run", **idle)
-    path.write_text(experiment_toml(stored))
+    path.write_text(experiment_toml(stored, 1))
     assert evocore.plan("run", config=path) == stored
     with pytest.raises(evocore.InputError, match="needs activation = similarity"):
         evocore.plan("run", config=path, similarity_scale=9)

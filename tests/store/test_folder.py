@@ -13,14 +13,15 @@ import pandas as pd
 import pytest
 
 import evocore
+from commandline import command_line  # noqa: F401
 from evocore import InputError
 from evocore.figures.tables import render
 from evocore.metrics import METRICS, Metric
-from evocore.paper.reproduction import paper_folder
-from evocore.parameters import Sampling
+from evocore.store.manifest import describe
 from running import SMALL, SWEEP, Recorder, assert_same, contents, hurry, interrupt
 
 FIXTURES = Path(__file__).parents[1] / "stored"
+FLAGS = "--population 20 --generations 4"
 CLUSTERS = {"=1+1": {"share": 0.5}, "<b>x/\n$a_{": {"share": 0.5, "mu_v": -1}}
 CASES = {
     "sweep": ("sweep", SWEEP | {"activation": "sparse,similarity", "noise_df": [3, "inf"]}),
@@ -49,7 +50,7 @@ def out(tmp_path):
 
 @pytest.mark.parametrize(("command", "keywords"), CASES.values(), ids=CASES)
 def test_a_result_comes_back_whole(command, keywords, out, monkeypatch):
-    monkeypatch.setattr("evocore.store.parquet.ROWS_AT_ONCE", 50)
+    monkeypatch.setattr("evocore.store.tables.ROWS_AT_ONCE", 50)
     monkeypatch.setattr("evocore.results.result.ROWS_AT_ONCE", 20)
     result = getattr(evocore, command)(**keywords)
     assert result.save(out) == out
@@ -64,7 +65,7 @@ def test_a_result_comes_back_whole(command, keywords, out, monkeypatch):
             pd.testing.assert_frame_equal(pd.read_parquet(out / f"{name}.parquet"), table)
     assert (out / "summary.csv").read_bytes() == render(result.summary()).encode()
     json.loads((out / "manifest.json").read_text(), parse_constant=pytest.fail)
-    assert not (out / "pieces").exists()
+    assert not (out / "shards").exists()
 
 
 def test_a_result_keeps_the_users_data_and_can_move(out, tmp_path):
@@ -112,24 +113,75 @@ def test_the_same_command_again_computes_and_changes_nothing(out):
 @pytest.mark.parametrize(("command", "keywords"), CASES.values(), ids=CASES)
 def test_raising_runs_computes_only_the_new_ones(command, keywords, out):
     first = getattr(evocore, command)(**keywords, out=out)
-    summary = (out / "summary.csv").read_bytes()
     more = keywords | {"runs": keywords["runs"] + 2}
     raised = getattr(evocore, command)(**more, out=out)
     assert raised.computed == 2 * first.experiment.cell_count
     assert_same(evocore.load(out), getattr(evocore, command)(**more))
-    aside = out / "outdated" / f"{keywords['runs']}-runs"
-    assert contents(aside) == {aside / "summary.csv": summary}
+    assert (out / "summary.csv").read_bytes() == render(raised.summary()).encode()
 
 
-def test_lowering_runs_leaves_the_folder_alone(out):
+def test_lowering_runs_returns_the_first_and_leaves_the_folder_alone(out):
     keywords = CASES["ragged"][1]
     evocore.sweep(**keywords, out=out)
     before = contents(out)
-    fewer = evocore.sweep(**keywords | {"runs": 2}, out=out, progress=(recorder := Recorder()))
-    assert (fewer.computed, fewer.folder) == (0, out / "first-2-runs")
-    assert recorder.heard("first-2-runs")
-    assert_same(evocore.load(fewer.folder), evocore.sweep(**keywords | {"runs": 2}))
-    assert before.items() <= contents(out).items()
+    fewer = evocore.sweep(**keywords | {"runs": 2}, out=out)
+    assert (fewer.computed, fewer.folder) == (0, None)
+    assert_same(fewer, evocore.sweep(**keywords | {"runs": 2}))
+    assert fewer.save(out) is None and evocore.effects(fewer).save(out) is None
+    assert fewer.folder is None and contents(out) == before
+    assert_same(evocore.load(fewer.save(out.with_name("other"))), fewer)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"run {FLAGS}",
+        f"compare level3 level4 {FLAGS}",
+        f"threshold --rho 0:1:0.5 --where deceptive_ratio=0.1 {FLAGS}",
+        f"sensitivity --rho 0:1 --beta 1:5 --samples 16 {FLAGS}",
+        "reproduce --level 1",
+    ],
+)
+def test_a_command_answers_for_fewer_runs_and_saves_nothing(cli, line):
+    assert cli(f"{line} --runs 4 --out f --no-plot").status == 0
+    before = contents(Path("f"))
+    status, data, messages = cli(f"{line} --runs 2 --out f --format csv")
+    assert status == 0 and "Saved in" not in messages
+    assert data == cli(f"{line} --runs 2 --out g --no-plot --format csv").data
+    other = line.replace("--level 1", "--level 3")
+    assert json.loads(cli(f"{other} --runs 2 --out f --json").data)["folder"] is None
+    assert contents(Path("f")) == before
+
+
+def test_questions_are_answered_again_for_more_runs(cli):
+    line = f"sweep --rho 0:1:0.5 {FLAGS} --out f"
+    cli(f"{line} --runs 2 --no-plot")
+    cli("effects f --metrics true_value --no-plot")
+    cli(f"{line} --runs 3 --no-plot")
+    assert not Path("f/effects.csv").exists()
+    assert cli("report f").status == 0
+    answer = evocore.effects("f", metrics="true_value")
+    assert pd.read_csv("f/effects.csv").shape == answer.table.shape
+
+
+def test_a_second_job_is_kept_out_during_a_pilot(out):
+    job = SMALL | {"precision": "true_value=0.1", "out": out}
+
+    def second_job():
+        with pytest.raises(InputError, match=f"{out.name} is in use"):
+            evocore.sweep(**job)
+        with pytest.raises(InputError, match=f"{out.name} is in use"):
+            evocore.sweep(**SMALL, runs=2, out=out)
+
+    result = evocore.sweep(**job, progress=(recorder := Recorder(0, second_job)))
+    assert recorder.share == 2
+    assert_same(evocore.load(out), result)
+
+
+def test_an_abandoned_pilot_does_not_block_another_experiment(out):
+    job = SMALL | {"precision": "true_value=0.1", "out": out}
+    interrupt(evocore.sweep, 0, **job)
+    assert evocore.sweep(**job, beta=1).folder == out
 
 
 def test_an_abandoned_raise_loses_neither_the_old_runs_nor_the_new(out, monkeypatch):
@@ -208,8 +260,8 @@ def test_load_explains_what_it_cannot_open(out):
     edit_manifest(out, runs=5)
     with pytest.raises(InputError, match="rows that the manifest describes"):
         evocore.load(out)
-    edit_manifest(out, format=3)
-    with pytest.raises(InputError, match=r"format 3.*Upgrade"):
+    edit_manifest(out, format=99)
+    with pytest.raises(InputError, match=r"format 99.*Upgrade"):
         evocore.load(out)
 
 
@@ -227,7 +279,7 @@ def test_a_damaged_table_is_refused_and_then_recomputed(harm, out):
         evocore.load(out)
     assert evocore.run(**SMALL, runs=3, out=out).computed == 3
     assert_same(evocore.load(out), result)
-    assert (out / "outdated" / "damaged" / "runs.parquet").exists()
+    assert list(out.glob("outdated/**/runs.parquet"))
 
 
 def test_storing_and_opening_load_no_more_than_they_need(out):
@@ -240,26 +292,18 @@ assert not {{"numba", "matplotlib", "distributed"}} & set(sys.modules)
 
 
 def test_the_papers_folder_follows_the_rules_of_a_result(out):
-    def reproduce(runs, seed=0, fail=False):
-        with paper_folder(out, Sampling(seed=seed, runs=runs)) as ledger:
-            result = evocore.run(**SMALL, runs=runs, out=out / "data" / "one")
-            if fail:
-                raise KeyboardInterrupt
-            ledger.put({"claims.csv": str(runs).encode()})
-        return result.computed
+    def reproduce(runs, **keywords):
+        return evocore.reproduce(out, runs=runs, level=1, plot=False, **keywords)
 
-    with pytest.raises(KeyboardInterrupt):
-        reproduce(3, fail=True)
+    interrupt(reproduce, runs=2)
     with pytest.raises(InputError, match="incomplete"):
         evocore.load(out)
-    assert [reproduce(3), reproduce(5), reproduce(2)] == [0, 2, 0]
-    places = (out, out / "outdated" / "3-runs", out / "first-2-runs")
-    assert [(place / "claims.csv").read_text() for place in places] == ["5", "3", "2"]
+    assert reproduce(2).folder == reproduce(4).folder == out
     with pytest.raises(InputError, match="seed is 0 there, and 1 here"):
         reproduce(5, seed=1)
     with pytest.raises(InputError, match="made by reproduce, not run"):
         evocore.run(**SMALL, out=out)
-    with pytest.raises(InputError, match=r"several results.*one"):
+    with pytest.raises(InputError, match=r"several results.*data"):
         evocore.load(out)
 
 
@@ -277,12 +321,16 @@ def test_an_old_result_opens_whatever_has_changed_since(out):
 
 
 def test_an_old_result_can_be_analysed_and_extended_after_parameters_are_added(out):
-    result = evocore.sweep(**SWEEP, out=out)
-    experiment = json.loads((out / "manifest.json").read_text())["experiment"]
-    for key in ("gain_rate", "activation_file"):
-        del experiment["scenarios"][0]["parameters"][key]
-    del experiment["sampling"]["diagnostics"]
-    edit_manifest(out, experiment=experiment)
+    def without_later_parameters(experiment, origin):
+        manifest = describe(experiment, origin)
+        for key in ("gain_rate", "activation_file"):
+            del manifest.experiment["scenarios"][0]["parameters"][key]
+        del manifest.experiment["sampling"]["diagnostics"]
+        return manifest
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("evocore.store.runs.describe", without_later_parameters)
+        result = evocore.sweep(**SWEEP, out=out)
     assert evocore.load(out).experiment == result.experiment
     assert evocore.effects(out).save(out, plot=False) == out
     more = evocore.sweep(**SWEEP | {"runs": SWEEP["runs"] + 1}, out=out)
@@ -348,7 +396,7 @@ def test_a_setting_that_is_no_column_cannot_be_relabelled_either(out):
     path = out / "manifest.json"
     path.write_text(path.read_text().replace('"population": 20', '"population": 21'))
     before = contents(out)
-    with pytest.raises(InputError, match="population is 20 there, and 21 here"):
+    with pytest.raises(InputError, match="changed after it was stored"):
         evocore.load(out)
     with pytest.raises(InputError, match="Undo the change"):
         evocore.sweep(**SWEEP | {"population": 21}, out=out)

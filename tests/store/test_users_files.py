@@ -13,6 +13,7 @@ import evocore.files
 from commandline import command_line  # noqa: F401
 from running import contents
 
+STORED = Path(__file__).parents[1] / "stored"
 SMALL = "--population 20 --generations 4"
 SWEEP = f"sweep --rho 0:1:0.25 {SMALL} --out f"
 POOL = "value,alignment\n1,1\n-1,1\n0,-2\n"
@@ -29,6 +30,12 @@ def as_released(manifest):
     return {key: value for key, value in manifest.items() if key not in ("files", "questions")}
 
 
+def kept(name):
+    """The one file of this name that was moved aside."""
+    (path,) = Path("f/outdated").rglob(name)
+    return path
+
+
 def names(folder):
     return {path.name for path in Path(folder).iterdir() if path.is_file()} - {".lock"}
 
@@ -42,11 +49,9 @@ def names(folder):
         "--config mine.md --export link.csv",
         "--config mine.md --export mine.md",
         "mine.md --export mine.md",
-        "--out new --export new/summary.csv",
-        "--out new --export new/first-2-runs/summary.csv",
         "--out new.csv --export new.csv",
         "--export f/summary.csv",
-        "--export f/effects.csv",
+        "--export f/SUMMARY.csv",
         "--export summary-link.csv",
         "--export pool.csv/below.csv",
     ],
@@ -61,6 +66,22 @@ def test_an_export_replaces_neither_an_input_nor_a_result(cli, flags, tmp_path):
     status, _, messages = cli(f"run {flags} {ON_POOL}")
     assert status == 2 and "Cannot export to" in messages
     assert contents(tmp_path) == before
+
+
+def test_an_export_does_not_replace_what_its_own_command_has_just_stored(cli):
+    status, _, messages = cli(
+        f"{SWEEP} --runs 2 --no-plot --metrics fitness --export f/summary.csv"
+    )
+    assert status == 2 and "belongs to the result" in messages
+    assert "true_value_mean" in pd.read_csv("f/summary.csv")
+
+
+@pytest.mark.parametrize("stored", ["format-1/run", "format-2/run", "format-2/plugin"])
+def test_no_file_of_an_old_result_can_be_exported_over(stored, tmp_path):
+    folder = shutil.copytree(STORED / stored, tmp_path / "old")
+    for path in folder.iterdir():
+        with pytest.raises(evocore.InputError, match="belongs to the result"):
+            evocore.export.export(pd.DataFrame({"a": [1]}), path, "csv")
 
 
 def test_the_input_of_a_stored_result_is_safe_too(cli):
@@ -100,23 +121,24 @@ def test_more_runs_leave_the_users_files_where_they_are(cli, line):
         Path("f", name).write_text("mine")
     status, _, messages = cli(f"{line} --runs 4 --no-plot")
     assert status == 0 and "report.html is out of date" in messages
-    assert all(Path("f", name).read_text() == "mine" for name in (*own, "report.html"))
-    assert not list(Path("f").glob("*.png")) and list(Path("f/outdated/2-runs").glob("*.png"))
+    assert all(Path("f", name).read_text() == "mine" for name in own)
+    assert not list(Path("f").glob("*.png")) and kept("report.html").read_text() == "mine"
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_an_edited_file_stays_until_its_name_is_needed_and_is_then_kept(cli, threads):
+def test_an_edited_file_is_kept_each_time_that_its_name_is_needed(cli, threads):
     line = f"{SWEEP} --threads {threads} --pdf"
     cli(f"{line} --runs 2")
-    edited = {"summary.csv", "curves.png", "curves.pdf", "report.html"}
+    edited = {"summary.csv", "curves.png", "curves.pdf", "report.html", "experiment.toml"}
+    for runs in (3, 4):
+        for name in edited:
+            Path("f", name).write_text(f"before {runs}")
+        messages = cli(f"{line} --runs {runs}").messages
+        assert all(name in messages and Path("f", name).stat().st_size > 9 for name in edited)
     for name in edited:
-        Path("f", name).write_text("mine")
-    before = contents(Path("f"))
-    assert cli(f"{line} --runs 2").status == 0 and contents(Path("f")) == before
-    messages = cli(f"{line} --runs 3").messages
-    for name in edited:
-        assert (kept := Path("f/outdated/kept", name)).read_text() == "mine"
-        assert str(kept) in messages and Path("f", name).read_bytes() != b"mine"
+        texts = sorted(path.read_text() for path in Path("f/outdated").rglob(name))
+        assert texts == ["before 3", "before 4"]
+    assert evocore.plan("sweep", config="f/experiment.toml") == evocore.load("f").experiment
 
 
 def test_an_edited_copy_of_the_data_is_kept(cli):
@@ -125,21 +147,7 @@ def test_an_edited_copy_of_the_data_is_kept(cli):
     (copy,) = Path("f").glob("beliefs-*")
     copy.write_text("mine")
     assert cli(line).status == 0 and len(evocore.load("f").pool) == 3
-    assert Path("f/outdated/kept", copy.name).read_text() == "mine"
-
-
-def test_comments_in_the_config_survive_more_runs(cli):
-    cli(f"{SWEEP} --runs 2 --no-plot")
-    config = Path("f/experiment.toml")
-    noted = "# Figure 2\n" + config.read_text().replace("runs = 2", "runs = 2  # a pilot")
-    config.write_text(noted)
-    cli(f"{SWEEP} --runs 3 --no-plot")
-    assert config.read_text() == noted.replace("runs = 2", "runs = 3")
-    assert evocore.plan("sweep", config=config) == evocore.load("f").experiment
-    for runs, text in enumerate([noted.replace("seed = 0", "seed = 1"), "not TOML"], 4):
-        config.write_text(text)
-        assert cli(f"{SWEEP} --runs {runs} --no-plot").status == 0
-        assert config.read_text() == text
+    assert kept(copy.name).read_text() == "mine"
 
 
 @pytest.mark.parametrize("manifest", [dict, as_released])
@@ -153,17 +161,17 @@ def test_a_second_answer_leaves_nothing_of_the_first(cli, manifest):
     cli("threshold f --where deceptive_ratio=0.15 --no-plot")
     assert drawn - names("f") == {"report.html", "threshold.png", "threshold.pdf"}
     # Without checksums, they might have been edited.
-    assert Path("f/outdated/kept/report.html").exists() == (manifest is as_released)
+    assert Path("f/outdated").exists() == (manifest is as_released)
     cli("report f")
     assert names("f") == drawn and "0.15" in Path("f/report.html").read_text("utf-8")
 
 
 def test_a_report_and_its_table_give_the_same_answer(cli):
-    shutil.copytree(Path(__file__).parents[1] / "stored" / "format-1" / "compare", "f")
+    shutil.copytree(STORED / "format-1" / "compare", "f")
     pd.read_csv("f/comparison.csv").assign(difference=9).to_csv("f/comparison.csv", index=False)
     assert cli("report f").status == 0
     assert Path("f/comparison.csv").read_text() == evocore.load("f").to_text("csv")
-    assert set(pd.read_csv("f/outdated/kept/comparison.csv").difference) == {9}
+    assert set(pd.read_csv(kept("comparison.csv")).difference) == {9}
 
 
 def test_other_claims_remove_the_report_of_the_earlier_ones(cli):
@@ -176,7 +184,7 @@ def test_other_claims_remove_the_report_of_the_earlier_ones(cli):
 def test_a_command_runs_again_after_the_numbers_change(cli, line, monkeypatch):
     line += " --runs 2 --no-plot --json"
     with monkeypatch.context() as patch:
-        patch.setattr("evocore.api.planning.NUMBERS", 0)
+        patch.setattr("evocore.api.planning.ENGINE_VERSION", 0)
         old = Path(json.loads(cli(line).data)["folder"])
     for path in old.rglob("manifest.json"):
         edit_manifest(path.parent, lambda manifest: as_released(manifest) | {"numbers": 0})
@@ -250,7 +258,7 @@ def test_an_old_answer_to_a_question_that_is_now_refused_is_set_aside(cli):
     edit_manifest("f", as_released)
     status, _, messages = cli("report f")
     assert status == 0 and "threshold.csv" in messages and "0 means off" in messages
-    assert Path("f/outdated/kept/threshold.csv").read_text() == old
+    assert kept("threshold.csv").read_text() == old
     assert "threshold.csv" not in names("f") and cli("report f").messages == ""
 
 
@@ -258,4 +266,4 @@ def test_an_edited_command_is_noticed(cli):
     cli(f"{SWEEP} --runs 2 --no-plot")
     edit_manifest("f", lambda manifest: manifest | {"command": "run"})
     status, _, messages = cli("effects f --no-plot")
-    assert status == 2 and "made by sweep" in messages
+    assert status == 2 and "changed after it was stored" in messages

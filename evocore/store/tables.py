@@ -1,7 +1,6 @@
 """The finished rows, as Parquet files that any tool can read."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,32 +14,38 @@ from evocore.experiment.design import Experiment
 from evocore.experiment.frames import labelled
 from evocore.experiment.tables import BELIEF_NAME, REGULAR, Columns, Tables, take
 from evocore.files import checksum
-from evocore.store.ledger import Ledger
-from evocore.store.manifest import Manifest
-from evocore.store.names import MANIFEST
-from evocore.store.record import mismatch, recorded, settings
+from evocore.store.folder import Folder
+from evocore.store.manifest import MANIFEST, Manifest
 
 SUFFIX = ".parquet"
 RUNS = f"runs{SUFFIX}"
 ROWS_AT_ONCE = 2**17
 _NAMES = pa.dictionary(pa.int32(), pa.string())
-_SETTINGS = b"evocore"
-"""The key under which a table has the settings that are not among its columns."""
+_METADATA = b"evocore"
+"""The key of the JSON object that ties a table to its manifest."""
 
 
 class Damaged(InputError):
     """A table that is not the one that was stored."""
 
 
-def write_tables(ledger: Ledger, experiment: Experiment, tables: Tables) -> dict[str, str]:
+def write_tables(folder: Folder, experiment: Experiment, tables: Tables) -> dict[str, str]:
     """Write each table under its name, and return the files' checksums."""
+    metadata = {_METADATA: json.dumps({"digest": folder.manifest.digest})}
     for name, columns in tables.items():
-        with ledger.file(name + SUFFIX) as file:
-            _write(file, experiment, columns, "cell" in columns and name not in REGULAR)
-    return {name + SUFFIX: ledger.files[name + SUFFIX] for name in tables}
+        numbered = "cell" in columns and name not in REGULAR
+        with folder.create(name + SUFFIX) as file:
+            _write(file, experiment, columns, numbered, metadata)
+    return {name + SUFFIX: folder.checksums[name + SUFFIX] for name in tables}
 
 
-def _write(file: BinaryIO, experiment: Experiment, columns: Columns, numbered: bool) -> None:
+def _write(
+    file: BinaryIO,
+    experiment: Experiment,
+    columns: Columns,
+    numbered: bool,
+    metadata: dict[bytes, str],
+) -> None:
     """If `numbered`, `cell` is stored too, since the rows' positions do not give it."""
 
     def rows(start: int, stop: int) -> pa.Table:
@@ -50,9 +55,6 @@ def _write(file: BinaryIO, experiment: Experiment, columns: Columns, numbered: b
             arrays[str(name)] = pa.array(column, _NAMES if column.dtype == "category" else None)
         return pa.table(arrays)
 
-    metadata = {
-        _SETTINGS: json.dumps(settings(experiment) | {"axes": {}, "command": experiment.command})
-    }
     schema = rows(0, 1).schema.with_metadata(metadata)
     # Building a dictionary for measurements would take longer than writing them.
     repeating = [name for name in schema.names if name not in experiment.metrics]
@@ -80,7 +82,7 @@ def read_tables(folder: Path, experiment: Experiment, manifest: Manifest) -> Tab
 
 
 def _contradiction(runs: pq.ParquetFile, experiment: Experiment, manifest: Manifest) -> str | None:
-    """Where the manifest would put other labels on the rows than they were stored with."""
+    """Say where the manifest would put other labels on the rows than they were stored with."""
     if runs.metadata.num_rows != experiment.run_count:
         return "the table does not have the rows that the manifest describes"
     described = {*experiment.factors, "replicate", *manifest.metrics}
@@ -90,13 +92,12 @@ def _contradiction(runs: pq.ParquetFile, experiment: Experiment, manifest: Manif
         firsts = runs.read([key], use_threads=False)[key][:: manifest.runs]
         if not np.array_equal(firsts.to_numpy(), experiment.levels[key][numbers]):
             return f"the values of {key} differ"
-    if metadata := (runs.schema_arrow.metadata or {}).get(_SETTINGS):
-        record = json.loads(metadata)
-        if (command := record.get("command", manifest.command)) != manifest.command:
-            return f"the table was made by {command}"
-        record = manifest.experiment | {key: record[key] for key in ("sampling", "scenarios")}
-        original = recorded(replace(manifest, experiment=record), None)
-        return mismatch(original, recorded(manifest, None))
+    # Format 3 has a digest, format 2 the settings themselves, and format 1 neither.
+    stored = json.loads((runs.schema_arrow.metadata or {}).get(_METADATA, "{}"))
+    claimed = manifest.experiment | {"digest": manifest.digest, "command": manifest.command}
+    for key in stored.keys() & {"digest", "command", "sampling", "scenarios"}:
+        if stored[key] != claimed[key]:
+            return "the table was computed with other settings"
     return None
 
 
@@ -107,7 +108,9 @@ def _read(path: Path, experiment: Experiment) -> Columns:
         names = stored.schema_arrow.names
         labels = experiment.factors if path.stem in REGULAR or "cell" in names else ()
         for name in (name for name in names if name not in labels):
-            if (path.stem, name) == ("pool", "name") and experiment.command == "run":
+            if (path.stem, name) == ("pool", "name") and experiment.scenarios[
+                0
+            ].values.beliefs_file:
                 columns[BELIEF_NAME] = np.arange(stored.metadata.num_rows)
                 continue
             column = stored.read([name], use_threads=False)[name]

@@ -1,4 +1,4 @@
-"""Work on its way to a result: the rows of finished batches, and checkpoints of others."""
+"""An unfinished job on disk: the rows of its finished batches, and checkpoints of the others."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.lib.npyio import NpzFile
 
-from evocore.engine import NUMBERS
+from evocore.engine import ENGINE_VERSION
 from evocore.experiment.design import Batch, Experiment
 from evocore.experiment.tables import State, Tables
 from evocore.files import atomic, writing
@@ -34,7 +34,7 @@ class Reuse(str):
     """A message that only says which runs were found stored. A series of jobs can sum these up."""
 
 
-class Pieces:
+class Shards:
     """A folder of .npz archives, one for each batch. Their CRCs reveal damage."""
 
     def __init__(self, path: Path, experiment: Experiment, say: Say) -> None:
@@ -49,7 +49,7 @@ class Pieces:
         self._write(batch, "checkpoint", {"state": dict(state)})
 
     def rows(self) -> Iterator[tuple[Batch, Tables]]:
-        """Each sound piece that has wanted runs."""
+        """Each sound shard that has wanted runs."""
         for batch in self._batches("rows"):
             wanted = batch.replicates.start < self.experiment.sampling.runs
             if wanted and (tables := self._read(batch, "rows")):
@@ -81,9 +81,9 @@ class Pieces:
         return self.path / f"cells-{cells}.replicates-{replicates}.{kind}"
 
     def _label(self, batch: Batch, kind: str) -> str:
-        """Ties a piece to its name and experiment, and a checkpoint to the engine's layout too."""
+        """Ties a shard to its name and experiment, and a checkpoint to the engine's layout too."""
         layout = f"{__version__} {fingerprint()}" if kind == "checkpoint" else ""
-        return f"{self.file(batch, kind).name} {self.experiment.digest} {NUMBERS} {layout}"
+        return f"{self.file(batch, kind).name} {self.experiment.digest} {ENGINE_VERSION} {layout}"
 
     def _write(self, batch: Batch, kind: str, tables: Tables) -> None:
         with writing(self.path):
@@ -107,7 +107,7 @@ class Pieces:
         return tables
 
     def _contents(self, batch: Batch, kind: str) -> Any:
-        """The table and the name of each array, if the piece is sound."""
+        """The table and the name of each array, if the shard is sound."""
         with (
             suppress(*_DAMAGE),
             self.file(batch, kind).open("rb") as file,
