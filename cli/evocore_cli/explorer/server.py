@@ -10,7 +10,8 @@ import socket
 import sys
 import threading
 import webbrowser
-from contextlib import redirect_stdout, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, cast
@@ -90,9 +91,7 @@ async def _serve(site: _Site, listener: socket.socket, browser: bool) -> None:
     print(address, flush=True)
     say("The explorer is at this address, which holds its password. Ctrl-C stops it.")
     try:
-        with TemporaryDirectory(prefix="evocore-explorer-") as private_folder:
-            if browser:
-                _open_browser(address, Path(private_folder))
+        with _open_browser(address) if browser else nullcontext():
             await asyncio.Event().wait()
     finally:
         for tab in site.tabs.values():
@@ -100,12 +99,15 @@ async def _serve(site: _Site, listener: socket.socket, browser: bool) -> None:
         server.stop()
 
 
-def _open_browser(address: str, private_folder: Path) -> None:
-    """Open a file that redirects to the address, since every account can read a command line."""
-    redirect = private_folder / "open.html"
-    redirect.write_text(f'<!doctype html><meta http-equiv="refresh" content="0; url={address}">')
-    # Some browsers return only when they are closed.
-    threading.Thread(target=webbrowser.open, args=[redirect.as_uri()], daemon=True).start()
+@contextmanager
+def _open_browser(address: str) -> Iterator[None]:
+    """Open a private file that leads to the address. Any account could read a command line."""
+    with TemporaryDirectory(prefix="evocore-explorer-") as folder:
+        redirect = Path(folder, "open.html")
+        redirect.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={address}">')
+        # Some browsers return only when they are closed.
+        threading.Thread(target=webbrowser.open, args=[redirect.as_uri()], daemon=True).start()
+        yield
 
 
 class _Site(BokehTornado):
