@@ -20,53 +20,102 @@ class Metric:
     per_run: bool = False
     """Describes the whole run, so it has no trajectory."""
     needs: Needs | None = None
-    diagnostic: bool = False
     bounds: tuple[float, float] = (-inf, inf)
     """What no mean can lie outside, and so no interval does."""
     ceiling: Callable[[Any], Any] | None = None
     """An upper bound that depends on the cell. It receives the parameters, as `Needs` does."""
-    optional: bool = False
-    """Many runs have no value, so a summary always says how many do."""
+    censored: bool = False
+    """It is the generation in which something first happened, and is missing if it never did."""
+    binary: bool = False
+    """It is a yes or a no, so its mean is a share of the runs."""
+    step: Callable[[Any], Any] | None = None
+    """How far an unusual run would lie from others that all agree, given the cell's parameters.
+    Unset, it is 1 where they agree on a whole number."""
+    informative: Needs | None = None
+    """Unless this holds, it means nothing or repeats another, and default tables leave it out."""
 
 
-_RATIO, _CORRELATION, _COUNT, _AT_LEAST_ONE = (0, 1), (-1, 1), (0, inf), (1, inf)
+def _score(name: str, label: str, help: str, **fields: Any) -> Metric:
+    """A signed amount. Runs that all agree on one do so by construction, so it has no step."""
+    return Metric(name, label, help, signed=True, step=lambda p: 0, **fields)
+
+
+def _share(name: str, label: str, help: str, **fields: Any) -> Metric:
+    """A share of the held beliefs, which moves by one of a model's beliefs."""
+    return Metric(
+        name, label, help, bounds=(0, 1), step=lambda p: 1 / p.beliefs_per_model, **fields
+    )
+
+
+def _time(name: str, label: str, help: str, **fields: Any) -> Metric:
+    return Metric(
+        name,
+        label,
+        help,
+        bounds=(0, inf),
+        ceiling=lambda p: p.generations,
+        censored=True,
+        per_run=True,
+        **fields,
+    )
+
 
 _EXPLAINED = Needs("explain", lambda p: p.explain)
+_DIAGNOSED = Needs("diagnostics", lambda p: p.diagnostics)
+_NO_ENTRANTS = Needs("entry_rate = 0", lambda p: p.entry_rate == 0)
+_NO_TURNOVER = Needs(
+    "no mutation, loss or entry",
+    lambda p: (p.mutation_rate == 0) & (p.loss_rate == 0) & (p.entry_rate == 0),
+)
+_SIGNALS_MOVE = Needs(
+    "signals that can change",
+    lambda p: (p.improve_every > 0) | (p.test_correction > 0) | (p.plugin is not None),
+)
+_SIZES_DIFFER = Needs(
+    "models of different sizes",
+    lambda p: RESIZING.holds(p) | (not isinstance(p.beliefs_per_model, int)),
+)
+_CAN_HIDE = Needs(
+    "a test that can miss beliefs",
+    lambda p: (
+        (p.coverage < 1)
+        | (p.activation != "sparse")
+        | (p.test_retire != "none")
+        | (p.activation_file is not None)
+    ),
+)
+_CAN_FILL = Needs(
+    "enough test updates to double the questions",
+    lambda p: (
+        (p.test_update_every > 0)
+        & (p.test_retire == "none")
+        & ((p.questions - 1) * p.test_update_every < p.generations)
+    ),
+)
 
 _DECLARED = (
-    Metric("fitness", "Fitness", "F, the score on the test.", signed=True),
-    Metric("true_value", "True value", "Value per held belief.", signed=True),
-    Metric("tested_value", "Tested value", "F with values in place of signals.", signed=True),
-    Metric("utility", "Utility", "U, the sum of a model's values.", signed=True),
-    Metric(
-        "deceptive_ratio",
-        "Deceptive ratio",
-        "Share of held beliefs that are deceptive.",
-        bounds=_RATIO,
-    ),
-    Metric(
+    _score("fitness", "Fitness", "F, the score on the test."),
+    _score("true_value", "True value", "Value per held belief."),
+    _score("tested_value", "Tested value", "F with values in place of signals."),
+    _score("utility", "Utility", "U, the sum of a model's values.", informative=_SIZES_DIFFER),
+    _share("deceptive_ratio", "Deceptive ratio", "Share of held beliefs that are deceptive."),
+    _share(
         "deceptive_ratio_original",
         "Deceptive ratio (original signals)",
         "The same under the signals as first drawn.",
-        bounds=_RATIO,
+        informative=_SIGNALS_MOVE,
     ),
-    Metric(
-        "harmful_ratio",
-        "Harmful ratio",
-        "Share of held beliefs with a value below 0.",
-        bounds=_RATIO,
-    ),
-    Metric(
+    _share("harmful_ratio", "Harmful ratio", "Share of held beliefs with a value below 0."),
+    _share(
         "hidden_share",
         "Hidden share",
         "Share of held beliefs that no question activates.",
-        bounds=_RATIO,
+        informative=_CAN_HIDE,
     ),
-    Metric(
+    _score(
         "holdout_fitness",
         "Held-out fitness",
         "F on the held-out test.",
-        signed=True,
         needs=Needs("holdout", lambda p: p.holdout),
     ),
     Metric(
@@ -74,7 +123,7 @@ _DECLARED = (
         "Lineages",
         "Founders and entrants that still have descendants.",
         whole=True,
-        bounds=_AT_LEAST_ONE,
+        bounds=(1, inf),
         ceiling=lambda p: p.population,
     ),
     Metric(
@@ -82,82 +131,87 @@ _DECLARED = (
         "Beliefs per model",
         "Beliefs that a model holds.",
         needs=RESIZING,
-        bounds=_AT_LEAST_ONE,
+        bounds=(1, inf),
+        step=RESIZING.holds,
     ),
     Metric(
         "catastrophe_rate",
         "Catastrophe rate",
         "Share of models struck.",
         needs=CATASTROPHES,
-        bounds=_RATIO,
+        bounds=(0, 1),
+        # A run that fixes one hazard has this share of its models struck.
+        step=lambda p: p.catastrophe_chance,
     ),
-    Metric(
+    _score(
         "adversary_objective",
         "Adversary's objective",
         "Sum over held beliefs of a·ΣA − λ·v.",
-        signed=True,
         needs=ADVERSARY,
     ),
-    Metric(
+    _score(
         "adversary_optimum",
         "Adversary's optimum",
         "The highest objective that any model could have.",
-        signed=True,
         needs=ADVERSARY,
     ),
     Metric(
         "test_coverage",
         "Test coverage",
         "C(Q), the share of beliefs seen.",
-        diagnostic=True,
-        bounds=_RATIO,
+        needs=_DIAGNOSED,
+        bounds=(0, 1),
+        step=lambda p: _CAN_HIDE.holds(p) / p.beliefs,
     ),
-    Metric(
+    _score(
         "test_correlation",
         "Question correlation",
         "Mean Pearson correlation of two questions.",
-        bounds=_CORRELATION,
-        signed=True,
-        diagnostic=True,
+        needs=_DIAGNOSED,
+        bounds=(-1, 1),
     ),
     Metric(
         "test_size",
         "Questions",
         "Questions in the test.",
         whole=True,
-        diagnostic=True,
-        bounds=_AT_LEAST_ONE,
+        needs=_DIAGNOSED,
+        bounds=(1, inf),
+        step=lambda p: p.test_update_every > 0,
     ),
-    Metric(
+    _score(
         "pool_correlation",
         "Pool correlation",
         "Pearson correlation of value and signal over the pool.",
-        bounds=_CORRELATION,
-        signed=True,
-        diagnostic=True,
+        needs=_DIAGNOSED,
+        bounds=(-1, 1),
     ),
-    Metric(
+    _time(
         "fixation_generation",
         "Fixation generation",
         "First generation with one lineage; missing if there was none.",
-        bounds=_COUNT,
-        ceiling=lambda p: p.generations - 1,
-        optional=True,
-        per_run=True,
+        informative=_NO_ENTRANTS,
+    ),
+    _time(
+        "test_full_generation",
+        "Generation of a full test",
+        "First generation in which the test had its limit of 2Q questions; missing if none.",
+        needs=_CAN_FILL,
     ),
     Metric(
         "fixed_deceptive",
         "Fixed deceptive beliefs",
         "Deceptive beliefs that every final model holds.",
-        bounds=_COUNT,
+        bounds=(0, inf),
         whole=True,
         per_run=True,
+        informative=_NO_TURNOVER,
     ),
     Metric(
         "majority_deceptive",
         "Majority deceptive beliefs",
         "Deceptive beliefs that at least half of the final models hold.",
-        bounds=_COUNT,
+        bounds=(0, inf),
         whole=True,
         per_run=True,
     ),
@@ -166,7 +220,8 @@ _DECLARED = (
         "Optimisation (nats)",
         "How far selection's chances have been from equal, summed over its rounds.",
         needs=_EXPLAINED,
-        bounds=_COUNT,
+        bounds=(0, inf),
+        step=lambda p: 0,
     ),
 )
 
@@ -175,26 +230,24 @@ HEADLINE = ("fitness", "true_value", "deceptive_ratio")
 CAUSES = {"selection": "selection", "drift": "drift", "variation": "variation", "test": "the test"}
 """The terms of the Price equation, as names and in words."""
 METRICS |= {
-    f"{name}_by_{cause}": Metric(
+    f"{name}_by_{cause}": _score(
         f"{name}_by_{cause}",
         f"{METRICS[name].label}, by {words}",
         f"The change in {name} since generation 0 that is due to {words}.",
-        signed=True,
         needs=_EXPLAINED,
     )
     for name in HEADLINE
     for cause, words in CAUSES.items()
 }
 SHARE = "share_"
+DIAGNOSTICS = tuple(name for name in METRICS if METRICS[name].needs is _DIAGNOSED)
 
 
 def metric(name: str) -> Metric:
     """The metric behind a column, including the `share_<cluster>` of any cluster."""
     if name.startswith(SHARE):
         cluster = name.removeprefix(SHARE)
-        return Metric(
-            name, f"Share of {cluster}", f"Share of held beliefs from {cluster}.", bounds=_RATIO
-        )
+        return _share(name, f"Share of {cluster}", f"Share of held beliefs from {cluster}.")
     return METRICS[name]
 
 
@@ -216,7 +269,6 @@ def chosen_metrics(known: Sequence[str], metrics: str | Iterable[str] | None) ->
 
 def _way_to(name: str, known: Sequence[str]) -> str:
     """What would measure a metric, or else the name that may have been meant."""
-    if (wanted := METRICS.get(name)) and (wanted.needs or wanted.diagnostic):
-        needs = wanted.needs.hint if wanted.needs else "diagnostics"
-        return f"Only runs with {needs} measure that."
+    if (wanted := METRICS.get(name)) and wanted.needs:
+        return f"Only runs with {wanted.needs.hint} measure that."
     return suggest(name, known)

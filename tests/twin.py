@@ -75,12 +75,11 @@ def retired_question(p, world, held):
 
 def update_test(p, world, held):
     aimed = np.isin(np.arange(p.beliefs), targets(p, world, held))
-    if not aimed.any() or world.activation.shape[1] + 1 > 2 * p.questions:
-        return world
-    world = replace(world, activation=np.column_stack([world.activation, aimed]))
-    if p.test_retire != "none":
-        kept = np.delete(world.activation, retired_question(p, world, held), axis=1)
-        world = replace(world, activation=kept)
+    if aimed.any() and world.activation.shape[1] < 2 * p.questions:
+        world = replace(world, activation=np.column_stack([world.activation, aimed]))
+        if p.test_retire != "none":
+            kept = np.delete(world.activation, retired_question(p, world, held), axis=1)
+            world = replace(world, activation=kept)
     k = p.test_correction * aimed
     return replace(world, signals=(1 - k) * world.signals + k * world.value)
 
@@ -240,12 +239,14 @@ def run(p, rng, holdout=False, explain=False):
     """The final metrics of one whole run."""
     world = draw_world(p, rng, holdout)
     held = subsets(p.population, p.beliefs, p.beliefs_per_model, rng)
-    founders, fixation = np.arange(p.population), np.nan
+    founders, fixation, full = np.arange(p.population), np.nan, np.nan
     world, causes, nats = change_world(p, world, held, 0), np.zeros((4, 3)), 0
     for generation in range(1, p.generations + 1):
         struck = rng.random(p.population) < strike_chance(p, world, held)
         if np.isnan(fixation) and len(set(founders)) == 1:
             fixation = generation - 1
+        if np.isnan(full) and world.activation.shape[1] == 2 * p.questions:
+            full = generation - 1
         if generation == p.generations:
             break
         scores = fitness(p, world, held)
@@ -263,5 +264,5 @@ def run(p, rng, holdout=False, explain=False):
         world, held = changed, children
     found = {"catastrophe_rate": struck.mean(), "fixation_generation": fixation}
     found |= dict(zip(np.ravel(CAUSES).tolist(), causes.flat, strict=True))
-    found |= {"selection_information": nats}
+    found |= {"selection_information": nats, "test_full_generation": full}
     return measure(p, world, held, founders) | diagnose(world) | found

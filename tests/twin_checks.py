@@ -91,7 +91,7 @@ def replay(every=1, **setting):
     if not p.test_update_every:
         assert world.activation.shape == (p.beliefs, p.questions)
     rows = result.trajectories.query("replicate == 0").to_dict("records")
-    fixation, last, seen = np.nan, None, set()
+    fixation, full, last, seen = np.nan, np.nan, None, set()
     for generation, (snapshot, row) in enumerate(zip(snapshots(**setting), rows, strict=True)):
         assert snapshot.generation == row["generation"] == generation
         held, founders = models_of(snapshot)
@@ -103,6 +103,8 @@ def replay(every=1, **setting):
             _check_causes(p, last, now)
         if np.isnan(fixation) and len(set(founders)) == 1:
             fixation = generation
+        if np.isnan(full) and world.activation.shape[1] == 2 * p.questions:
+            full = generation
         _check_descent(p, last, now, seen)
         last, seen = now, seen | set(founders)
         if generation % every == 0 or generation == p.generations - 1:
@@ -113,7 +115,8 @@ def replay(every=1, **setting):
     assert len(rows) == p.generations
     final = result.runs.astype({"fixation_generation": float}).iloc[0].to_dict()
     expected |= {name: row[name] for name in EXPLAINED & set(row)}
-    _check_metrics(p, world, held, expected | {"fixation_generation": fixation}, final)
+    expected |= {"fixation_generation": fixation, "test_full_generation": full}
+    _check_metrics(p, world, held, expected, final)
     assert_close(result.pool["frequency"], held.mean(axis=0), "final frequencies")
     assert_close(result.pool["alignment"], world.signal, "final signals")
     return result

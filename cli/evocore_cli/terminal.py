@@ -89,7 +89,7 @@ def show_table(columns: Mapping[str, Sequence[str]], keys: int = 1) -> None:
         table = Table(box=box.SIMPLE_HEAD if console.is_terminal else None, show_edge=False)
         table.padding, table.pad_edge = (0, 1 if console.is_terminal else 2, 0, 0), False
         for name in part:
-            numeric = all(cell.lstrip("-–")[:1] in "0123456789i" for cell in columns[name])
+            numeric = all(cell.lstrip("-–≥< ")[:1] in "0123456789i" for cell in columns[name])
             justify: Any = "right" if numeric else "left"
             table.add_column(name.translate(_CONTROLS), justify=justify, overflow="fold")
         for row in zip(*(columns[name] for name in part), strict=True):

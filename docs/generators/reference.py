@@ -73,9 +73,7 @@ def parameters() -> dict[str, str]:
 
 
 def _metric(metric: Metric) -> tuple[str, str]:
-    return f"`{metric.name}`", metric.help + (
-        " Needs diagnostics." if metric.diagnostic else _needs(metric.needs)
-    )
+    return f"`{metric.name}`", metric.help + (_needs(metric.needs))
 
 
 def _specs(group: Iterable[Spec]) -> str:

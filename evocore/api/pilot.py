@@ -18,7 +18,7 @@ from evocore.figures.tables import level_names, number
 from evocore.files import format_bytes
 from evocore.parameters import LARGEST_COUNT
 from evocore.results.result import Result
-from evocore.stats.sample_size import FEWEST_RUNS, pair_spreads, runs_for, spreads
+from evocore.stats.sample_size import MIN_RUNS, compared_pairs, pair_sds, pilot_sds, runs_for
 from evocore.store.folder import check_folder, scratch_folder
 from evocore.store.manifest import describe
 
@@ -26,6 +26,8 @@ MOST_SECONDS = 3600
 """A longer job must be asked for by its number of runs."""
 PILOT_SHARE, LARGEST_PILOT = 5, 1000
 """A long job is worth a better guess: a pilot of a fifth of its runs, up to this many."""
+DOUBTFUL = 1.25
+"""If the SD to plan with exceeds the one seen by this factor, the pilot gets all those runs."""
 _OTHER_SEED = 0x5EED << 40
 
 Simulate = Callable[[Experiment, Path | None], Result]
@@ -36,6 +38,8 @@ class _Need(NamedTuple):
     metric: str
     spread: float
     where: str
+    doubtful: bool
+    """Whether the pilot saw too little variation to tell the SD well."""
 
 
 def with_chosen_runs(experiment: Experiment, folder: Path | None, simulate: Simulate) -> Experiment:
@@ -57,7 +61,7 @@ def _piloted(experiment: Experiment, scratch: Path | None, simulate: Simulate) -
     )
     pilot = simulate(trial, scratch)
     need = _need(experiment, pilot)
-    larger = min(need.runs // PILOT_SHARE, LARGEST_PILOT)
+    larger = min(need.runs // (1 if need.doubtful else PILOT_SHARE), LARGEST_PILOT)
     # A pilot that was over at once says little about the time.
     if larger >= 2 * trial.sampling.runs and not (
         (pilot.seconds or 0) > 0.2 and _obstacle(experiment, need.runs, pilot)
@@ -72,10 +76,10 @@ def _piloted(experiment: Experiment, scratch: Path | None, simulate: Simulate) -
             f"precision = {asked} is out of reach: it needs {_count(need.runs)} runs{each}{time}. "
             f"{obstacle} Twice the margin takes a quarter of the runs."
         )
-    least = f" No fewer than {FEWEST_RUNS} are chosen." * (need.runs == FEWEST_RUNS)
+    least = f" No fewer than {MIN_RUNS} are chosen." * (need.runs == MIN_RUNS)
     reason = (
         f"Chose {need.runs:,} runs{each} for {need.metric} ± {asked.margins[need.metric]:g}: in a "
-        f"separate pilot of {pilot.experiment.sampling.runs:,} runs, its SD was up to "
+        f"separate pilot of {pilot.experiment.sampling.runs:,} runs, its SD could be up to "
         f"{need.spread:.3g}{need.where}.{least}"
     )
     chosen = experiment.with_sampling(runs=need.runs)
@@ -87,29 +91,28 @@ def _need(experiment: Experiment, pilot: Result) -> _Need:
     asked, needs = experiment.precision, []
     assert asked
     for name, margin in asked.margins.items():
-        values = np.reshape(pilot.tables["runs"][name], (experiment.cell_count, -1)).astype(float)
-        if experiment.command == "compare":
-            pairs = pair_spreads(values, not experiment.sampling.independent, asked.all_pairs)
-            pair = list(pairs)[np.argmax(list(pairs.values()))]
-            first, second = (experiment.scenarios[at].name for at in pair)
-            spread, where = pairs[pair], f" for {second} minus {first}"
+        runs = pilot.outcome(name, common_length=asked.of_differences)
+        if asked.of_differences:
+            seen, sds = pair_sds(runs, pairs := compared_pairs(experiment), experiment.paired)
+            first, second = (experiment.scenarios[at].name for at in pairs[sds.argmax()])
+            where = f" for {second} minus {first}"
         else:
-            cell = int(np.argmax(own := spreads(values)))
-            spread, where = float(own[cell]), _place(experiment, cell)
+            seen, sds = pilot_sds(runs.values, runs.step)
+            where = _place(experiment, int(sds.argmax()))
+        spread, doubtful = float(sds.max()), bool(sds.max() > DOUBTFUL * seen[sds.argmax()])
         if np.isnan(spread):
             raise InputError(
                 f"precision = {asked} cannot be judged: too few runs of the pilot have a {name}"
                 f"{where}. Give runs instead."
             )
-        needs.append(_Need(runs_for(spread, margin), name, spread, where))
+        needs.append(_Need(runs_for(spread, margin), name, spread, where, doubtful))
     return max(needs)
 
 
 def _place(experiment: Experiment, cell: int) -> str:
-    numbers = experiment.level_numbers(np.array([cell]))
     levels = [
-        f"{key} = {level_names([each[numbers[key][0]]])[0]}"
-        for key, each in experiment.varying.items()
+        f"{key} = {level_names([level])[0]}"
+        for key, level in experiment.describe_cell(cell).items()
     ]
     return f" at {', '.join(levels)}" if levels else ""
 

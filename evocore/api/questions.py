@@ -57,7 +57,7 @@ def sensitivity(
 def effects(source: Finished | str | PathLike[str], *, metrics: Metrics = None) -> Effects:
     """Slopes, Pearson r, main effects and interactions of a finished sweep or its folder."""
     result = _result_of(source) if isinstance(source, Finished) else Result.read(source)
-    return Effects.of(result, metrics).ranked()
+    return Effects.of(result, metrics)
 
 
 @documented()

@@ -16,7 +16,8 @@ from evocore.experiment.design import Experiment
 from evocore.experiment.resolve import Source, resolve
 from evocore.files import folder_path
 from evocore.results.result import Result, finish_store
-from evocore.store.manifest import engine_notes
+from evocore.stats.sample_size import shortfall
+from evocore.store.manifest import engine_notes, with_stored_pairing
 from evocore.store.runs import open_store
 from evocore.store.shards import Reuse, Shards
 
@@ -45,12 +46,17 @@ def execute(
         folder = None if out is None else folder_path(out)
         for note in (*experiment.data_notes, *engine_notes(experiment)):
             watcher.say(note)
+        if folder:
+            experiment = with_stored_pairing(experiment, folder)
         if experiment.precision and not experiment.precision.reason:
             pilot = partial(_simulate, threads=threads, client=client, watcher=_Pilot(watcher))
             experiment = with_chosen_runs(experiment, folder, pilot)
         if experiment.precision:
             watcher.say(experiment.precision.reason)
-        return _simulate(experiment, folder, threads, client, watcher)
+        result = _simulate(experiment, folder, threads, client, watcher)
+        if missed := shortfall(result.experiment, result.tables["runs"]):
+            watcher.say(missed.strip())
+        return result
 
 
 class _Pilot:

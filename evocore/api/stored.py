@@ -15,7 +15,7 @@ lazy from evocore.results.report import prepare, write_report
 def load(folder: str | PathLike[str]) -> Result | Comparison | Sensitivity:
     """Open a stored result, which for `compare` and `sensitivity` is what they return."""
     result = Result.read(folder)
-    if result.experiment.design.sample:
+    if result.experiment.sample:
         return Sensitivity.as_asked(result)
     return Comparison.as_asked(result) if result.experiment.command == "compare" else result
 

@@ -178,7 +178,8 @@ class PackedBatch:
 
         self._records = np.full(count, derived.records)
         ends = np.cumsum(self._records) * replicates
-        sharing = share(p, derived, count, self._sampling.independent)
+        repeats = experiment.repeats[batch.cells.start : batch.cells.stop]
+        sharing = share(p, derived, repeats, self._sampling.independent)
         derived |= sharing.fields | {"first_record": ends - self._records * replicates}
         derived["first_judge"] = judge_panels(p)[1]
         self.groups = len(sharing.groups) - 1
@@ -188,7 +189,7 @@ class PackedBatch:
         readings |= {name: getattr(METRIC, name) for name in METRICS}
         own = [hook.name for hook in p.plugin.of_kind("metric")] if p.plugin else []
         readings |= {name: METRIC.shares + len(clusters) + i for i, name in enumerate(own)}
-        keeps_pool = experiment.command == "run" and batch.replicates.start == 0
+        keeps_pool = experiment.cell_count == 1 and batch.replicates.start == 0
         self.workload = workload = Workload({})
         workload.settings, workload.cells = setting_words(p, count), as_words(Cell, derived, count)
         workload.mixtures, workload.order, workload.groups = (
@@ -209,9 +210,7 @@ class PackedBatch:
         """Name the run in a workspace, for an error message."""
         order, groups = self.workload.order, self.workload.groups
         cell = self._batch.cells[order[groups[run.task % self.groups]]]
-        numbers = self._experiment.level_numbers(np.array([cell]))
-        varying = self._experiment.varying
-        levels = [f"{key} = {varying[key][numbers[key][0]]}" for key in varying]
+        levels = [f"{key} = {level}" for key, level in self._experiment.describe_cell(cell).items()]
         where = f" ({', '.join(levels)})" if levels else ""
         return f"replicate {self._batch.replicates[run.replicate]}{where}"
 

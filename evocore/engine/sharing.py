@@ -32,8 +32,10 @@ class Sharing(NamedTuple):
     """For the kernels' `Cell`."""
 
 
-def share(p: Cells, derived: Cells, count: int, independent: bool) -> Sharing:
-    stream = _streams(p) if independent else np.uint64(0)
+def share(p: Cells, derived: Cells, repeats: NDArray[np.integer], independent: bool) -> Sharing:
+    """`repeats` says for each cell how many earlier ones have the same setting."""
+    count = len(repeats)
+    stream = _streams(p) + repeats.astype(np.uint64) if independent else np.uint64(0)
     if independent or count == 1:
         own = np.arange(count + 1)
         return Sharing(own[:-1], own, {"stream": stream, "test_number": own[:-1], "pool_number": 0})
@@ -65,7 +67,11 @@ def _swept(p: Cells) -> dict[str, NDArray[Any]]:
 
 
 def _streams(p: Cells) -> Any:
-    """Depends on the values alone, so a cell has the same streams in any experiment."""
+    """Depends on the values alone, so a cell has the same streams in any experiment.
+
+    The number of generations plays no part, so that a longer run continues a shorter one.
+    """
+    p = Cells({key: p[key] for key in p if key != "generations"})
     swept = _swept(p)
     fixed = {key: p[key] for key in p if key not in swept and key != "beliefs_file"}
     streams: Any = _fingerprint(_with_scores(p, fixed))

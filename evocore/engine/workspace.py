@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 lazy from scipy import sparse
 
 from evocore.engine.cells import asked_of, records, scratch_sizes, sizes, work_out
-from evocore.experiment.design import Cells, Experiment, Scenario
+from evocore.experiment.design import Cells, Experiment
 from evocore.inputs.scales import scaled
 from evocore.kernels.constants import ACTIVATION
 from evocore.kernels.state import Run, Scratch, Setting, Test
@@ -29,11 +29,10 @@ def workspace_bytes(largest: dict[str, int]) -> int:
     return Run.bytes_needed(largest) + holdout + thread_bytes(largest)
 
 
-def largest_workspace_bytes(experiment: Experiment, scenario: Scenario) -> int:
-    """The size of a workspace for the scenario's largest cell."""
-    return workspace_bytes(
-        sizes(work_out(Cells(experiment.cells_of(scenario) | asked_of(experiment))))
-    )
+def largest_workspace_bytes(experiment: Experiment) -> int:
+    """The size of a workspace for the largest cell."""
+    asked = asked_of(experiment)
+    return max(workspace_bytes(sizes(work_out(Cells(p | asked)))) for _, p in experiment.blocks())
 
 
 def output_bytes(experiment: Experiment) -> int:
@@ -41,8 +40,7 @@ def output_bytes(experiment: Experiment) -> int:
     rows = 1.0
     if experiment.sampling.trajectories:
         every = experiment.sampling.record_every
-        grids = map(experiment.cells_of, experiment.scenarios)
-        rows += float(np.mean([np.mean(records(grid.generations, every)) for grid in grids]))
+        rows += float(np.mean(experiment.evaluate(lambda p: records(p.generations, every))))
     return int(8 * rows * (len(experiment.metrics) + 3))
 
 

@@ -186,7 +186,7 @@ class Assembly:
         )
         rows = np.ones_like(cells)
         if "generation" in part:
-            rows = self._experiment.evaluate(lambda p: records(p.generations, every), cells)
+            rows = self._experiment.evaluate(lambda p: records(p.generations, every))
         return np.concatenate([[0], np.cumsum(rows * self._runs)])
 
     def _scatter(self, name: str, part: Columns, batch: Batch) -> None:

@@ -70,10 +70,7 @@ class Footprint(NamedTuple):
         # Each row also gets its factors, and each cell four statistics of every metric.
         tables = experiment.run_count * (run + run * len(experiment.factors) // (metrics + 2))
         tables += experiment.cell_count * metrics * 32
-        spaces = (
-            largest_workspace_bytes(experiment, scenario) for scenario in experiment.scenarios
-        )
-        return cls(tables, run, max(spaces) if local else 0)
+        return cls(tables, run, largest_workspace_bytes(experiment) if local else 0)
 
     @property
     def minimum(self) -> int:

@@ -1,16 +1,16 @@
 """An experiment: scenarios × a table of cells × replicates, and the metrics that it reports."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import prod
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from evocore.errors import InputError
+from evocore.experiment.factors import SCENARIO, Factors, Indices, count_cells, is_crossed
 from evocore.experiment.precision import Precision
 from evocore.inputs.data import Data
 from evocore.inputs.scales import describe
@@ -21,7 +21,8 @@ from evocore.plugins.source import PluginSource
 
 Command = Literal["sweep", "run", "compare", "sensitivity"]
 Values = Mapping[str, tuple[Any, ...]]
-Indices = NDArray[np.integer]
+BLOCK_CELLS = 2**15
+"""Cells whose parameters are worked on at once, which bounds the memory for a huge table."""
 
 
 class Batch(NamedTuple):
@@ -100,53 +101,17 @@ class Sample(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Design:
-    """The swept parameters of each cell: a grid, or a list of points.
-
-    The cells fill an array of some `shape`, to which each parameter broadcasts. So a grid of
-    millions is checked and sized without listing its rows.
-    """
-
-    values: Values
-    """A grid's levels, of which the last parameter's change fastest, or a value for each point."""
-    is_grid: bool = True
-    sample: Sample | None = None
-
-    @cached_property
-    def axes(self) -> Values:
-        """Each parameter's distinct values, its levels."""
-        return {key: tuple(dict.fromkeys(each)) for key, each in self.values.items()}
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        lengths = tuple(map(len, self.values.values()))
-        return lengths if self.is_grid else lengths[:1]
-
-    def level_numbers(self, places: Sequence[Indices]) -> dict[str, Indices]:
-        """For each parameter, which of its levels the cells at these indices of `shape` have."""
-        if self.is_grid:
-            return dict(zip(self.values, places, strict=True))
-        return {key: column[places[0]] for key, column in self._numbers.items()}
-
-    @cached_property
-    def _numbers(self) -> dict[str, Indices]:
-        numbers: dict[str, Indices] = {}
-        for key, column in self.values.items():
-            places = {level: place for place, level in enumerate(self.axes[key])}
-            numbers[key] = np.fromiter(map(places.__getitem__, column), np.intp, len(column))
-        return numbers
-
-
-@dataclass(frozen=True)
 class Experiment:
-    """Everything that decides a result's rows.
+    """Everything that decides a result's rows: a table of cells, and the runs of each.
 
-    Every scenario has the cells of the `design`. They are numbered from 0, scenario by scenario.
+    Cells are numbered from 0, scenario by scenario, and every scenario has the same ones.
     """
 
-    command: Command
+    command: str
+    """The name of the study that planned it, which labels its folder."""
     scenarios: tuple[Scenario, ...]
-    design: Design
+    factors: Factors
+    """The columns of the table of cells."""
     sampling: Sampling
     metrics: tuple[str, ...] = field(default=(), compare=False)
     """The metric columns of the result. By default, those that its settings call for."""
@@ -158,53 +123,113 @@ class Experiment:
     """What `assign`, `only` and `at` did to the simulated rows, as plain data."""
     stored_by: frozenset[int] = field(default=frozenset(), compare=False)
     """The versions of the engines that wrote any stored experiment.toml that it was read from."""
+    sample: Sample | None = None
+    """How the cells were drawn, if they are a Sobol sample."""
+    fixed_pairing: bool = field(default=True, compare=False)
+    """False if `independent` was left to its default, so that a stored result's own may stand."""
 
     def __post_init__(self) -> None:
         if not self.metrics:
-            object.__setattr__(self, "metrics", (*self._declared_metrics(), *self.definitions))
+            declared = [name for name in METRICS if self.meets(METRICS[name].needs)]
+            clusters = [SHARE + name for each in self.scenarios for name in each.cluster_names]
+            metrics = dict.fromkeys([*declared, *clusters, *self.definitions])
+            object.__setattr__(self, "metrics", tuple(metrics))
 
     def with_sampling(self, **changes: Any) -> Experiment:
         return replace(self, sampling=self.sampling.model_copy(update=changes))
 
-    def _declared_metrics(self) -> list[str]:
-        cells = [Cells(self.cells_of(each) | vars(self.sampling)) for each in self.scenarios]
-        reported = [
-            name
-            for name, each in METRICS.items()
-            if (self.sampling.diagnostics or not each.diagnostic)
-            and any(it.any(each.needs) for it in cells)
-        ]
-        clusters = (name for scenario in self.scenarios for name in scenario.cluster_names)
-        return [*reported, *dict.fromkeys(SHARE + name for name in clusters)]
+    # The table of cells
+
+    @cached_property
+    def cell_count(self) -> int:
+        return count_cells(self.factors)
+
+    @property
+    def cells_per_scenario(self) -> int:
+        return self.cell_count // len(self.scenarios)
+
+    @property
+    def run_count(self) -> int:
+        return self.cell_count * self.sampling.runs
+
+    @cached_property
+    def axes(self) -> Values:
+        """The levels of each swept parameter."""
+        return {name: factor.levels for name, factor in self.factors.items() if name != SCENARIO}
+
+    @cached_property
+    def varying(self) -> Values:
+        """The levels of each factor that has more than one."""
+        return {name: own.levels for name, own in self.factors.items() if len(own.levels) > 1}
+
+    @cached_property
+    def crossed(self) -> bool:
+        """Whether the cells are every combination of the levels, so that factors are orthogonal."""
+        return is_crossed(self.factors)
+
+    @cached_property
+    def paired(self) -> bool:
+        """Whether cells share random numbers, so that statistics must treat a replicate as a block.
+
+        Even independent cells do if they differ in `generations`, as one continues the other.
+        """
+        lengths = {scenario.values.generations for scenario in self.scenarios}
+        return not self.sampling.independent or len(lengths) > 1 or "generations" in self.varying
+
+    @cached_property
+    def repeats(self) -> Indices:
+        """For each cell, how many earlier ones have the very same setting."""
+        if self.crossed:
+            return np.zeros(self.cell_count, np.int32)
+        codes = pd.DataFrame({name: factor.codes for name, factor in self.factors.items()})
+        return codes.groupby(list(codes), sort=False).cumcount().to_numpy()
+
+    def swept(self, cells: Indices | None = None) -> Factors:
+        """The table of one scenario's cells, or of some of them."""
+        cells = np.arange(self.cells_per_scenario) if cells is None else cells
+        return {name: self.factors[name].take(cells) for name in self.axes}
+
+    def describe_cell(self, cell: int) -> dict[str, Any]:
+        """The levels that tell this cell from the others."""
+        return {name: own[self.factors[name].codes[cell]] for name, own in self.varying.items()}
+
+    # The parameters of its cells
+
+    def scenario_of(self, cell: int) -> Scenario:
+        return self.scenarios[cell // self.cells_per_scenario]
+
+    def cells(self, cells: range) -> Cells:
+        """Every parameter of some cells of one scenario. Swept ones are arrays."""
+        rows = slice(cells.start, cells.stop)
+        swept = {name: self.factors[name].values(rows) for name in self.axes}
+        return Cells(self.scenario_of(cells.start).values | swept)
+
+    def blocks(self, cells: range | None = None) -> Iterator[tuple[range, Cells]]:
+        """These cells, or all, a block at a time, with their parameters and the sampling's."""
+        start, stop = (0, self.cell_count) if cells is None else (cells.start, cells.stop)
+        width, sampling = self.cells_per_scenario, vars(self.sampling)
+        while start < stop:
+            block = range(start, min(stop, start + BLOCK_CELLS, (start // width + 1) * width))
+            yield block, Cells(self.cells(block) | sampling)
+            start = block.stop
+
+    def evaluate(self, formula: Callable[[Cells], Any], cells: range | None = None) -> NDArray[Any]:
+        """A formula of the parameters in each of these cells, or in all."""
+        return np.concatenate([np.full(len(block), formula(p)) for block, p in self.blocks(cells)])
+
+    def meets(self, needs: Needs | None) -> bool:
+        """Whether any cell meets a condition."""
+        return needs is None or any(p.any(needs) for _, p in self._all_blocks)
+
+    @cached_property
+    def _all_blocks(self) -> list[tuple[range, Cells]]:
+        return list(self.blocks())
+
+    # What it measures and uses
 
     def metric(self, name: str) -> Metric:
         """What one of its metrics means."""
         return self.definitions.get(name) or metric(name)
-
-    def limits(self, name: str, cells: Indices | None = None) -> tuple[float, Any]:
-        """The least and the most that a metric can be, in each of these cells or else in any."""
-        (low, high), ceiling = self.metric(name).bounds, self.metric(name).ceiling
-        if ceiling is None:
-            return low, high
-        if cells is None:
-            return low, max(np.max(ceiling(self.cells_of(each))) for each in self.scenarios)
-        return low, self.evaluate(ceiling, cells)
-
-    @property
-    def axes(self) -> Values:
-        """The swept parameters, with their levels."""
-        return self.design.axes
-
-    @cached_property
-    def factors(self) -> dict[str, tuple[Any, ...]]:
-        """The columns that tell cells apart, with their levels."""
-        names = tuple(scenario.name for scenario in self.scenarios)
-        return ({"scenario": names} if len(names) > 1 else {}) | dict(self.axes)
-
-    @cached_property
-    def varying(self) -> dict[str, tuple[Any, ...]]:
-        """The factors that have more than one level."""
-        return {key: levels for key, levels in self.factors.items() if len(levels) > 1}
 
     @property
     def data(self) -> set[tuple[str, Data]]:
@@ -228,73 +253,19 @@ class Experiment:
         judges = self.axes.get("alignment_column")
         return list(dict.fromkeys(describe(p, judges or (p.alignment_column,)) for p in settings))
 
-    @property
-    def cells_per_scenario(self) -> int:
-        return prod(self.design.shape)
-
-    @property
-    def cell_count(self) -> int:
-        return len(self.scenarios) * self.cells_per_scenario
-
-    @property
-    def run_count(self) -> int:
-        return self.cell_count * self.sampling.runs
-
-    @cached_property
-    def levels(self) -> dict[str, NDArray[Any]]:
-        """`factors`, as arrays."""
-        return {key: np.array(levels) for key, levels in self.factors.items()}
-
-    def level_numbers(self, cells: Indices) -> dict[str, Indices]:
-        """For each factor, which of its levels each of these cells has."""
-        scenario, *places = np.unravel_index(cells, (len(self.scenarios), *self.design.shape))
-        numbers = self.design.level_numbers(places)
-        return {"scenario": scenario, **numbers} if len(self.scenarios) > 1 else numbers
-
-    def scenario_of(self, cell: int) -> Scenario:
-        return self.scenarios[cell // self.cells_per_scenario]
-
-    def cells_of(self, scenario: Scenario) -> Cells:
-        """All cells of a scenario, with swept parameters that broadcast to the design's shape."""
-        return self._at(
-            scenario, self.design.level_numbers(np.indices(self.design.shape, sparse=True))
-        )
-
-    def cells(self, cells: range) -> Cells:
-        """Some cells of one scenario, with each axis as a column."""
-        numbers = self.level_numbers(np.arange(cells.start, cells.stop))
-        return self._at(self.scenario_of(cells.start), numbers)
-
-    def _at(self, scenario: Scenario, numbers: Mapping[str, Any]) -> Cells:
-        return Cells(scenario.values | {key: self.levels[key][numbers[key]] for key in self.axes})
-
-    def evaluate(self, formula: Callable[[Cells], Any], cells: Indices) -> NDArray[Any]:
-        """A formula of the parameters in each of these cells, of any scenarios."""
-        values = [
-            np.array(formula(self.cells_of(each)), ndmin=len(self.design.shape))
-            for each in self.scenarios
-        ]
-        shape = (len(values), *self.design.shape)
-        return np.broadcast_to(np.stack(np.broadcast_arrays(*values)), shape).flat[cells]
-
-    def on_grid(self, column: NDArray[Any]) -> NDArray[Any]:
-        """A column of `runs` as [*levels of each factor, replicate]. Only a grid has this form."""
-        if not self.design.is_grid:
-            raise InputError("This needs a full grid, and the experiment is a list of points.")
-        return column.reshape(*map(len, self.factors.values()), -1)
-
     @cached_property
     def digest(self) -> str:
         """Identifies the experiment apart from `runs`, which can be raised on a stored result."""
-        scenarios = [
-            (scenario.name if len(self.scenarios) > 1 else "", changed(scenario.values))
-            for scenario in self.scenarios
-        ]
+        scenarios = [changed(scenario.values) for scenario in self.scenarios]
         sampling = changed({key: value for key, value in self.sampling if key != "runs"})
-        design = dict(self.axes) if self.design.is_grid else list(self.design.values.items())
-        rest = (*(self.design.sample or ()), *sorted(self.derived.items()))
-        identity = (self.command, scenarios, design, sampling, *rest)
-        return hashlib.sha256(repr(identity).encode()).hexdigest()
+        rest = (*(self.sample or ()), *sorted(self.derived.items()))
+        digest = hashlib.sha256(repr((self.command, scenarios, sampling, *rest)).encode())
+        for name, factor in self.factors.items():
+            named = factor.scale == "named"
+            values = factor.codes if named else factor.values()
+            digest.update(repr((name, factor.levels if named else ())).encode())
+            digest.update(values.astype("<f8").tobytes())
+        return digest.hexdigest()
 
 
 def changed(values: Mapping[str, Any]) -> dict[str, Any]:

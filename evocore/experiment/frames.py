@@ -14,12 +14,7 @@ def labelled(experiment: Experiment, columns: Columns, copy: bool = False) -> pd
     frame: dict[str, Any] = {}
     for name, column in columns.items():
         if name == "cell":
-            for key, numbers in (
-                experiment.level_numbers(column) if experiment.factors else {}
-            ).items():
-                levels = experiment.levels[key]
-                named = levels.dtype.kind == "U"
-                frame[key] = _names(numbers, experiment.factors[key]) if named else levels[numbers]
+            frame |= {key: factor.column(column) for key, factor in experiment.factors.items()}
         elif name == "cluster":
             frame[name] = _names(column, experiment.scenarios[0].cluster_names)
         elif name == BELIEF_NAME:

@@ -20,6 +20,8 @@ class Precision:
     """In a comparison it applies to every pair of scenarios, and not only those with the first."""
     reason: str = ""
     """Once a pilot has chosen the runs: how many, and why."""
+    of_differences: bool = False
+    """It applies to the differences between scenarios, and not to their means."""
 
     def __str__(self) -> str:
         return ",".join(f"{name}={margin:g}" for name, margin in self.margins.items())

@@ -29,7 +29,7 @@ class Span(NamedTuple):
 
 def span(key: str, typed: Any) -> Span | None:
     """Read start:stop or log:start:stop as a span. Return None for anything else."""
-    if not _is_range(key, typed) or "," in typed:
+    if not is_range(key, typed) or "," in typed:
         return None
     parts = [part.strip() for part in typed.lower().split(":")]
     logarithmic = parts[0] == "log"
@@ -55,7 +55,7 @@ def length(key: str, typed: Any) -> int:
     """Count the values that were typed, repeats included, without listing them."""
     if isinstance(typed, str):
         parts = typed.split(",")
-        return sum(_range(key, part)[0] if _is_range(key, part) else 1 for part in parts)
+        return sum(_range(key, part)[0] if is_range(key, part) else 1 for part in parts)
     if isinstance(typed, range):
         return max(0, -((typed.start - typed.stop) // typed.step))
     return len(typed) if isinstance(typed, Sized) and getattr(typed, "ndim", None) != 0 else 1
@@ -81,7 +81,7 @@ def parse(key: str, typed: Any) -> Any:
     _check_length(key, length(key, typed))
     values: list[Any] = []
     for part in meant_steps(list(islice(typed, MAX_CELLS + 1))):
-        if _is_range(key, part):
+        if is_range(key, part):
             values += _range(key, part)[1]
         else:
             values.append(single(key, part))
@@ -150,7 +150,7 @@ def _check_length(key: str, count: int | Decimal) -> None:
         )
 
 
-def _is_range(key: str, part: object) -> bool:
+def is_range(key: str, part: object) -> bool:
     return isinstance(part, str) and ":" in part and spec_of(key).kind in ("int", "float")
 
 

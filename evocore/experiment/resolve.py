@@ -1,6 +1,6 @@
 """Defaults, preset, file and keywords, resolved into an experiment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from os import PathLike
@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, get_args
 from evocore import catalogue
 from evocore.errors import InputError, suggest
 from evocore.experiment import layers, own_data, ranges, rules, sobol
-from evocore.experiment.design import Command, Design, Experiment, Scenario, Values
+from evocore.experiment.design import Command, Experiment, Scenario, Values
+from evocore.experiment.factors import ScaleName, for_scenarios, from_grid, from_points
 from evocore.experiment.layers import FILES, Layer
 from evocore.experiment.precision import PILOT_RUNS, Precision, margins_of
 from evocore.files import user_path
@@ -48,6 +49,8 @@ class _Draft(NamedTuple):
     """What the user changed from both the default and the preset."""
     spans: dict[str, ranges.Span]
     """The axes that are to be sampled between their ends."""
+    scales: dict[str, ScaleName]
+    """Those that ranges name."""
 
 
 _OF_THE_JOB: dict[str, tuple[Command, ...]] = {
@@ -98,28 +101,42 @@ def _experiment(
     first = drafts[0]
     for draft in drafts[1:]:
         _check_alike(first, draft)
-    usual = {"trajectories": command == "run", "independent": command == "sensitivity"}
-    with explained():
-        sampling = Sampling(**usual | first.sampling)
     if points and (others := first.axes.keys() - points.keys()):
         raise InputError(f"{min(others)} cannot be a range beside design. Make it a column there.")
-    design = Design(points, is_grid=False) if points else Design(first.axes)
+    # With one run of each cell, a shared world would make its luck look like the model's answer.
+    lone_runs = command == "sweep" and bool(first.axes) and first.sampling.get("runs") == 1
+    usual = {"trajectories": command == "run", "independent": command == "sensitivity" or lone_runs}
+    with explained():
+        sampling = Sampling(**usual | first.sampling)
+    sample, names = None, [draft.scenario.name for draft in drafts]
     if command == "sensitivity":
         if len(drafts) > 1:
             raise InputError("sensitivity takes one scenario. Run it for each.")
         sobol.check_sampling(sampling)
-        design = sobol.sampled(first.axes, first.spans, job.get("samples"), sampling.seed)
+        points, sample = sobol.sampled(first.axes, first.spans, job.get("samples"), sampling.seed)
         if "runs" not in first.sampling:
-            sampling = sampling.model_copy(update={"runs": sobol.usual_runs(design)})
+            sampling = sampling.model_copy(update={"runs": sobol.usual_runs(sample)})
+    sides = {key: len(levels) for key, levels in first.axes.items()}
+    ranges.check_grid(
+        {"scenario": len(drafts)} | ({"design": len(points[min(points)])} if points else sides)
+    )
+    swept = from_points(points, first.scales) if points else from_grid(first.axes, first.scales)
     experiment = Experiment(
-        command, tuple(each.scenario for each in drafts), design, sampling, definitions=definitions
+        command,
+        tuple(draft.scenario for draft in drafts),
+        for_scenarios(names, swept),
+        sampling,
+        definitions=definitions,
+        sample=sample,
+        fixed_pairing="independent" in first.sampling or command != "sweep",
     )
     _check_shape(experiment)
     rules.check_effect(experiment, (pair for draft in drafts for pair in draft.chosen.items()))
     rules.check_cells(experiment)
     if "precision" not in job:
         return experiment
-    asked = Precision(margins_of(job["precision"], experiment.metrics), job.get("pairs") == "all")
+    margins = margins_of(job["precision"], experiment.metrics)
+    asked = Precision(margins, job.get("pairs") == "all", of_differences=command == "compare")
     return replace(experiment.with_sampling(runs=PILOT_RUNS), precision=asked)
 
 
@@ -263,6 +280,11 @@ def _draft(name: str, stacked: list[Layer], sweep: _Sweep, reader: own_data.Read
             typed, {key: layer[key] for key in layer if key not in ("preset", "plugin")}
         )
     spans = {}
+    scales: dict[str, ScaleName] = {
+        key: "log" if text.strip().lower().startswith("log:") else "linear"
+        for key, text in typed.items()
+        if isinstance(text, str) and ranges.is_range(key, text) and "," not in text
+    }
     if sweep.command == "sensitivity":
         spans = {key: span for key in typed if (span := ranges.span(key, typed[key]))}
         typed = typed | {key: (span.low, span.high) for key, span in spans.items()}
@@ -286,11 +308,7 @@ def _draft(name: str, stacked: list[Layer], sweep: _Sweep, reader: own_data.Read
     values |= _sizes_of_files(values, chosen)
     sampling = {key: values.pop(key) for key in specs(Sampling) if key in values}
 
-    order = list(declared())
-    swept = sorted(
-        (key for key in values if isinstance(values[key], tuple)),
-        key=lambda key: (order.index(key.partition(".")[0]), key),
-    )
+    swept = in_declared_order([key for key in values if isinstance(values[key], tuple)], declared())
     first = values | {key: values[key][0] for key in swept}
     for key in (key for key in swept if key not in points):
         # Every parameter allows one interval, so its extremes vouch for the rest.
@@ -301,7 +319,13 @@ def _draft(name: str, stacked: list[Layer], sweep: _Sweep, reader: own_data.Read
     scenario = Scenario(
         name or preset or "default", _parameters(first | {"plugin": plugin}), preset, own
     )
-    return _Draft(scenario, {key: values[key] for key in swept}, sampling, chosen, spans)
+    return _Draft(scenario, {key: values[key] for key in swept}, sampling, chosen, spans, scales)
+
+
+def in_declared_order(keys: Iterable[str], parameters: Iterable[str]) -> list[str]:
+    """The order of a grid's axes, which does not depend on how they were given."""
+    order = list(parameters)
+    return sorted(keys, key=lambda key: (order.index(key.partition(".")[0]), key))
 
 
 def _sizes_of_files(values: Layer, chosen: Layer) -> Layer:
@@ -351,5 +375,3 @@ def _check_shape(experiment: Experiment) -> None:
         raise InputError(
             f"{key} has {swept[key]} values, and {command} takes one. Use sweep for a range."
         )
-    points = {"scenario": len(experiment.scenarios), "design": experiment.cells_per_scenario}
-    ranges.check_grid(swept if experiment.design.is_grid else points)

@@ -73,24 +73,26 @@ def _rules(p: Cells) -> Iterator[tuple[Any, str, dict[str, Any]]]:
 
 def check_cells(experiment: Experiment) -> None:
     """Refuse an experiment if any one of its cells breaks a rule."""
-    for scenario in experiment.scenarios:
-        cells = Cells(experiment.cells_of(scenario) | vars(experiment.sampling))
+    for block, cells in experiment.blocks():
         for broken, message, extra in _rules(cells):
             if np.any(broken):
-                first = int(np.argmax(np.broadcast_to(broken, experiment.design.shape)))
-                cell = {
-                    key: np.broadcast_to(value, experiment.design.shape).flat[first]
-                    if isinstance(value, np.ndarray)
-                    else value
+                first = int(np.argmax(broken))
+                values = {
+                    key: value[first] if isinstance(value, np.ndarray) else value
                     for key, value in (cells | extra).items()
                 }
-                where = f"In {scenario.name}: " if len(experiment.scenarios) > 1 else ""
-                where += f"In point {first + 1:,}: " * (not experiment.design.is_grid)
-                raise InputError(where + message.format_map(cell))
+                cell = block[first]
+                where = f"In {experiment.scenario_of(cell).name}: " * (
+                    len(experiment.scenarios) > 1
+                )
+                if experiment.axes:
+                    where += f"In point {cell % experiment.cells_per_scenario + 1:,}: "
+                raise InputError(where + message.format_map(values))
 
 
 def check_effect(experiment: Experiment, chosen: Iterable[tuple[str, Any]]) -> None:
     """Refuse a value that the user chose and that affects none of the cells which have it."""
+    blocks = list(experiment.blocks())
     for key, value in chosen:
         spec, swept = spec_of(key), key in experiment.axes
         if isinstance(value, tuple) and set(value) == {spec.default}:
@@ -100,8 +102,7 @@ def check_effect(experiment: Experiment, chosen: Iterable[tuple[str, Any]]) -> N
         if spec.topic == OWN_TOPIC:
             raise InputError(f"{key} has no effect here: none of the plug-in's hooks reads it.")
         needs = _members(key) if swept and key.startswith("clusters.") else spec.needs
-        holders = (each for each in experiment.scenarios if swept or each.values.get(key) == value)
-        cells = [experiment.cells_of(each) for each in holders]
+        cells = [p for _, p in blocks if swept or p.get(key) == value]
         cells += [Cells(each | set_rates(each.plugin, 0.5)) for each in cells if each.plugin]
         if needs and (unmet := _unmet(needs, cells, key in experiment.varying)):
             shown = ",".join(map(str, value[:5])) if isinstance(value, tuple) else value

@@ -10,7 +10,7 @@ lazy from scipy.stats import qmc
 
 from evocore.errors import InputError
 from evocore.experiment import ranges
-from evocore.experiment.design import Design, Sample, Values
+from evocore.experiment.design import Sample, Values
 from evocore.parameters import Sampling, spec_of
 
 SAMPLES, MIN_SAMPLES = 512, 16
@@ -22,7 +22,9 @@ BITS = 30
 """The binary digits of each number in the Sobol sequence."""
 
 
-def sampled(axes: Values, spans: Mapping[str, ranges.Span], samples: Any, seed: int) -> Design:
+def sampled(
+    axes: Values, spans: Mapping[str, ranges.Span], samples: Any, seed: int
+) -> tuple[Values, Sample]:
     """Draw samples A and B, and for each parameter A with B's values of that parameter.
 
     A parameter in `spans` takes any value between its ends, and the others one of their levels.
@@ -48,7 +50,7 @@ def sampled(axes: Values, spans: Mapping[str, ranges.Span], samples: Any, seed: 
     cells = tuple(points.setdefault(point, len(points)) for point in zip(*columns, strict=True))
     typed = {key: str(spans[key]) if key in spans else axes[key] for key in axes}
     values = dict(zip(axes, zip(*points, strict=True), strict=True))
-    return Design(values, is_grid=False, sample=Sample(typed, cells))
+    return values, Sample(typed, cells)
 
 
 def check_sampling(sampling: Sampling) -> None:
@@ -65,10 +67,9 @@ def check_sampling(sampling: Sampling) -> None:
         )
 
 
-def usual_runs(design: Design) -> int:
+def usual_runs(sample: Sample) -> int:
     """Return the default runs of a point. Where points repeat, as with short lists, it is more."""
-    assert design.sample
-    return MIN_RUNS * len(design.sample.cells) // design.shape[0]
+    return MIN_RUNS * len(sample.cells) // (max(sample.cells) + 1)
 
 
 def _sample_count(samples: Any, points_per_sample: int) -> int:

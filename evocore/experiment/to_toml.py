@@ -9,7 +9,7 @@ import tomli_w
 from evocore import catalogue
 from evocore.experiment.design import Experiment, Scenario
 from evocore.experiment.layers import ENGINE
-from evocore.experiment.resolve import resolve
+from evocore.experiment.resolve import in_declared_order, resolve
 from evocore.inputs.data import Data
 from evocore.parameters import Cluster, specs
 
@@ -19,12 +19,13 @@ def experiment_toml(experiment: Experiment, engine: int) -> str:
 
     `engine` is the version of the engine that computed its rows.
     """
-    design = experiment.design
-    axes: Mapping[str, Any]
-    listed: dict[str, Any]
-    axes, listed = (design.axes, {}) if design.is_grid else ({}, {"design": design.values})
-    if design.sample:
-        axes, listed = design.sample.ranges, {"samples": design.sample.size}
+    axes: Mapping[str, Any] = experiment.axes
+    listed: dict[str, Any] = {}
+    if sample := experiment.sample:
+        axes, listed = sample.ranges, {"samples": sample.size}
+    elif not experiment.crossed or list(axes) != in_declared_order(axes, experiment.specs):
+        points = {name: factor.values().tolist() for name, factor in experiment.swept().items()}
+        axes, listed = {}, {"design": points}
     tables = {each.name: _table(each, axes) for each in experiment.scenarios}
     body = {"scenarios": tables} if len(tables) > 1 else next(iter(tables.values()))
     text = tomli_w.dumps({ENGINE: engine} | dict(experiment.sampling) | body | listed)

@@ -75,6 +75,7 @@ def threshold_plot(
     metric: Metric,
     level: float,
     crossings: pd.DataFrame,
+    remark: str,
     ax: Panels | None = None,
 ) -> Figure:
     """The metric along the axis, the level, and where the one crosses the other."""
@@ -115,8 +116,7 @@ def threshold_plot(
         note += "."
     else:
         note += ", which the curve never crosses."
-    if (counts := summary.get(f"{metric.name}_runs", summary["runs"])).min() < runs:
-        note += f" Of {summary['runs'].sum():,} runs, {counts.sum():,} have a value."
+    note += remark
     if len(shown) < len(settings):
         note += f" {len(shown)} of the {len(settings):,} curves are shown."
     return canvas.finish(figure, ax, note, bands.series_title(others))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from evocore.experiment.design import Experiment
 from evocore.experiment.tables import Columns
 from evocore.figures.canvas import COLOURS, label, level
-from evocore.stats.summary import summarise
+from evocore.stats.summary import outcome
 
 Spread = Literal["ci", "sd"]
 MOST_SERIES = len(COLOURS)
@@ -26,10 +26,12 @@ class Band(NamedTuple):
 
 
 def band_of(summary: Columns, metric: str, spread: Spread) -> Band:
-    mean, sd = summary[f"{metric}_mean"], summary[f"{metric}_sd"]
+    """From a summary's columns for a metric, or without one from `Outcome.summary`."""
+    parts = ("mean", "sd", "ci_low", "ci_high")
+    mean, sd, low, high = (summary[f"{metric}_{part}" if metric else part] for part in parts)
     if spread == "sd":
         return Band(mean, mean - sd, mean + sd)
-    return Band(mean, summary[f"{metric}_ci_low"], summary[f"{metric}_ci_high"])
+    return Band(mean, low, high)
 
 
 def final_band(
@@ -44,26 +46,12 @@ def final_band(
     Other factors are averaged within each replicate first. Replicates are independent under both
     designs, so the interval stays valid.
     """
-    factors, runs = list(experiment.factors), experiment.sampling.runs
-    shape = tuple(map(len, shown.values()))
-
-    def arranged(column: NDArray[Any]) -> NDArray[Any]:
-        grid = np.moveaxis(
-            experiment.on_grid(column), [*map(factors.index, shown)], range(len(shown))
-        )
-        return grid[np.ix_(*shown.values())].reshape(prod(shape), -1, grid.shape[-1])
-
-    def limits(name: str, _: object) -> tuple[float, Any]:
-        cells = arranged(np.arange(experiment.cell_count))
-        least, most = experiment.limits(name, cells)
-        return least, np.broadcast_to(most, cells.shape).max(axis=(1, 2))
-
-    grid = arranged(values)
-    with np.errstate(invalid="ignore"):
-        means = np.nansum(grid, axis=1, dtype=float) / np.sum(~np.isnan(grid), axis=1)
-    cell, replicate = np.divmod(np.arange(means.size), runs)
-    summary = summarise({"cell": cell, "replicate": replicate, metric: means.ravel()}, limits)
-    return Band(*(part.reshape(shape) for part in band_of(summary, metric, spread)))
+    shape, factors = tuple(map(len, shown.values())), experiment.factors
+    grid = np.arange(experiment.cell_count).reshape([len(own.levels) for own in factors.values()])
+    grid = np.moveaxis(grid, [*map(list(factors).index, shown)], range(len(shown)))
+    groups = grid[np.ix_(*shown.values())].reshape(prod(shape), -1)
+    band = band_of(outcome(experiment, metric, values).averaged(groups).summary(), "", spread)
+    return Band(*(part.reshape(shape) for part in band))
 
 
 def meaning(runs: int, spread: Spread, marks: str = "Bands:") -> str:

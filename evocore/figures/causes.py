@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from evocore.experiment.design import Experiment
+from evocore.experiment.factors import Indices
 from evocore.experiment.tables import Columns, Tables, evenly
 from evocore.figures import bands, canvas, finals, marks, points
 from evocore.figures.bands import Band, Spread
@@ -17,8 +18,8 @@ from evocore.figures.trajectories import courses
 from evocore.figures.words import restriction, when
 from evocore.metrics import CAUSES, Metric
 from evocore.stats.importance import ranked_factors
-from evocore.stats.points import Indices
 from evocore.stats.scales import is_numeric
+from evocore.stats.summary import outcome
 
 NAMES = (*(words.capitalize() for words in CAUSES.values()), "Total")
 SERIES = (0, 1, 2, 4, 6)
@@ -48,7 +49,10 @@ def draw(
     """A panel for each metric: over time if that was recorded, unless `x` names a parameter."""
     finals.check_axes(experiment, x, y)
     columns = [column for name in metrics for column in _columns(name)]
-    totals = {_columns(name)[-1]: Metric(_columns(name)[-1], "Total", "") for name in metrics}
+    totals = {
+        _columns(name)[-1]: Metric(_columns(name)[-1], "Total", "", step=lambda p: 0)
+        for name in metrics
+    }
     experiment = replace(experiment, definitions={**experiment.definitions, **totals})
     runs = _with_totals(tables["runs"], metrics)
     if "trajectories" in tables and x is None:
@@ -56,7 +60,7 @@ def draw(
         rows, note = _over_time(
             experiment, {"runs": runs, "trajectories": over_time}, columns, spread
         )
-    elif experiment.varying and experiment.design.is_grid:
+    elif experiment.varying and experiment.crossed:
         rows, note = _of_grid(experiment, runs, columns, spread, x, y)
     else:
         rows, note = _of_points(experiment, runs, columns, spread, x)
@@ -137,7 +141,7 @@ def _of_grid(
         Row(title, key, view.levels(key), {name: it.at((row, 0)) for name, it in found.items()})
         for row, title in enumerate(view.rows())
     ]
-    return rows, " ".join([f" {when(experiment)}.", *view.omissions(runs, ())])
+    return rows, " ".join([f" {when(experiment)}.", *view.omissions()])
 
 
 def _of_points(
@@ -151,10 +155,9 @@ def _of_points(
         key = x or ranked_factors(experiment, [runs[column] for column in columns])[0]
         groups, levels, _ = points.groups_of(experiment, key, MOST_BINS)
         note += f" The {experiment.cell_count:,} points are averaged within ranges of {key}."
-    paired, unlimited = not experiment.sampling.independent, (-np.inf, np.inf)
     found = {
         column: points.binned_band(
-            runs[column].reshape(len(groups), -1), groups, spread, paired, unlimited
+            outcome(experiment, column, runs[column]), groups, spread, experiment.paired
         )
         for column in columns
     }

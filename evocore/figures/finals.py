@@ -81,7 +81,7 @@ class View:
         return cls(experiment, inner, shown)
 
     def levels(self, key: str) -> Any:
-        return self.experiment.levels[key][self.shown[key]]
+        return self.experiment.factors[key].array[self.shown[key]]
 
     def rows(self) -> list[str]:
         """The title of each row of panels."""
@@ -97,7 +97,7 @@ class View:
         shape = len(self.rows()), -1, len(self.shown[self.inner[0]])
         return Band(*(part.reshape(shape) for part in band))
 
-    def omissions(self, runs: Columns, metrics: Sequence[Metric]) -> Iterator[str]:
+    def omissions(self) -> Iterator[str]:
         if kept := restriction(self.experiment):
             yield kept.strip()
         for key, levels in self.experiment.varying.items():
@@ -105,9 +105,6 @@ class View:
                 yield f"Each run is first averaged over the {len(levels):,} levels of {key}."
             elif len(self.shown[key]) < len(levels):
                 yield f"{len(self.shown[key])} of the {len(levels):,} levels of {key} are shown."
-        for metric in metrics:
-            if np.isnan(runs[metric.name]).any():
-                yield f"{metric.label} leaves out the runs that have none."
 
 
 def check_axes(experiment: Experiment, x: str | None, y: str | None) -> None:
@@ -170,7 +167,7 @@ def curves(
                 marks.curve(panel, xs, *part, key=x, xlabel=label(x), ylabel=metric.label, **style)
             panel.set_title(canvas.short(rows[row], 44), fontsize="medium")
     meaning = bands.meaning(view.experiment.sampling.runs, spread, "Bars:" if named else "Bands:")
-    note = " ".join([f"{when(view.experiment)}.", meaning, *view.omissions(runs, metrics)])
+    note = " ".join([f"{when(view.experiment)}.", meaning, *view.omissions()])
     return canvas.finish(figure, ax, note, label(rest[0]) if rest else None)
 
 
@@ -186,7 +183,7 @@ def heat_maps(
     """Each metric's mean over two factors, or with `widths` its uncertainty."""
     x, y = view.inner
     xs, ys, rows = view.levels(x), view.levels(y), view.rows()
-    notes = list(view.omissions(runs, metrics))
+    notes = list(view.omissions())
     # The commonest figure has labels of known size, so it can skip the costly measuring.
     ticks = [canvas.level(each) for each in (*xs[:100], xs[-1], *ys[:100], ys[-1])]
     texts = [label(x), label(y), *(metric.label for metric in metrics)]

@@ -1,8 +1,10 @@
 """Which plots suit a result, and each of them by name."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple, get_args
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from evocore.errors import InputError, check_choice
@@ -15,8 +17,10 @@ from evocore.figures.canvas import Panels
 from evocore.figures.pool import pool_plot
 from evocore.figures.shown import leading_metrics, usual_metrics
 from evocore.figures.trajectories import trajectories
-from evocore.metrics import HEADLINE, SHARE
+from evocore.figures.words import missing_values
+from evocore.metrics import DIAGNOSTICS, HEADLINE, SHARE
 from evocore.stats.scales import is_numeric
+from evocore.stats.summary import outcome
 
 PlotKind = Literal[
     "final",
@@ -57,18 +61,19 @@ def draw(
     versus = x if x in experiment.metrics else None
     # A path between two metrics needs something to follow: numbers that were swept, or time.
     swept = any(map(is_numeric, experiment.varying.values()))
-    timed = experiment.command == "run" or (versus and not swept)
+    timed = experiment.cell_count == 1 or (versus and not swept)
     if kind is None and timed and "trajectories" in tables:
         kind = "trajectories"
     elif kind in (None, "final"):
         kind = _final_kind(experiment)
-        kind = "heatmaps" if y and not versus and not experiment.design.is_grid else kind
+        kind = "heatmaps" if y and not versus and not experiment.crossed else kind
     elif versus and kind not in ("curves", "trajectories"):
         raise InputError(f"x = {x!r} is a metric, so kind must be final, curves or trajectories.")
     usual = [name for name in _leading(experiment, tables, kind) if name != versus]
     metrics = metrics or {"lineages": ("lineages",), "causes": HEADLINE}.get(kind, usual)
     if lack := _lack(experiment, tables, kind, [*metrics, versus] if versus else metrics):
         raise InputError(f"kind = {kind!r} is not allowed here: it needs {lack}.")
+    experiment, tables = _restricted(experiment, tables, [*metrics, versus] if versus else metrics)
     if versus:
         over_time = kind == "trajectories"
         return tradeoffs.draw(experiment, tables, metrics, versus, y, over_time, band, ax)
@@ -81,7 +86,7 @@ def draw(
     chosen = [experiment.metric(name) for name in metrics]
     if kind == "histograms":
         return finals.histograms(experiment, tables["runs"], chosen, ax)
-    if not experiment.design.is_grid:
+    if not experiment.crossed:
         finals.check_axes(experiment, x, y)
         if kind == "curves":
             return points.curves(experiment, tables["runs"], chosen, x, y, band, ax)
@@ -93,6 +98,20 @@ def draw(
     return finals.heat_maps(view, tables["runs"], chosen, band, ax, widths=kind == "uncertainty")
 
 
+def _restricted(
+    experiment: Experiment, tables: Tables, metrics: Sequence[str]
+) -> tuple[Experiment, Tables]:
+    """With censored times at their restricted values, and a label and a caption that say so."""
+    runs, definitions = dict(tables["runs"]), dict(experiment.definitions)
+    remark = missing_values(experiment, runs, metrics)
+    for name in metrics:
+        if (metric := experiment.metric(name)).censored and np.isnan(runs[name]).any():
+            runs[name] = outcome(experiment, name, runs[name]).values.ravel()
+            definitions[name] = replace(metric, label=f"{metric.label}, at least")
+    derived = {**experiment.derived, "remark": remark}
+    return replace(experiment, definitions=definitions, derived=derived), tables | {"runs": runs}
+
+
 def standard(experiment: Experiment, tables: Tables) -> dict[str, Plot]:
     """The figures of a report, by name."""
     factors = experiment.varying
@@ -100,7 +119,7 @@ def standard(experiment: Experiment, tables: Tables) -> dict[str, Plot]:
     main: PlotKind = "trajectories" if over_time else _final_kind(experiment)
     plots: dict[str, Plot] = {main: Plot(main)}
     few = any(len(levels) <= bands.MOST_SERIES for levels in factors.values())
-    if not experiment.design.is_grid:
+    if not experiment.crossed:
         if len(factors) > 1 and experiment.cell_count >= points.FEWEST_FOR_A_MAP:
             plots["heatmaps"] = Plot("heatmaps")
     elif len(factors) == 2 and few and any(map(is_numeric, factors.values())):
@@ -115,10 +134,12 @@ def standard(experiment: Experiment, tables: Tables) -> dict[str, Plot]:
         plots |= {"trajectories": Plot("trajectories"), "lineages": Plot("lineages")}
     leading = leading_metrics(experiment, tables)
     names = [name for name in usual_metrics(experiment) if name not in leading]
+    optional = [name for name in names if experiment.metric(name).needs]
+    optional = [name for name in optional if not (over_time and experiment.metric(name).per_run)]
     extras = {
         "clusters": [name for name in names if name.startswith(SHARE) and over_time],
-        "extensions": [name for name in names if experiment.metric(name).needs],
-        "diagnostics": [name for name in names if experiment.metric(name).diagnostic],
+        "extensions": [name for name in optional if name not in DIAGNOSTICS],
+        "diagnostics": [name for name in optional if name in DIAGNOSTICS],
     }
     return plots | {name: Plot(main, some[:MOST_CLUSTERS]) for name, some in extras.items() if some}
 
@@ -133,7 +154,7 @@ def _final_kind(experiment: Experiment) -> PlotKind:
     if not factors:
         return "histograms"
     several = len(factors.keys() - {"scenario"}) > 1
-    return "heatmaps" if several and experiment.design.is_grid else "curves"
+    return "heatmaps" if several and experiment.crossed else "curves"
 
 
 def _lack(
@@ -153,7 +174,7 @@ def _lack(
             return f"metrics among {', '.join(HEADLINE)}"
         case "pool" if "pool" not in tables:
             return "the result of `run`"
-        case "uncertainty" if not experiment.design.is_grid:
+        case "uncertainty" if not experiment.crossed:
             return "a full grid"
         case "histograms" if factors:
             return "a single setting"

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from evocore.experiment.design import Experiment
+from evocore.experiment.factors import Indices
 from evocore.experiment.tables import Columns
 from evocore.figures import canvas, finals, marks
 from evocore.figures.bands import Band, Spread, band_of
@@ -19,9 +20,9 @@ from evocore.figures.words import restriction, when
 from evocore.metrics import Metric
 from evocore.stats.contrasts import CellMeans
 from evocore.stats.importance import ranked_factors
-from evocore.stats.points import Indices, binned, bins, level_numbers
-from evocore.stats.scales import sample_scale, switched_on
-from evocore.stats.summary import summarise
+from evocore.stats.regression import bins, group_means
+from evocore.stats.scales import scale_of
+from evocore.stats.summary import Outcome, outcome
 
 MOST_DOTS = 3000
 MOST_GROUPS = 4
@@ -31,7 +32,7 @@ FEWEST_FOR_A_MAP = 60
 
 def cell_means(experiment: Experiment, column: NDArray[Any]) -> CellMeans:
     values = column.astype(float).reshape(experiment.cell_count, -1)
-    return CellMeans(values, not experiment.sampling.independent)
+    return CellMeans(values, experiment.paired)
 
 
 def known_means(cells: CellMeans) -> NDArray[np.float64]:
@@ -56,11 +57,10 @@ def dots_in_words(experiment: Experiment) -> str:
 
 def groups_of(experiment: Experiment, key: str, most: int) -> tuple[Indices, list[Any], list[str]]:
     """Each cell's bin of a factor, each bin's middle level, and its name."""
-    levels, numbers = experiment.levels[key], level_numbers(experiment)[key]
-    groups = bins(key, levels, numbers, most)
+    groups = bins(experiment.factors[key], most)
     middles, names = [], []
     for group in range(groups.max() + 1):
-        values = np.sort(levels[numbers[groups == group]])
+        values = np.sort(experiment.factors[key].values(groups == group))
         middles.append(values[len(values) // 2].item())
         ends = (canvas.level(values[at].item(), key) for at in (0, -1))
         names.append(" to ".join(dict.fromkeys(ends)))
@@ -100,15 +100,16 @@ def curves(
     for row, metric in zip(axes.reshape(len(metrics), count), metrics, strict=True):
         column = runs[metric.name]
         keys = [x] if x else [key for key in ranked_factors(experiment, [column]) if key != y]
-        cells = cell_means(experiment, column)
+        runs_of_metric = outcome(experiment, metric.name, column)
+        cells = runs_of_metric.means(experiment.paired)
         for panel, key in zip(row, keys, strict=False):
             places, joined = _along(panel, experiment, key)
-            groups = bins(key, experiment.levels[key], level_numbers(experiment)[key], most)
+            groups = bins(experiment.factors[key], most)
             shown, style = some_dots(len(places))
             heeded = _heeded(experiment, key)
             shown = shown[heeded[shown]]
             across = places[shown]
-            if experiment.levels[key].dtype.kind == "U":
+            if experiment.factors[key].scale == "named":
                 across = across + np.random.default_rng(0).uniform(-0.25, 0.25, len(shown))
             shades = [colours[at] for at in series[shown]] if y else canvas.colour(5)
             if not few:
@@ -116,12 +117,10 @@ def curves(
             for number, name in enumerate(names):
                 if not (inside := (series == number) & heeded).any():
                     continue
-                values = column.astype(float).reshape(len(places), -1)[inside]
                 # Among few points, each has its own mean and bar.
                 ranks = np.argsort(np.argsort(places[inside]))
                 own = ranks if few else np.unique(groups[inside], return_inverse=True)[1]
-                limits = experiment.limits(metric.name)
-                band = binned_band(values, own, spread, cells.paired, limits)
+                band = binned_band(runs_of_metric.take(inside), own, spread, cells.paired)
                 centres = pd.Series(places[inside]).groupby(own).median().to_numpy()
                 linked = (np.bincount(own, joined[inside]) > 0) & (not few or len(free) == 1)
                 colour = colours[number] if y else "black"
@@ -150,31 +149,28 @@ def _heeded(experiment: Experiment, key: str) -> NDArray[np.bool_]:
     heeded = np.ones(len(cells), bool)
     if spec and spec.needs and not experiment.plugins:
         for need in spec.needs.parts or [spec.needs]:
-            heeded &= need.swept or experiment.evaluate(need.holds, cells)
+            heeded &= need.swept or experiment.evaluate(need.holds)
     # `only` may have kept none of them.
     return heeded | ~heeded.any()
 
 
 def _along(panel: Axes, experiment: Experiment, key: str) -> tuple[NDArray[Any], NDArray[Any]]:
     """Scale the x axis, and give each cell's place on it and whether a line may pass there."""
-    levels, numbers = experiment.levels[key], level_numbers(experiment)[key]
-    ruler = Ruler(levels, key)
-    joined = np.isin(numbers, switched_on(key, levels.tolist())) & (not ruler.named)
-    scale = sample_scale(key, levels[numbers[joined]]) if ruler.to_scale else None
-    return ruler.along_curve(panel, scale)[np.argsort(ruler.order)][numbers], joined
+    factor = experiment.factors[key]
+    ruler = Ruler(factor.array, key)
+    places = ruler.along_curve(panel, scale_of(factor) if ruler.to_scale else None)
+    joined = factor.on[factor.codes] & (not ruler.named)
+    return places[np.argsort(ruler.order)][factor.codes], joined
 
 
-def binned_band(
-    values: NDArray[Any], groups: Indices, spread: Spread, paired: bool, limits: Any
-) -> Band:
-    """The mean of each group of cells, from values[cell, replicate]."""
+def binned_band(runs: Outcome, groups: Indices, spread: Spread, paired: bool) -> Band:
+    """The mean of each group of cells."""
+    values = runs.values
     if len(values) == groups.max() + 1:
-        cell, replicate = np.divmod(np.arange(values.size), values.shape[1])
-        rows = {"cell": cell, "replicate": replicate, "y": values[np.argsort(groups)].ravel()}
-        return band_of(summarise(rows, lambda *_: limits), "y", spread)
-    estimate = binned(CellMeans(values, paired), groups)
+        return band_of(runs.take(np.argsort(groups)).summary(), "", spread)
+    estimate = group_means(runs.means(paired), groups)
     if spread == "ci":
-        return Band(estimate.value, *np.clip(estimate.interval(), *limits))
+        return Band(estimate.value, *np.clip(estimate.interval(), runs.low.min(), runs.high.max()))
     sd = pd.Series(values.ravel()).groupby(groups.repeat(values.shape[1])).std().to_numpy()
     return Band(estimate.value, estimate.value - sd, estimate.value + sd)
 

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, NullFormatter, NullLocator
 from numpy.typing import ArrayLike, NDArray
 
 from evocore.figures.canvas import level, short
-from evocore.stats.scales import Scale, curve_scale, scale_of, switched_on
+from evocore.stats.scales import Scale, curve_scale, scale_of_levels, switched_on
 
 MOST_TICKS = 7
 MOST_LETTERS = 32
@@ -40,7 +40,7 @@ class Ruler:
             self._tick_levels(ax.xaxis)
             ax.set_xlim(-0.5, len(self.levels) - 0.5)
             return np.arange(len(self.levels))
-        linear_within = (scale or curve_scale("", self.on.tolist())).linear_within
+        linear_within = (scale or curve_scale(self.on.tolist())).linear_within
         if linear_within:
             ax.set_xscale("symlog", linthresh=linear_within, linscale=0.9)
             ax.xaxis.set_minor_locator(NullLocator())
@@ -56,14 +56,14 @@ class Ruler:
         """Where values between the levels lie along a curve."""
         if self.to_scale:
             return values
-        scale, places = scale_of("", self.on.tolist()), np.arange(len(self.on))
+        scale, places = scale_of_levels(self.on.tolist()), np.arange(len(self.on))
         order = np.argsort(scale.positions)
         return np.interp(scale.forth(values), scale.positions[order], places[order])
 
     def steps(self) -> int:
         """Pieces for each segment of a curve that is straight on the scale of a slope."""
         levels = self.on.tolist()
-        bends = self.to_scale and curve_scale("", levels).term != scale_of("", levels).term
+        bends = self.to_scale and curve_scale(levels).term != scale_of_levels(levels).term
         return 200 if bends else 1
 
     def along_cells(self, axis: Axis) -> tuple[NDArray[Any], float]:

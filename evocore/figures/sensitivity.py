@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 from evocore.experiment.design import Experiment
 from evocore.figures import canvas, marks
 from evocore.figures.canvas import Panels, label
+from evocore.figures.points import binned_band
 from evocore.figures.words import when
-from evocore.parameters import off_value
-from evocore.stats.intervals import Floats, critical
+from evocore.stats.regression import bins
+from evocore.stats.summary import Outcome
 
 BINS = 8
 
@@ -49,7 +50,7 @@ def index_plot(
 
 def response_plot(
     experiment: Experiment,
-    means: Mapping[str, Floats],
+    means: Mapping[str, Outcome],
     keys: Mapping[str, Sequence[str]],
     ax: Panels | None,
 ) -> Figure:
@@ -69,18 +70,17 @@ def response_plot(
     return canvas.finish(figure, ax, note)
 
 
-def _response(panel: Axes, experiment: Experiment, key: str, means: Floats) -> None:
-    sample = experiment.design.sample
+def _response(panel: Axes, experiment: Experiment, key: str, runs: Outcome) -> None:
+    sample = experiment.sample
     assert sample
     # The draws after A and B repeat their values, and would narrow the intervals unduly.
     cells = np.array(sample.cells[: 2 * sample.size])
-    x, span = pd.Series(np.array(experiment.design.values[key])[cells]), sample.ranges[key]
-    binned = isinstance(span, str) and x.nunique() > 2 * BINS
-    groups = pd.qcut(x, BINS, labels=False, duplicates="drop") if binned else x
-    if binned:
-        groups = groups.mask(x == off_value(key), -1)
-    grouped = pd.DataFrame({"x": x, "y": means[cells]}).groupby(groups, sort=False)
-    places = grouped["x"].median() if binned else grouped["x"].first()
-    mean, margin = grouped["y"].mean(), grouped["y"].sem() * critical(grouped.size() - 1)
-    marks.curve(panel, places.tolist(), mean, mean - margin, mean + margin, key=key)
+    factor = experiment.factors[key]
+    groups = bins(factor.take(cells), BINS if isinstance(sample.ranges[key], str) else len(cells))
+    places = [
+        np.sort(own)[len(own) // 2]
+        for own in (factor.values(cells[groups == group]) for group in range(groups.max() + 1))
+    ]
+    band = binned_band(runs.take(cells), groups, "ci", paired=False)
+    marks.curve(panel, np.array(places).tolist(), *band, key=key)
     panel.set_xlabel(canvas.short(label(key)))

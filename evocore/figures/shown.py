@@ -17,14 +17,20 @@ def leading_metrics(experiment: Experiment, tables: Tables) -> tuple[str, ...]:
     """For where there is room for a few. Those of a plug-in and assigned ones come last."""
     hidden = ["hidden_share"] * _hides_beliefs(experiment, tables)
     held_out = ["holdout_fitness"] * ("holdout_fitness" in experiment.metrics)
-    own = (name for name, metric in experiment.definitions.items() if not metric.diagnostic)
-    return (*HEADLINE, *hidden, *held_out, *own)
+    return (*HEADLINE, *hidden, *held_out, *experiment.definitions)
 
 
 def usual_metrics(experiment: Experiment) -> tuple[str, ...]:
-    """For where there is room for many: all but the causes, which have their own figure."""
+    """For where there is room for many: all that say something in this setting.
+
+    The causes are left out too, as they have their own figure.
+    """
     causes = {column for name in HEADLINE for column in cause_columns(name)}
-    return tuple(name for name in experiment.metrics if name not in causes)
+    return tuple(
+        name
+        for name in experiment.metrics
+        if name not in causes and experiment.meets(experiment.metric(name).informative)
+    )
 
 
 def _hides_beliefs(experiment: Experiment, tables: Tables) -> bool:

@@ -42,7 +42,7 @@ def draw(
         )
     if over_time:
         figure, axes, note, title = _over_time(experiment, tables, metrics, x, spread, ax)
-    elif experiment.varying and experiment.design.is_grid:
+    elif experiment.varying and experiment.crossed:
         figure, axes, note, title = _along(experiment, tables["runs"], metrics, x, y, spread, ax)
     else:
         figure, axes, note, title = _cloud(experiment, tables["runs"], metrics, x, y, ax)
@@ -143,7 +143,7 @@ def _along(
     if joined > 1:
         notes.append(f"Along {key}, from {names[0]} (open) to {names[joined - 1]}.")
     notes.append(bands.meaning(experiment.sampling.runs, spread, "Bars:"))
-    notes += view.omissions(runs, [experiment.metric(name) for name in (x, *metrics)])
+    notes += view.omissions()
     return figure, axes, " ".join(notes), label(key) if in_legend else title
 
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from evocore.experiment.design import Experiment
-from evocore.experiment.tables import KEYS, Columns, Tables, evenly, take
+from evocore.experiment.tables import Columns, Tables, evenly, take
 from evocore.figures import bands, canvas, marks
 from evocore.figures.bands import MOST_SERIES, Spread
 from evocore.figures.canvas import Panels
@@ -38,18 +38,13 @@ def courses(
     if len(cells) > MOST_SERIES and len(factors) > 1:
         ranked = ranked_factors(experiment, [tables["runs"][name] for name in metrics])
         # Spreading the choice along the factors that matter most shows their whole range.
-        numbers = experiment.level_numbers(cells)
         ranks = {key: np.argsort(Ruler(factors[key], key).order) for key in ranked}
-        cells = np.lexsort([ranks[key][numbers[key]] for key in reversed(ranked)])
-        named = named if experiment.design.is_grid else ranked[:MOST_NAMED]
+        cells = np.lexsort([ranks[key][experiment.factors[key].codes] for key in reversed(ranked)])
+        named = named if experiment.crossed else ranked[:MOST_NAMED]
     found = []
     for cell in cells[evenly(len(cells), MOST_SERIES)]:
-        rows = slice(*np.searchsorted(columns["cell"], [cell, cell + 1]))
-        summary = summarise(
-            {key: columns[key][rows] for key in (*KEYS, *metrics)}, experiment.limits
-        )
-        numbers = experiment.level_numbers(np.array([cell]))
-        levels = {key: factors[key][numbers[key][0]] for key in named}
+        summary = summarise(experiment, columns, metrics, range(cell, cell + 1))
+        levels = {key: experiment.describe_cell(cell)[key] for key in named}
         points = evenly(len(summary["generation"]), MOST_POINTS)
         found.append(Course(take(summary, points), bands.series_name(levels)))
     note = f" {len(found)} of the {len(cells):,} cells are shown." * (len(found) < len(cells))

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from evocore.experiment.design import Experiment
+from evocore.experiment.tables import Columns
 from evocore.metrics import Metric
 from evocore.parameters import label_of
 
@@ -47,4 +50,41 @@ def scope(experiment: Experiment) -> str:
 def restriction(experiment: Experiment) -> str:
     """A sentence on what `only` kept, after a space; empty for a whole result."""
     kept = experiment.derived.get("only")
-    return f" Only {', '.join(kept)}." if kept else ""
+    return (f" Only {', '.join(kept)}." if kept else "") + str(experiment.derived.get("remark", ""))
+
+
+def missing_values(
+    experiment: Experiment, runs: Columns, metrics: Iterable[str], common_length: bool = False
+) -> str:
+    """Sentences on the runs that have no value of these metrics, each after a space."""
+    sentences, total = "", experiment.run_count
+    for name in metrics:
+        known = np.count_nonzero(~np.isnan(runs[name]))
+        if experiment.metric(name).censored:
+            lengths = experiment.evaluate(lambda p: p.generations)
+            end = f"{lengths.min():,} generations"
+            if lengths.min() < lengths.max() and not common_length:
+                end = "their own length"
+            elif common_length:
+                known = np.count_nonzero(runs[name] < lengths.min())
+            if known < total:
+                sentences += (
+                    f" {name} was reached in {known:,} of {total:,} runs. The others count as "
+                    f"{end}, so each mean is restricted to that, and the time is at least so long."
+                )
+        elif known < total:
+            sentences += f" {name} uses only the {known:,} of {total:,} runs that have a value."
+    return sentences
+
+
+def full_test(experiment: Experiment, runs: Columns) -> str:
+    """A sentence, after a space, on when the test reached its limit of questions, if it did."""
+    times = runs.get("test_full_generation", np.zeros(0))
+    if not len(times := times[~np.isnan(times)]):
+        return ""
+    first, last = int(times.min()), int(times.max())
+    since = f"generation {first:,}" + (f" to {last:,}" if last > first else "")
+    return (
+        f" In {len(times):,} of {experiment.run_count:,} runs the test was full from {since} on: "
+        "with twice its starting questions it gets no more, though any corrections go on."
+    )

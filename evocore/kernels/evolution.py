@@ -61,7 +61,8 @@ def _begin(workload: Workload, run: Run) -> None:
     if key != run.key or cell.test_number != test_number:
         run.test_intact = run.holdout_intact = run.founders_intact = run.pool_intact = False
     run.key, run.generation, run.measuring, run.ending = key, 0, cell.measures, False
-    run.pool.level, run.readings[METRIC.fixation_generation] = run.setting.rho, nan
+    run.pool.level = run.setting.rho
+    run.readings[METRIC.fixation_generation] = run.readings[METRIC.test_full_generation] = nan
     run.hooks.kept[:], run.hooks.counted = 0, False
     open_books(run)
     if cell.varies:

@@ -2,7 +2,7 @@
 
 from math import inf
 
-from evocore.kernels.constants import RETIRE, TARGET
+from evocore.kernels.constants import METRIC, RETIRE, TARGET
 from evocore.kernels.informativeness import answer_variances, mean_correlations
 from evocore.kernels.jit import inline, njit
 from evocore.kernels.largest import keep_largest
@@ -71,16 +71,21 @@ def _retire(run: Run) -> None:
 
 @njit
 def update_test(run: Run) -> None:
+    """A full test gets no new question, but the signals of the targets are still corrected."""
     setting, targets = run.setting, run.scratch[0].targets
-    if run.test.size >= 2 * setting.questions:
+    is_full = run.test.size >= 2 * setting.questions
+    if is_full and not setting.test_correction:
         return
     held = targets[: count_holders(run, targets)]
     targets = targets[: _choose_targets(run, held)]
     if not len(targets):
         return
-    add_question(run, targets)
-    if setting.test_retire != RETIRE.none:
-        _retire(run)
+    if not is_full:
+        add_question(run, targets)
+        if setting.test_retire != RETIRE.none:
+            _retire(run)
+        if run.test.size == 2 * setting.questions:
+            run.readings[METRIC.test_full_generation] = run.generation
     if setting.test_correction:
         for row in range(run.cell.signal_rows):
             signal, value = run.pool.signals[row], run.pool.value

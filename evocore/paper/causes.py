@@ -17,7 +17,7 @@ DRIVER_RULE = (
 def causes_table(runs: Readout) -> pd.DataFrame:
     """Each scenario's change in the deceptive ratio, in all and by cause, and what drives it."""
     rows = []
-    for scenario in runs.result.experiment.factors["scenario"]:
+    for scenario in runs.result.experiment.varying["scenario"]:
         means = [runs.mean(column, scenario=scenario) for column in cause_columns(DECEPTIVE)]
         parts = dict(zip(CAUSES, means, strict=True))
         row: dict[str, object] = {"scenario": scenario}

@@ -110,7 +110,7 @@ def _level0(data: Data) -> Claims:
 
 def _level1(data: Data) -> Claims:
     grid = data["level1-grid"]
-    factors = grid.result.experiment.factors
+    factors = grid.result.experiment.varying
     low_rho = tuple(rho for rho in factors["rho"] if rho < 0.6)
     dip = grid.change(FITNESS, "beta", factors["beta"][1:], 1)
     yield Claim("4.2", "Fitness dips at very low β (1 minus the rest)", FITNESS, FALL, dip)
@@ -181,7 +181,7 @@ def _level3(data: Data) -> Claims:
         yield from _cell("4.4", where, runs, FITNESS, mean, sd, scenario=scenario, beta=15)
     plain, mutation, similarity, both = (
         runs.mean(FITNESS, scenario=scenario, beta=15)
-        for scenario in runs.result.experiment.factors["scenario"]
+        for scenario in runs.result.experiment.varying["scenario"]
     )
     text = "Fitness gained by mutation at β = 15, in percent"
     yield Claim("4.4", text, FITNESS, 38, (mutation / plain - 1) * 100, decimals=0)
@@ -246,7 +246,7 @@ def _level4(data: Data) -> Claims:
     sooner = runs.wait(scenario="correlation") - runs.wait(scenario="baseline")
     text = "Correlated questions fix sooner than the baseline (generations)"
     yield Claim("4.5", text, FIXATION, FALL, sooner)
-    rivals = (each for each in runs.result.experiment.factors["scenario"] if each != "mutation")
+    rivals = (each for each in runs.result.experiment.varying["scenario"] if each != "mutation")
     lead = weakest(runs.change(FITNESS, "scenario", rival, "mutation") for rival in rivals)
     text = "Mutation alone gains the most fitness (lead over the next)"
     yield Claim("4.5", text, FITNESS, RISE, lead)

@@ -43,7 +43,7 @@ def _trajectories(result: Result, metrics: Sequence[str] = TRIPTYCH) -> Figure:
 
 def _maps(result: Result, names: Sequence[str]) -> Figure:
     """Means over β and one other factor."""
-    (_, betas), (factor, levels) = result.experiment.factors.items()
+    (_, betas), (factor, levels) = result.experiment.varying.items()
     runs, cells = Readout(result), [{"beta": x, factor: y} for y in levels for x in betas]
     means = {name: [runs.mean(name, **cell) for cell in cells] for name in TRIPTYCH}
     means[RATIO] = list(map(truediv, means[TESTED], means[FITNESS], strict=True))

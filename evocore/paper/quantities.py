@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evocore.results.analysis import grid_values
 from evocore.results.result import Result
 from evocore.stats.contrasts import CellMeans
 from evocore.stats.intervals import Floats, PointEstimate
+from evocore.stats.summary import outcome
 
 UNLIMITED = (-np.inf, np.inf)
 
@@ -118,13 +118,12 @@ class Readout:
 
     def mean(self, metric: str, **levels: Any) -> Quantity:
         """The final mean, averaged over the cells that the levels leave."""
-        return self._mean(
-            grid_values(self.result, metric), levels, self.result.experiment.limits(metric)
-        )
+        found = self.result.outcome(metric)
+        return self._mean(found.values, levels, (found.low.min(), found.high.max()))
 
     def means(self, metric: str, factor: str) -> list[Quantity]:
         """The final mean at each level of a factor."""
-        levels = self.result.experiment.factors[factor]
+        levels = self.result.experiment.factors[factor].levels
         return [self.mean(metric, **{factor: level}) for level in levels]
 
     def change(self, metric: str, factor: str, start: Any, end: Any, **levels: Any) -> Quantity:
@@ -134,7 +133,7 @@ class Readout:
 
     def sd(self, metric: str, **levels: Any) -> Quantity:
         """The standard deviation between the runs of one cell."""
-        values = grid_values(self.result, metric)
+        values = self.result.outcome(metric).values
         runs = values.shape[-1]
         squares = (values - values.mean(axis=-1, keepdims=True)) ** 2
         variance = self._mean(squares, levels, (0, np.inf)) * (
@@ -151,26 +150,25 @@ class Readout:
     def start(self, metric: str, **levels: Any) -> Quantity:
         """The mean in generation 0."""
         columns = self.result.tables["trajectories"]
-        experiment = self.result.experiment
-        values = experiment.on_grid(columns[metric][columns["generation"] == 0])
-        return self._mean(values, levels, experiment.limits(metric))
+        found = outcome(self.result.experiment, metric, columns[metric][columns["generation"] == 0])
+        return self._mean(found.values, levels, (found.low.min(), found.high.max()))
 
     def wait(self, **levels: Any) -> Quantity:
         """Generations with more than one lineage: all of them, for a run that never fixes."""
-        generations = self.result.experiment.scenarios[0].parameters.generations
-        fixed = grid_values(self.result, "fixation_generation")
-        return self._mean(np.nan_to_num(fixed, nan=generations), levels, (0, generations))
+        return self.mean("fixation_generation", **levels)
 
     def _mean(
         self, values: Floats, levels: dict[str, Any], limits: tuple[float, float]
     ) -> Quantity:
         experiment = self.result.experiment
-        cells = np.arange(experiment.cell_count).reshape(values.shape[:-1])
+        cells = np.arange(experiment.cell_count).reshape(
+            [len(own.levels) for own in experiment.factors.values()]
+        )
         for factor, chosen in levels.items():
             wanted = chosen if isinstance(chosen, tuple) else (chosen,)
-            places = [experiment.factors[factor].index(level) for level in wanted]
+            places = [experiment.factors[factor].levels.index(level) for level in wanted]
             cells = cells.take(places, list(experiment.factors).index(factor))
-        paired = not experiment.sampling.independent
+        paired = experiment.paired
         found = CellMeans(values.reshape(-1, values.shape[-1])[cells.ravel()], paired)
         return average(
             [

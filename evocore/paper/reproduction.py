@@ -66,7 +66,7 @@ class Reproduction(Findings):
         tables = {
             "claims": self.claims,
             "table_s1": self.table_s1,
-            "factorial": self.factorial.ranked().table if self.factorial else None,
+            "factorial": self.factorial.table if self.factorial else None,
             "combinations": self.combinations,
             "causes": self.causes,
         }

@@ -1,13 +1,13 @@
 """What every statistical result can do."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from inspect import signature
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self, Unpack
 
-import numpy as np
 import pandas as pd
 lazy from matplotlib.figure import Figure
 
@@ -17,9 +17,10 @@ from evocore.export import check_target, export
 from evocore.figures.look import Look
 from evocore.figures.shown import usual_metrics
 from evocore.figures.tables import Format, as_text, for_notebook, render
+from evocore.figures.words import missing_values, scope
 from evocore.metrics import chosen_metrics
+from evocore.results.overview import notes
 from evocore.results.result import REPORT, Metrics, Result
-from evocore.stats.intervals import Floats
 from evocore.store.folder import reopen_folder
 lazy from evocore.figures.canvas import figure_files
 
@@ -108,6 +109,12 @@ class Analysis(Tabular):
         leading = tuple(name for name in self.result.headline if name in known)
         return known if len(known) <= MOST_PANELS else leading or known[:3]
 
+    def _notes(self, metrics: Iterable[str]) -> str:
+        """What the reader must know of the runs behind these metrics, after a space."""
+        experiment, runs = self.experiment, self.result.tables["runs"]
+        missing = missing_values(experiment, runs, metrics, common_length=True)
+        return missing + notes(experiment, runs) + scope(experiment)
+
     def _plotted(self, metrics: Metrics) -> tuple[str, ...]:
         known = self.question["metrics"]
         return self.headline if metrics is None else chosen_metrics(known, metrics)
@@ -162,11 +169,6 @@ class Derivable(Analysis):
         return self.of(result, **self.question | {"metrics": metrics or asked})
 
 
-def grid_values(result: Result, metric: str) -> Floats:
-    """A metric as values[*levels of each factor, replicate]."""
-    return result.experiment.on_grid(np.asarray(result.tables["runs"][metric], float))
-
-
 def tests_in_words(table: pd.DataFrame) -> str:
     """How many tests a table holds, in words."""
     count = table["p"].count()
@@ -177,12 +179,6 @@ def runs_in_words(experiment: Experiment) -> str:
     """The runs in words, such as "50 paired runs"."""
     runs, kind = (
         experiment.sampling.runs,
-        "independent" if experiment.sampling.independent else "paired",
+        "paired" if experiment.paired else "independent",
     )
     return f"{runs:,} {kind} run{'s' * (runs != 1)}"
-
-
-def zeros_in_words(table: pd.DataFrame) -> str:
-    """What an interval from 0 to 0 means, if the table has one."""
-    exact = (table["ci_low"] == 0) & (table["ci_high"] == 0)
-    return " An interval of just 0 means no difference in any replicate." * bool(exact.any())

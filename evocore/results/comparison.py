@@ -11,12 +11,11 @@ lazy from matplotlib.figure import Figure
 from evocore.errors import InputError, check_choice
 from evocore.experiment.design import Experiment
 from evocore.figures.look import Look, styled
-from evocore.figures.words import scope, when
+from evocore.figures.words import missing_values, when
 from evocore.results.analysis import (
     Derivable,
     runs_in_words,
     tests_in_words,
-    zeros_in_words,
 )
 from evocore.results.result import Metrics, Result
 from evocore.stats.differences import (
@@ -59,12 +58,13 @@ class Comparison(Derivable):
             )
         question = cls.checked(experiment, metrics=metrics, pairs=pairs)
         chosen = question["metrics"]
-        names, sampling = experiment.factors["scenario"], experiment.sampling
-        runs = [np.asarray(result.tables["runs"][name], float) for name in chosen]
-        values = np.stack([each.reshape(len(names), -1) for each in runs], 1)
+        names, paired = experiment.varying["scenario"], experiment.paired
+        outcomes = [result.outcome(name, common_length=True) for name in chosen]
+        values = np.stack([runs.values for runs in outcomes], 1)
+        steps = np.stack([runs.step for runs in outcomes], 1)
         compared = [it for it in combinations(range(len(names)), 2) if pairs == "all" or not it[0]]
-        found = differences(values, not sampling.independent, sampling.seed, compared)
-        widest = np.ptp([experiment.limits(name) for name in chosen], axis=1)
+        found = differences(values, paired, experiment.sampling.seed, compared, steps)
+        widest = np.array([runs.width for runs in outcomes])
         low, high = np.clip([found.low, found.high], -widest, widest)
         adjusted, counted = adjust(found.p.T, values.swapaxes(0, 1))
         table = {
@@ -79,12 +79,17 @@ class Comparison(Derivable):
         frame = pd.DataFrame(table)
         if pairs == "all":
             frame.insert(1, "baseline", [names[at] for at, _ in compared for _ in chosen])
-            sizes = effect_sizes(values, not sampling.independent, compared, found)
+            sizes = effect_sizes(values, paired, compared, found)
             for end, column in zip(("", "_low", "_high"), sizes, strict=True):
                 frame[f"effect_size{end}"] = column.ravel()
-        tests = _procedure(found, not sampling.independent)
+        tests = _procedure(found, paired)
         correction = f"Benjamini–Hochberg over {tests_in_words(frame[counted.T.ravel()])}."
-        return cls(result, frame, question, f"{tests} {correction}")
+        short = frame[(found.runs.ravel() < experiment.sampling.runs) & (found.runs.ravel() > 0)]
+        used = "".join(
+            f" {row.metric} of {row.scenario} rests on {count:,} {'pairs' if paired else 'runs'}."
+            for row, count in zip(short.itertuples(), found.runs.ravel()[short.index], strict=True)
+        )
+        return cls(result, frame, question, f"{tests} {correction}{used}")
 
     @property
     def baseline(self) -> str:
@@ -96,8 +101,8 @@ class Comparison(Derivable):
         sizes = " The effect size is Hedges' g, from the mean of the two scenarios' variances."
         return (
             f"{self._subject}, over {runs_in_words(self.experiment)}. {self._tests}"
-            f"{sizes * ('pairs' in self.question)}{zeros_in_words(self.table)}{self._unmeasured}"
-        ) + scope(self.experiment)
+            f"{sizes * ('pairs' in self.question)}{self._unmeasured}"
+        ) + self._notes(self.question["metrics"])
 
     @property
     def _unmeasured(self) -> str:
@@ -136,6 +141,8 @@ class Comparison(Derivable):
             table = table.assign(scenario=table["scenario"] + " − " + table["baseline"])
         generation = when(self.experiment).lower().replace("final", "the final")
         note = f"{self._subject}, in {generation}."
+        runs = self.result.tables["runs"]
+        note += missing_values(self.experiment, runs, self._plotted(metrics), common_length=True)
         figure = forest_plot(
             self.experiment, table, "scenario", "difference", self._plotted(metrics), ax, note
         )
@@ -144,9 +151,13 @@ class Comparison(Derivable):
 
 def _procedure(found: Differences, paired: bool) -> str:
     test, t, few = (
-        ("sign-flip", "paired t", f"fewer than {FEWEST_PAIRS} pairs")
+        ("sign-flip", "paired t", f"rare differences or fewer than {FEWEST_PAIRS} pairs")
         if paired
-        else ("permutation", "Welch's t", f"unequal counts or fewer than {FEWEST_RUNS} values")
+        else (
+            "permutation",
+            "Welch's t",
+            f"rare events, unequal counts or fewer than {FEWEST_RUNS} values",
+        )
     )
     start = "95% intervals and two-sided p from"
     if found.by_t.any() and (found.by_t | np.isnan(found.low)).all():

@@ -5,6 +5,7 @@ did in `Experiment.derived`.
 """
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -15,9 +16,10 @@ from numpy.typing import NDArray
 
 from evocore.errors import InputError, suggest
 from evocore.experiment import layers, ranges
-from evocore.experiment.design import Design, Experiment
+from evocore.experiment.design import Experiment
+from evocore.experiment.factors import for_scenarios
 from evocore.experiment.frames import labelled
-from evocore.experiment.tables import KEYS, REGULAR, Columns, Tables, evenly, take
+from evocore.experiment.tables import KEYS, REGULAR, Columns, Tables, take
 from evocore.figures.tables import level_names
 from evocore.metrics import Metric
 from evocore.parameters import declaring
@@ -30,30 +32,23 @@ _AS_SHOWN = 1e-5
 
 
 def assigned(experiment: Experiment, tables: Tables, name: str, formula: Any) -> Rows:
-    """With a metric from a function of the runs, or from a value for each."""
+    """With a metric from a function of a table of the result, or from a value for each run."""
     earlier = experiment.derived.get("assigned", [])
     taken = {*experiment.metrics, *experiment.scenarios[0].values, *KEYS, "scenario", "runs"}
     if not name.strip() or name in taken - set(earlier):
         raise InputError(f"Cannot assign {name!r}: the result uses that name. Choose another.")
-    runs = labelled(experiment, tables["runs"], copy=True)
-    try:
-        values = _column(name, formula, runs)
-    except (AttributeError, KeyError) as error:
-        raise InputError(
-            f"Cannot assign {name}: {type(error).__name__}: {error}. The runs have the columns "
-            f"{', '.join(runs.columns)}."
-        ) from error
+    values, over_time = _evaluate(experiment, tables, name, formula)
     if count := np.isinf(values).sum():
         raise InputError(
             f"Cannot assign {name}: it is infinite in {count:,} of {len(values):,} runs. To leave "
             "those out, make it NaN there."
         )
     changed = {"runs": tables["runs"] | {name: values}}
-    over_time = None
     if "trajectories" in tables:
-        rows = {key: each for key, each in tables["trajectories"].items() if key != name}
-        over_time = _over_time(name, formula, labelled(experiment, tables["trajectories"]))
-        changed["trajectories"] = rows if over_time is None else rows | {name: over_time}
+        rows = {key: column for key, column in tables["trajectories"].items() if key != name}
+        if over_time is not None:
+            rows[name] = np.where(np.isinf(over_time), np.nan, over_time)
+        changed["trajectories"] = rows
     signed, per_run = bool((values < 0).any()), over_time is None
     metric = Metric(name, name, "Assigned after the runs.", signed=signed, per_run=per_run)
     return replace(
@@ -64,44 +59,47 @@ def assigned(experiment: Experiment, tables: Tables, name: str, formula: Any) ->
     ), tables | changed
 
 
-def _column(name: str, formula: Any, runs: pd.DataFrame) -> Floats:
-    given = formula(runs) if callable(formula) else formula
-    if isinstance(given, pd.Series) and given.index.sort_values().equals(runs.index):
-        given = given.reindex(runs.index)
+def _evaluate(
+    experiment: Experiment, tables: Tables, name: str, formula: Any
+) -> tuple[Floats, Floats | None]:
+    """A formula's value for each run, and for each recorded generation if it has those."""
+    runs = tables["runs"]
+    if callable(formula) and (rows := tables.get("trajectories")):
+        run = rows["cell"] * experiment.sampling.runs + rows["replicate"]
+        last = np.flatnonzero(np.diff(run, append=-1))
+        with suppress(AttributeError, KeyError, NameError, ValueError):
+            values = _column(name, formula, labelled(experiment, rows, copy=True))
+            return values[last], values
+        # It may read a metric of whole runs. Then it describes whole runs too.
+        whole = {key: column[run] for key, column in runs.items() if key not in rows}
+        with suppress(AttributeError, KeyError, NameError, ValueError):
+            return _column(name, formula, labelled(experiment, rows | whole, copy=True))[last], None
+    frame = labelled(experiment, runs, copy=True)
     try:
-        return np.array(np.broadcast_to(np.asarray(given, float), len(runs)))
+        return _column(name, formula, frame), None
+    except (AttributeError, KeyError) as error:
+        raise InputError(
+            f"Cannot assign {name}: {type(error).__name__}: {error}. The runs have the columns "
+            f"{', '.join(frame.columns)}."
+        ) from error
+
+
+def _column(name: str, formula: Any, rows: pd.DataFrame) -> Floats:
+    given = formula(rows) if callable(formula) else formula
+    if isinstance(given, pd.Series) and given.index.sort_values().equals(rows.index):
+        given = given.reindex(rows.index)
+    try:
+        return np.array(np.broadcast_to(np.asarray(given, float), len(rows)))
     except TypeError, ValueError:
         raise InputError(
-            f"Cannot assign {name}: it must give a number for each of the {len(runs):,} runs, "
+            f"Cannot assign {name}: it must give a number for each of the {len(rows):,} runs, "
             "as in lambda runs: runs.fitness - runs.true_value."
         ) from None
 
 
-def _over_time(name: str, formula: Any, rows: pd.DataFrame) -> Floats | None:
-    """The formula in each recorded generation; None if it needs what only whole runs have."""
-    if not callable(formula):
-        return None
-    generations = list(rows.groupby("generation").indices.values())
-    rows = rows.drop(columns="generation")
-
-    def of(some: Any) -> Floats:
-        return _column(name, formula, rows.iloc[some].reset_index(drop=True))
-
-    try:
-        values = of(slice(None))
-        # A formula that looks across runs, as a rank does, must see one generation at a time.
-        probes = (generations[at] for at in evenly(len(generations), 4))
-        if not all(np.array_equal(values[it], of(it), equal_nan=True) for it in probes):
-            for some in generations:
-                values[some] = of(some)
-    except AttributeError, KeyError, NameError, ValueError:
-        return None
-    return np.where(np.isinf(values), np.nan, values)
-
-
 def restricted(experiment: Experiment, tables: Tables, wanted: Mapping[str, Any]) -> Rows:
     """With the cells that have these levels. Scenarios come in the order given."""
-    design, scenarios = experiment.design, experiment.scenarios
+    scenarios = experiment.scenarios
     names = tuple(each.name for each in scenarios)
     factors = {"scenario": names, **experiment.axes}
     if not (wanted := layers.tidy(wanted)):
@@ -109,28 +107,22 @@ def restricted(experiment: Experiment, tables: Tables, wanted: Mapping[str, Any]
     kept, words = {}, list(experiment.derived.get("only", []))
     for key, given in wanted.items():
         if key not in factors:
-            swept = ", ".join(experiment.factors) or "nothing"
+            names_swept = ", ".join(experiment.factors) or "nothing"
             raise InputError(
-                f"Cannot keep only {key} = {given}: this result sweeps {swept}. "
+                f"Cannot keep only {key} = {given}: this result sweeps {names_swept}. "
                 f"{suggest(key, experiment.factors)}".strip()
             )
         with declaring(experiment.plugins):
             kept[key] = _matching(key, given, factors[key])
         words.append(_in_words(key, [factors[key][at] for at in kept[key]]))
     order = kept.pop("scenario", range(len(names)))
-    numbers = design.level_numbers(np.indices(design.shape, sparse=True))
-    inside = np.ones(design.shape, bool)
+    inside = np.ones(experiment.cells_per_scenario, bool)
     for key, levels in kept.items():
-        inside &= np.isin(numbers[key], levels)
+        inside &= np.isin(experiment.factors[key].codes[: inside.size], levels)
     if not (places := np.flatnonzero(inside)).size:
         raise InputError(f"No point of this result has {' and '.join(words[-len(wanted) :])}.")
-    values = {
-        key: tuple(
-            each[at]
-            for at in (sorted(kept.get(key, range(len(each)))) if design.is_grid else places)
-        )
-        for key, each in design.values.items()
-    }
+    swept = experiment.swept(places)
+    values = {key: factor.levels for key, factor in swept.items()}
     cells = np.concatenate([at * inside.size + places for at in order])
     renumbered = np.full(experiment.cell_count, -1)
     renumbered[cells] = np.arange(len(cells))
@@ -140,7 +132,8 @@ def restricted(experiment: Experiment, tables: Tables, wanted: Mapping[str, Any]
         experiment,
         command=experiment.command if intact else "sweep",
         scenarios=tuple(scenarios[at].starting_at(values) for at in order),
-        design=Design(values, design.is_grid),
+        factors=for_scenarios([names[at] for at in order], swept),
+        sample=None,
         precision=None,
         derived={**experiment.derived, "only": words},
     ), {

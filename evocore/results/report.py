@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 import evocore.figures.plots  # noqa: F401  (every report needs it, so `prepare` loads it)
 from evocore.errors import InputError
-from evocore.experiment.design import Design, Experiment
+from evocore.experiment.design import Experiment
 from evocore.experiment.resolve import resolve
 from evocore.experiment.to_toml import experiment_toml
 from evocore.figures.canvas import NotebookFigure, figure_files, png
@@ -51,7 +51,7 @@ def write_report(result: Result, folder: Path, pdf: bool) -> None:
         page.image(files[f"{name}.png"], alt=f"{name.capitalize()}. {figure.get_label()}")
 
     asked = [*result.manifest.questions, *[Comparison.name] * (experiment.command == "compare")]
-    asked += [Sensitivity.name] * bool(experiment.design.sample)
+    asked += [Sensitivity.name] * bool(experiment.sample)
     withdrawn = []
     for kind in (each for each in ANALYSES if each.name in asked):
         try:
@@ -69,7 +69,7 @@ def write_report(result: Result, folder: Path, pdf: bool) -> None:
         for name, figure in analysis.figures().items():
             show(name, figure)
         page.table(analysis.table, analysis.method)
-    if not experiment.design.sample:
+    if not experiment.sample:
         page.heading("Figures")
         for name, figure in result.figures().items():
             show(name, figure)
@@ -97,12 +97,14 @@ def _describe(page: Page, result: Result) -> None:
     page.items(_changes(experiment))
     if experiment.precision:
         page.text(experiment.precision.reason)
-    design = experiment.design
-    long = not (design.is_grid or design.sample) and experiment.cells_per_scenario > MOST_POINTS
+    long = (
+        not (experiment.crossed or experiment.sample)
+        and experiment.cells_per_scenario > MOST_POINTS
+    )
     values = "Every value but the points" if long else "Every value"
     page.text(f"{values} follows. Give experiment.toml to --config to replay it.")
     assert result.manifest
-    shown = replace(experiment, design=Design({})) if long else experiment
+    shown = replace(experiment, factors={}) if long else experiment
     page.code(experiment_toml(shown, result.manifest.numbers))
     for plugin in experiment.plugins:
         page.text(f"The plug-in {plugin.name} follows. It is stored as {plugin.copy_name}.")

@@ -14,7 +14,7 @@ lazy from matplotlib.figure import Figure
 from evocore.errors import InputError, check_choice
 from evocore.experiment.design import Experiment
 from evocore.experiment.frames import labelled
-from evocore.experiment.tables import KEYS, Tables, take
+from evocore.experiment.tables import KEYS, Tables
 from evocore.export import check_target, export, format_of
 from evocore.figures.look import Look, styled
 from evocore.figures.shown import leading_metrics
@@ -24,7 +24,7 @@ from evocore.metrics import chosen_metrics
 from evocore.results import deriving
 from evocore.results.format_1 import with_old_questions
 from evocore.results.overview import Overview, overview
-from evocore.stats.summary import summarise
+from evocore.stats.summary import Outcome, outcome, summarise
 from evocore.store.manifest import MANIFEST, Manifest, read_manifest
 from evocore.store.runs import Store, open_store, read_store
 lazy from evocore.figures.bands import Spread
@@ -90,7 +90,8 @@ class Result:
         """With more metrics, as in `assign(gap=lambda runs: runs.fitness - runs.true_value)`.
 
         Each is a number for each run, or a function of the table `runs`, with earlier ones in it.
-        A function is applied to each recorded generation too, unless it needs whole runs.
+        With trajectories, a function gets that whole table, and a run's final value is that of its
+        last generation.
         """
         rows = self.experiment, self.tables
         for name, formula in metrics.items():
@@ -120,6 +121,10 @@ class Result:
             raise InputError("This result has no trajectories: they need trajectories=True.")
         name = "trajectories" if trajectories else "runs"
         return next(self._summaries(name, metrics, self.experiment.cell_count))
+
+    def outcome(self, metric: str, common_length: bool = False) -> Outcome:
+        """A metric's final values by cell and replicate, as the statistics take them."""
+        return outcome(self.experiment, metric, self.tables["runs"][metric], common_length)
 
     def overview(self, metrics: Metrics = None) -> Overview:
         """A short table for reading, as the terminal and a notebook show it."""
@@ -212,16 +217,16 @@ class Result:
         """A table's summary, so many cells at a time."""
         experiment, columns = self.experiment, self.tables[table]
         names = chosen_metrics([name for name in columns if name not in KEYS], metrics)
-        columns = {name: columns[name] for name in (*KEYS, *names) if name in columns}
         # A metric that every run has needs no count of its own.
         spare = [
             f"{name}_runs"
             for name in names
-            if not (experiment.metric(name).optional or np.isnan(columns[name]).any())
+            if not (experiment.metric(name).censored or np.isnan(columns[name]).any())
         ]
         for first in range(0, experiment.cell_count, cells):
-            rows = slice(*np.searchsorted(columns["cell"], [first, first + cells]))
-            summary = summarise(take(columns, rows), experiment.limits)
+            summary = summarise(
+                experiment, columns, names, range(experiment.cell_count)[first : first + cells]
+            )
             yield labelled(experiment, {key: summary[key] for key in summary if key not in spare})
 
 

@@ -10,12 +10,8 @@ lazy from matplotlib.figure import Figure
 from evocore.errors import InputError, check_choice
 from evocore.experiment.design import Experiment, Sample
 from evocore.figures.look import Look, styled
-from evocore.figures.shown import usual_metrics
-from evocore.figures.words import scope
-from evocore.metrics import chosen_metrics
 from evocore.results.analysis import Derivable, runs_in_words
 from evocore.results.result import Metrics, Result
-from evocore.stats.intervals import Floats
 from evocore.stats.sobol import Integers, sobol
 lazy from evocore.figures.sensitivity import index_plot, response_plot
 
@@ -39,12 +35,7 @@ class Sensitivity(Derivable):
     @classmethod
     def checked(cls, experiment: Experiment, **question: Any) -> dict[str, Any]:
         _sample(experiment)
-        usable = [name for name in experiment.metrics if not experiment.metric(name).optional]
-        usual, asked = [it for it in usual_metrics(experiment) if it in usable], question["metrics"]
-        chosen = chosen_metrics(experiment.metrics, usual if asked is None else asked)
-        if lacking := [name for name in chosen if name not in usable]:
-            raise InputError(f"{lacking[0]} has no Sobol indices: many runs have no value of it.")
-        return {"metrics": list(chosen)}
+        return super().checked(experiment, **question)
 
     @classmethod
     def of(cls, result: Result, metrics: Metrics = None) -> Self:
@@ -54,7 +45,13 @@ class Sensitivity(Derivable):
         cells, frames, noise = np.reshape(sample.cells, (-1, sample.size)), [], {}
         ranks, streams = _ranks_and_streams(experiment)
         for name in question["metrics"]:
-            found = sobol(_values(result, name), cells, ranks, streams, experiment.sampling.seed)
+            found = sobol(
+                result.outcome(name, common_length=True).values,
+                cells,
+                ranks,
+                streams,
+                experiment.sampling.seed,
+            )
             ends = {"": found.value, "_low": found.low, "_high": found.high}
             columns = {
                 order + end: ends[end][row]
@@ -100,7 +97,7 @@ class Sensitivity(Derivable):
             "the interactions. Main effects are fitted to all points, and Saltelli's and Jansen's "
             "estimators are applied to the residuals. Noise between a point's runs is subtracted. "
             "95% intervals are Fieller's, with jackknife errors."
-        ) + scope(experiment)
+        ) + self._notes(self.question["metrics"])
 
     def plot(
         self,
@@ -117,7 +114,7 @@ class Sensitivity(Derivable):
             return styled(index_plot(self.experiment, self.table, noise, ax), ax, **look)
         ranked = self.table.groupby("metric")["parameter"].first()
         keys = {name: self.leading(name) or [ranked[name]] for name in chosen}
-        means = {name: _values(self.result, name).mean(axis=1) for name in chosen}
+        means = {name: self.result.outcome(name, common_length=True) for name in chosen}
         return styled(response_plot(self.experiment, means, keys, ax), ax, **look)
 
     def figures(self) -> dict[str, Figure]:
@@ -128,22 +125,17 @@ class Sensitivity(Derivable):
 
 
 def _sample(experiment: Experiment) -> Sample:
-    if experiment.design.sample is None:
+    if experiment.sample is None:
         raise InputError(
             "Sobol indices need all the points that sensitivity drew. For a sweep, use effects."
         )
-    return experiment.design.sample
+    return experiment.sample
 
 
 def _ranks_and_streams(experiment: Experiment) -> tuple[Integers, Integers]:
     """Rank each cell's values, and number the sets of cells that share their random numbers."""
-    columns = {key: experiment.design.values[key] for key in _sample(experiment).ranges}
+    columns = {key: experiment.factors[key].values() for key in _sample(experiment).ranges}
     ranks = np.array([np.unique(column, return_inverse=True)[1] for column in columns.values()])
     # A longer run continues a shorter one, so `generations` does not change the random numbers.
     seeding = np.array([key != "generations" for key in columns])
     return ranks, np.unique(ranks * seeding[:, None], axis=1, return_inverse=True)[1]
-
-
-def _values(result: Result, metric: str) -> Floats:
-    column = np.asarray(result.tables["runs"][metric], float)
-    return column.reshape(result.experiment.cell_count, -1)

@@ -1,6 +1,6 @@
 """Where a metric's mean crosses a level."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import inf, isfinite
 from typing import Any, NamedTuple, Self, Unpack
@@ -13,15 +13,16 @@ from evocore.errors import InputError, suggest
 from evocore.experiment.design import Experiment
 from evocore.figures.look import Look, styled
 from evocore.figures.tables import level_names, number
-from evocore.figures.words import scope
+from evocore.figures.words import missing_values
 from evocore.metrics import chosen_metrics
 from evocore.parameters import off_value
-from evocore.results.analysis import Analysis, grid_values, runs_in_words
+from evocore.results.analysis import Analysis, runs_in_words
 from evocore.results.result import Result
 from evocore.stats.contrasts import CellMeans
 from evocore.stats.crossings import crossings, stretches
 from evocore.stats.intervals import Floats
-from evocore.stats.scales import Scale, is_numeric, scale_of, switched_on
+from evocore.stats.scales import Scale, scale_of
+from evocore.stats.summary import Outcome
 lazy from evocore.figures.answers import threshold_plot
 
 _DIRECTIONS = {1: "rising", -1: "falling", 0: ""}
@@ -36,7 +37,7 @@ class Search(NamedTuple):
 
 def check_threshold(experiment: Experiment, where: str, along: str | None = None) -> Search:
     """What to search for, and along which axis. Raises `InputError` if that cannot be done."""
-    if not experiment.design.is_grid:
+    if not experiment.crossed:
         raise InputError("threshold needs a full grid, and the experiment is a list of points.")
     name, _, typed = str(where).rpartition("=")
     try:
@@ -50,9 +51,9 @@ def check_threshold(experiment: Experiment, where: str, along: str | None = None
         )
     (metric,) = chosen_metrics(experiment.metrics, [name.strip()])
     counts = {
-        key: len(switched_on(key, levels))
-        for key, levels in experiment.axes.items()
-        if is_numeric(levels)
+        key: int(factor.on.sum())
+        for key, factor in experiment.factors.items()
+        if factor.scale != "named"
     }
     axes = {key: count for key, count in counts.items() if count > 1}
     off = "".join(
@@ -72,14 +73,16 @@ def check_threshold(experiment: Experiment, where: str, along: str | None = None
     return Search(along, metric, level)
 
 
-def _along(result: Result, search: Search) -> tuple[Scale, list[Any], Floats]:
-    """The searched levels in their scale's order, and values[*other levels, level, replicate]."""
-    key, factors = search.parameter, result.experiment.factors
-    on = np.array(switched_on(key, factors[key]))
-    on = on[np.argsort(scale_of(key, [factors[key][at] for at in on]).positions)]
-    levels = [factors[key][at] for at in on]
-    curves = np.moveaxis(grid_values(result, search.metric), list(factors).index(key), -2)
-    return scale_of(key, levels), levels, curves[..., on, :]
+def _along(result: Result, search: Search) -> tuple[Scale, list[Any], Outcome]:
+    """The searched levels in their scale's order, and the runs as [*other levels, level]."""
+    factors = result.experiment.factors
+    factor, scale = factors[search.parameter], scale_of(factors[search.parameter])
+    order = np.argsort(scale.positions)
+    on = np.flatnonzero(factor.on)[order]
+    grid = np.arange(len(factor.codes)).reshape([len(own.levels) for own in factors.values()])
+    cells = np.moveaxis(grid, list(factors).index(factor.name), -1)[..., on]
+    runs = result.outcome(search.metric, common_length=True).take(cells)
+    return scale._replace(positions=scale.positions[order]), factor.array[on].tolist(), runs
 
 
 @dataclass(eq=False, repr=False)
@@ -106,15 +109,19 @@ class Threshold(Analysis):
         """Search a sweep, with the errors that its design calls for."""
         experiment = result.experiment
         search = check_threshold(experiment, where, along)
-        others = {key: each for key, each in experiment.factors.items() if key != search.parameter}
+        others = {
+            key: own.levels for key, own in experiment.factors.items() if key != search.parameter
+        }
         scale, levels, curves = _along(result, search)
-        sign, paired = 1 if levels[0] < levels[-1] else -1, not experiment.sampling.independent
+        sign, paired = 1 if levels[0] < levels[-1] else -1, experiment.paired
         exact = dict(zip(scale.positions, levels, strict=True))
         rows = []
-        for cell, curve in zip(
-            product(*others.values()), curves.reshape(-1, *curves.shape[-2:]), strict=True
-        ):
-            found = crossings(scale.positions, curve, search.level, paired)[::sign]
+        places_of_curves = np.ndindex(curves.step.shape[:-1])
+        for cell, place in zip(product(*others.values()), places_of_curves, strict=True):
+            curve = curves.take(place)
+            found = crossings(scale.positions, curve.values, search.level, paired, curve.step)[
+                ::sign
+            ]
             for status, rise, *places in sorted(found, key=lambda each: each.status == "missing"):
                 near = zip(places, scale.back(np.array(places)), strict=True)
                 estimate, *ends = (float(exact.get(place, value)) for place, value in near)
@@ -143,14 +150,14 @@ class Threshold(Analysis):
         """The answer in plain words, a line for each row."""
         _, levels, curves = _along(self.result, Search(self.parameter, self.metric, self.level))
         rows = self.table.head(_MOST_SENTENCES).to_dict("records")
-        lines = [self._sentence(row, levels, curves) for row in rows]
+        lines = [self._sentence(row, levels, curves.values) for row in rows]
         if more := len(self.table) - len(lines):
             lines.append(f"The table has {more:,} more.")
         return "\n".join(lines)
 
     def _sentence(self, row: dict[Any, Any], levels: list[Any], curves: Floats) -> str:
         axis, level = self.parameter, number(self.level)
-        factors = {key: each for key, each in self.experiment.factors.items() if key != axis}
+        factors = {key: own.levels for key, own in self.experiment.factors.items() if key != axis}
         cell = tuple(each.index(row[key]) for key, each in factors.items())
         others = ", ".join(
             f"{key} = {level_names(each)[at]}"
@@ -182,25 +189,33 @@ class Threshold(Analysis):
         flat = cells.counts.all() and np.ptp(cells.means) <= cells.rounding.max()
         same = f" It is {number(cells.means[0])} at every {axis}." * bool(flat)
         notes = same + among * (count < curve.size)
+        if self.experiment.metric(self.metric).censored:
+            subject += " (restricted to the runs' length)"
         return f"{subject} {self.metric} {finding[row['status']]}.{notes}"
 
     @property
     def method(self) -> str:
-        key, levels = self.parameter, self.experiment.axes[self.parameter]
-        on = [levels[at] for at in switched_on(key, levels)]
-        term = scale_of(key, on).term
-        off = f" {key} = {off_value(key)} means off, and is not searched." * (len(on) < len(levels))
+        factor = self.experiment.factors[self.parameter]
+        term, off = scale_of(factor).term, ""
+        if not factor.on.all():
+            off = f" {factor.name} = {factor.off} means off, and is not searched."
         return (
             f"Means of {runs_in_words(self.experiment)}, interpolated linearly in {term}. The 95% "
             "interval holds the values at which a t-test cannot tell the mean from the level, and "
             f"is widened for the curve's bend between grid points.{off}"
-        ) + scope(self.experiment)
+        ) + self._notes([self.metric])
 
     def plot(self, *, ax: Any = None, **look: Unpack[Look]) -> Figure:
         """The curve of means, the level, and each crossing with its interval."""
-        summary, metric = self.result.summary(self.metric), self.experiment.metric(self.metric)
+        experiment, runs = self.experiment, self.result.tables["runs"]
+        metric, found = experiment.metric(self.metric), self.result.outcome(self.metric, True)
+        columns = {f"{metric.name}_{part}": own for part, own in found.summary().items()}
+        summary = self.result.summary(self.metric).assign(**columns)
+        remark = missing_values(experiment, runs, [self.metric], common_length=True)
+        if metric.censored and remark:
+            metric = replace(metric, label=f"{metric.label}, at least")
         figure = threshold_plot(
-            self.experiment, summary, self.parameter, metric, self.level, self.table, ax
+            self.experiment, summary, self.parameter, metric, self.level, self.table, remark, ax
         )
         return styled(figure, ax, **look)
 

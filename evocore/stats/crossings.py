@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import groupby, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,16 +28,18 @@ def stretches(values: Floats, known: bool) -> list[list[int]]:
     return [list(points) for kind, points in groups if kind == known]
 
 
-def crossings(x: Floats, values: Floats, level: float, paired: bool) -> list[Crossing]:
+def crossings(
+    x: Floats, values: Floats, level: float, paired: bool, step: Any = 0
+) -> list[Crossing]:
     """The crossings of values[point, replicate] along ascending x; one `never` if it has none.
 
     No line is drawn through a point without a value. Such stretches come last, as `missing`.
     """
     known = stretches(values, known=True)
     alpha = ALPHA / max(sum(map(len, known)), 1)
-    found = [
-        each for at in known for each in _Curve(x[at], values[at], level, paired, alpha).crossings()
-    ]
+    steps = np.broadcast_to(step, len(x))
+    curves = (_Curve(x[at], CellMeans(values[at], paired, steps[at]), level, alpha) for at in known)
+    found = [*curve.crossings() for curve in curves]
     # Noise brings a curve near the level beside any crossing, which is no news.
     found = [each for each in found if each.status != "near"] or found
     gaps = [Crossing("missing", 0, np.nan, x[at[0]], x[at[-1]]) for at in stretches(values, False)]
@@ -47,18 +49,17 @@ def crossings(x: Floats, values: Floats, level: float, paired: bool) -> list[Cro
 class _Curve:
     """Cell means minus the level, joined by straight lines."""
 
-    def __init__(self, x: Floats, values: Floats, level: float, paired: bool, alpha: float) -> None:
-        cells = CellMeans(values, paired)
+    def __init__(self, x: Floats, cells: CellMeans, level: float, alpha: float) -> None:
         self.x, self.gap = x, cells.means - level
         self.gap[abs(self.gap) <= rounding(level)] = 0
         self.known = cells.counts > 1
-        self.variance = cells.variances
-        self.covariance = (cells.noise[:-1] * cells.noise[1:]).sum(axis=1) * paired
+        self.variance = cells.variances + self.known * cells.rare**2
+        self.covariance = (cells.noise[:-1] * cells.noise[1:]).sum(axis=1) * cells.paired
         self.critical = critical(cells.spare)
         # Corrected for the number of points, or noise would split a crossing on a fine grid.
         margin = critical(cells.spare, alpha) * np.sqrt(self.variance)
         self.side = np.sign(self.gap) * (abs(self.gap) > margin)
-        if values.shape[-1] > 1:
+        if cells.values.shape[-1] > 1:
             # One value among many runs has no variance to show, which is not to be exact.
             self.side *= self.known
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from evocore.stats.contrasts import CellMeans
+from evocore.stats.contrasts import CellMeans, rare_event_error
 from evocore.stats.intervals import Floats, critical, ratio_interval
 from evocore.stats.resampling import permutation, sign_flip
 
@@ -24,6 +24,8 @@ class Differences(NamedTuple):
     p: Floats
     by_t: NDArray[np.bool_]
     """Where a t-test stands in for the resampling test."""
+    runs: NDArray[np.integer]
+    """The runs that each difference uses, on the side that has fewer."""
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -40,7 +42,7 @@ def effect_sizes(values: Floats, paired: bool, pairs: Pairs, found: Differences)
     on_gap = np.stack([-centred[0], centred[1]])
     on_sd = centred**2 / (4 * np.where(sd > 0, sd, 1)[..., None])
     of_gap, of_sd, of_both = (
-        CellMeans(influence, paired).contrast([np.ones(2)]).error
+        CellMeans(influence, paired).contrast(np.ones((1, 2))).error[0]
         for influence in (on_gap, on_sd, on_gap + on_sd)
     )
     # A few runs often miss the tails, so never claim less error than normal data have.
@@ -54,26 +56,32 @@ def effect_sizes(values: Floats, paired: bool, pairs: Pairs, found: Differences)
     low, high = np.moveaxis(ratio_interval(value, margins, scale, limits, link), -1, 0)
     g = found.value / sd * (1 - 3 / (4 * df - 1))
     sizes = np.array([g, np.minimum(low, g), np.maximum(high, g)])
+    sizes[0, found.value == 0] = 0
     sizes[:, (found.low == 0) & (found.high == 0)] = 0
     return np.where(np.isfinite(sizes) & (cells.counts[sides].min(axis=0) > 1), sizes, np.nan)
 
 
-def differences(values: Floats, paired: bool, seed: int, pairs: Pairs | None = None) -> Differences:
+def differences(
+    values: Floats, paired: bool, seed: int, pairs: Pairs | None = None, step: ArrayLike = 0
+) -> Differences:
     """Differences from values[scenario, metric, replicate]: by default, each minus the first."""
-    first, second = np.transpose(pairs or [(0, at) for at in range(1, len(values))])
-    baseline, others = values[first], values[second]
+    sides = np.transpose(pairs or [(0, at) for at in range(1, len(values))])
+    samples, steps = values[sides], np.broadcast_to(step, values.shape[:-1])[sides]
     if paired:
-        gaps, rounding = others - baseline, CellMeans(values, paired).rounding
-        gaps[abs(gaps) <= (rounding[first] + rounding[second])[..., None]] = 0
-        samples, weights = gaps[None], np.ones(1)
-    else:
-        samples, weights = np.stack([baseline, others]), np.array([-1.0, 1.0])
-    cells = CellMeans(samples, paired)
-    estimate, counts = cells.contrast([weights]), cells.counts
+        samples[:, np.isnan(samples).any(axis=0)] = np.nan
+    cells = CellMeans(samples, paired, steps)
+    counts, rare = cells.counts, cells.rare.any(axis=0)
+    if paired:
+        gaps = samples[1] - samples[0]
+        gaps[abs(gaps) <= cells.rounding.sum(axis=0)[..., None]] = 0
+        jump = np.maximum(cells.steps, cells.sds).max(axis=0)
+        samples, rare = gaps[None], rare_event_error(gaps, jump, 2 * cells.rounding.sum(axis=0)) > 0
+    estimate = cells.contrast(np.array([[-1.0, 1.0]])).at(0)
     found = np.stack([*estimate.interval(), estimate.p()])
     found[2, counts.min(axis=0) == 1] = 1
-    # Permuting samples of unequal sizes mistakes a difference in spread for one in the mean.
-    by_t = (counts[0] != counts[-1]) | (counts[0] < (FEWEST_PAIRS if paired else FEWEST_RUNS))
+    # Permuting samples of unequal sizes mistakes a difference in spread for one in the mean, and
+    # no resample has an event that the runs did not.
+    by_t = rare | (counts[0] != counts[1]) | (counts[0] < (FEWEST_PAIRS if paired else FEWEST_RUNS))
     alike = defaultdict(list)
     for at in np.argwhere(~by_t & ((estimate.value != 0) | (estimate.error != 0))):
         alike[counts[0][*at]].append(at)
@@ -85,4 +93,4 @@ def differences(values: Floats, paired: bool, seed: int, pairs: Pairs | None = N
                 sign_flip(runs[0], seed) if paired else permutation(runs[0], runs[1], seed)
             )
     low, high, p = found
-    return Differences(estimate.value, low, high, p, by_t & ~np.isnan(low))
+    return Differences(estimate.value, low, high, p, by_t & ~np.isnan(low), counts.min(axis=0))

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evocore.experiment.design import Experiment
+from evocore.experiment.factors import Indices
 from evocore.stats.contrasts import CellMeans
 from evocore.stats.intervals import Floats
-from evocore.stats.points import Indices, bins, level_numbers
+from evocore.stats.regression import bins
 
 
 def ranked_factors(experiment: Experiment, columns: Iterable[NDArray[Any]]) -> list[str]:
@@ -28,7 +29,7 @@ def shares(experiment: Experiment, column: NDArray[Any]) -> dict[str, float]:
     if not known.any() or np.ptp(cells.means[known]) <= cells.rounding.max():
         return dict.fromkeys(experiment.varying, 0.0)
     means = np.where(known, cells.means - cells.means[known].mean(), 0)
-    if experiment.design.is_grid:
+    if experiment.crossed:
         grid = means.reshape(*map(len, experiment.varying.values()))
         return {
             key: float(grid.var(axis=axis).mean() / grid.var())
@@ -36,8 +37,8 @@ def shares(experiment: Experiment, column: NDArray[Any]) -> dict[str, float]:
         }
     most = int(np.clip(np.sqrt(known.sum()) / 2, 2, 12))
     return {
-        key: _explained(means[known], bins(key, experiment.levels[key], numbers, most)[known])
-        for key, numbers in level_numbers(experiment).items()
+        key: _explained(means[known], bins(experiment.factors[key], most)[known])
+        for key in experiment.varying
     }
 
 

@@ -1,4 +1,4 @@
-"""Student-t intervals and p-values."""
+"""Intervals and p-values."""
 
 from typing import Any, NamedTuple
 
@@ -9,6 +9,8 @@ from scipy.special import stdtr, stdtrit
 Floats = NDArray[np.float64]
 
 ALPHA = 0.05
+Z = 1.959963984540054
+"""Standard errors on each side of a normal 95% interval."""
 ROUNDING = 1e-12
 """Differences below this share of a metric's size are floating-point error, and count as 0."""
 RESOLUTION = 1e-6
@@ -29,6 +31,14 @@ def critical(df: ArrayLike, alpha: float = ALPHA) -> Floats:
     """Standard errors on each side of an interval; missing without degrees of freedom."""
     distinct, places = np.unique(np.asarray(df, float), return_inverse=True)
     return np.asarray(stdtrit(distinct, 1 - alpha / 2)[places])
+
+
+def wilson(share: Floats, count: ArrayLike) -> tuple[Floats, Floats]:
+    """Wilson's 95% interval for a share of so many runs."""
+    extra = Z**2 / np.maximum(count, 1)
+    reach = np.sqrt(extra * share * (1 - share) + extra**2 / 4)
+    low, high = ((share + extra / 2 + side * reach) / (1 + extra) for side in (-1, 1))
+    return np.where(share == 0, 0, low), np.where(share == 1, 1, high)
 
 
 def ratio_interval(value: Any, margin: Any, sd: Any, limits: Floats, link: Any) -> Floats:

@@ -1,6 +1,6 @@
 """The correction for many tests, in which each hypothesis counts once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,16 +22,9 @@ def benjamini_hochberg(p: ArrayLike) -> Floats:
     return adjusted
 
 
-def adjust(
-    p: Floats, metrics: Iterable[Floats], shared: Sequence[int] | None = None
-) -> tuple[Floats, NDArray[np.bool_]]:
-    """Adjust p[metric, term], and say which of them count as tests.
-
-    metrics: The runs of each metric.
-    shared: For each term, the one whose test it has. By default its own.
-    """
-    terms = np.arange(p.shape[1]) if shared is None else np.array(shared)
-    firsts = np.ix_(_first_alike(metrics, p), terms)
+def adjust(p: Floats, metrics: Iterable[Floats]) -> tuple[Floats, NDArray[np.bool_]]:
+    """Adjust p[metric, term], and say which count as tests. `metrics` has the runs of each."""
+    firsts = _first_alike(metrics, p)
     counted = np.zeros(p.shape, bool)
     counted[firsts] = True
     return np.maximum(benjamini_hochberg(np.where(counted, p, np.nan))[firsts], p), counted

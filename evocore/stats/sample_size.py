@@ -4,39 +4,77 @@ from itertools import combinations
 from math import ceil
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from evocore.experiment.design import Experiment
+from evocore.experiment.tables import Columns
+from evocore.stats.contrasts import CellMeans, rare_event_error
+from evocore.stats.differences import Pairs, differences
 from evocore.stats.intervals import Floats, critical
+from evocore.stats.summary import Outcome, outcome
 
-FEWEST_RUNS = 20
+MIN_RUNS = 20
 """With fewer, t intervals lose coverage on skewed metrics."""
 
 
-def spreads(values: Floats) -> Floats:
-    """For values[cell, replicate], SDs such that a mean of n runs has the error SD / √n.
+def pilot_sds(values: Floats, step: ArrayLike) -> Floats:
+    """The SD of each cell of values[cell, replicate]: a row as seen, and a row to plan with.
 
-    Each variance is raised by its own standard error, since a pilot may have been calm by chance.
-    Runs without a value count as runs, and a cell with under two values has no SD.
+    A pilot may have been calm by chance, so for planning each variance is raised by its own
+    standard error, and by the rare events that the pilot may have missed. Runs without a value
+    raise both, so that a mean of n runs has the error SD / √n. Under two values give no SD.
     """
-    known = np.ma.masked_invalid(values)
-    counts, squares = known.count(axis=1), (known - known.mean(axis=1, keepdims=True)) ** 2
-    variances = squares.sum(axis=1) / (counts - 1) + squares.std(axis=1) / np.sqrt(counts)
-    return np.asarray(np.sqrt(np.ma.filled(variances * values.shape[1] / counts, np.nan)))
+    cells = CellMeans(values, paired=False)
+    squares = CellMeans((values - cells.means[:, None]) ** 2, paired=False)
+    counts = np.where(cells.counts > 1, cells.counts, np.nan)
+    missed = rare_event_error(values, step) ** 2 * counts
+    variances = np.stack([cells.sds**2, cells.sds**2 + np.sqrt(squares.variances) + missed])
+    return np.asarray(np.sqrt(variances * values.shape[1] / counts))
 
 
-def pair_spreads(values: Floats, paired: bool, all_pairs: bool) -> dict[tuple[int, int], float]:
-    """The same for the differences between two cells, of which one is the first unless all pair."""
-    own = spreads(values)
-    return {
-        (a, b): float(spreads(values[[b]] - values[[a]])[0] if paired else np.hypot(own[a], own[b]))
-        for a, b in combinations(range(len(values)), 2)
-        if all_pairs or a == 0
-    }
-
-
-def runs_for(spread: float, margin: float) -> int:
+def runs_for(sd: float, margin: float) -> int:
     """The runs that give a 95% interval of ± `margin`, rounded up to two digits."""
-    ratio = min(spread / margin, 1e100) ** 2
-    normal = max(FEWEST_RUNS, float(critical(np.inf)) ** 2 * ratio)
-    runs = max(FEWEST_RUNS, ceil(float(critical(normal - 1)) ** 2 * ratio))
+    ratio = min(sd / margin, 1e100) ** 2
+    normal = max(MIN_RUNS, float(critical(np.inf)) ** 2 * ratio)
+    runs = max(MIN_RUNS, ceil(float(critical(normal - 1)) ** 2 * ratio))
     unit: int = 10 ** (len(str(runs)) - 2)
     return -(-runs // unit) * unit
+
+
+def compared_pairs(experiment: Experiment) -> Pairs:
+    """The differences between scenarios that the experiment's precision applies to."""
+    all_pairs = experiment.precision and experiment.precision.all_pairs
+    pairs = combinations(range(len(experiment.scenarios)), 2)
+    return [pair for pair in pairs if all_pairs or pair[0] == 0]
+
+
+def pair_sds(runs: Outcome, pairs: Pairs, paired: bool) -> Floats:
+    """As `pilot_sds`, for the differences between these pairs of cells."""
+    first, second = np.transpose(pairs)
+    if not paired:
+        sds = pilot_sds(runs.values, runs.step)
+        return np.asarray(np.hypot(sds[:, first], sds[:, second]))
+    cells = runs.means(paired)
+    jumps = np.maximum(cells.steps, cells.sds)
+    gaps = runs.values[second] - runs.values[first]
+    return pilot_sds(gaps, np.maximum(jumps[first], jumps[second]))
+
+
+def shortfall(experiment: Experiment, runs: Columns) -> str:
+    """A sentence, after a space, for each metric whose intervals missed the precision asked for."""
+    sentences, asked = "", experiment.precision
+    for name, margin in asked.margins.items() if asked else ():
+        assert asked
+        found = outcome(experiment, name, runs[name], asked.of_differences)
+        if asked.of_differences:
+            design = experiment.paired, experiment.sampling.seed, compared_pairs(experiment)
+            _, low, high, *_ = differences(found.values[:, None], *design, found.step[:, None])
+        else:
+            summary = found.summary()
+            low, high = summary["ci_low"], summary["ci_high"]
+        if missed := np.count_nonzero((margins := (high - low) / 2) > margin):
+            sentences += (
+                f" The precision {name} ± {margin:g} was missed in {missed:,} of {margins.size:,} "
+                f"intervals, of which the widest is ± {np.nanmax(margins):.3g}. Add runs."
+            )
+    return sentences

@@ -4,15 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from evocore.experiment.factors import Factor, from_grid
 from evocore.parameters import off_value
 from evocore.stats.intervals import Floats
 
 _CROWDED = 0.015
 """Points closer than this share of an axis overlap."""
-_FEW = 6
-"""So few distinct values were chosen, not sampled."""
 
 
 class Scale(NamedTuple):
@@ -36,40 +34,30 @@ def switched_on(name: str, levels: Sequence[Any]) -> list[int]:
     return [place for place, level in enumerate(levels) if level != off]
 
 
-def scale_of(name: str, levels: Sequence[float]) -> Scale:
-    """Reciprocal if a level is infinite, logarithmic if the levels are log-spaced, else linear."""
-    values = np.array(levels, float)
-    if np.isinf(values).any():
-        return Scale(f"1/{name}", _reciprocal(values), _reciprocal, _reciprocal)
-    if _log_spaced(np.sort(values), whole=isinstance(levels[0], int)):
-        return _logarithmic(name, values)
-    return Scale(name, values, np.asarray, np.asarray)
+def scale_of(factor: Factor) -> Scale:
+    """The scale of a factor's amounts, which are all its levels but one that means off."""
+    values = factor.array[factor.on].astype(float)
+    if factor.scale == "reciprocal":
+        return Scale(f"1/{factor.name}", _reciprocal(values), _reciprocal, _reciprocal)
+    if factor.scale == "log":
+        return _logarithmic(factor.name, values)
+    return Scale(factor.name, values, np.asarray, np.asarray)
 
 
-def sample_scale(name: str, values: NDArray[Any]) -> Scale:
-    """As `scale_of`, for sampled values: logarithmic if they are spread evenly in the logarithm."""
-    levels, values = np.unique(values), values.astype(float)
-    if len(levels) <= _FEW or np.isinf(levels).any():
-        scale = scale_of(name, levels.tolist())
-        return scale._replace(positions=scale.forth(values))
-    low, high = levels[0], levels[-1]
-    if low > 0 and high >= 4 * low:
-        # The log-likelihood of a log-uniform sample over that of a uniform one.
-        odds = np.log((high - low) / np.log(high / low) / values).sum()
-        if odds > 1:
-            return _logarithmic(name, values)
-    return Scale(name, values, np.asarray, np.asarray)
+def scale_of_levels(levels: Sequence[float]) -> Scale:
+    """The scale that a factor with just these levels would have."""
+    return scale_of(from_grid({"": levels})[""])
 
 
-def curve_scale(name: str, levels: Sequence[float]) -> Scale:
+def curve_scale(levels: Sequence[float]) -> Scale:
     """The scale of a plot's axis. No estimate depends on it.
 
     It is that of a slope, unless levels such as 0, 0.001, 0.01, 0.1 would crowd together on it.
     """
-    scale = scale_of(name, levels)
-    if scale.term != name or len(levels) < 3 or _closest(scale.positions) > _CROWDED:
+    scale = scale_of_levels(levels)
+    if scale.term or len(levels) < 3 or _closest(scale.positions) > _CROWDED:
         return scale
-    spread = _logarithmic(name, scale.positions)
+    spread = _logarithmic("", scale.positions)
     return spread if _closest(spread.positions) > 3 * _closest(scale.positions) else scale
 
 
@@ -101,19 +89,3 @@ def _closest(positions: Floats) -> float:
 def _reciprocal(values: Floats) -> Floats:
     with np.errstate(divide="ignore"):
         return 1 / values
-
-
-def _log_spaced(values: Floats, whole: bool) -> bool:
-    """True for 1, 10, 100, and also for 1, 3, 10, 30 or for a log range rounded to integers."""
-    if len(values) < 3 or values[0] <= 0:
-        return False
-    ratios, steps = np.diff(np.log(values)), np.diff(values)
-    if whole and steps[-1] > 2 * steps[0]:
-        # Rounding distorts the ratios of small integers, so judge by those where it cannot.
-        clear = ratios[steps > 5]
-        ratios = clear if len(clear) > 1 else ratios
-    return bool(_unevenness(ratios) < min(1.5, _unevenness(steps) ** 0.5))
-
-
-def _unevenness(steps: Floats) -> float:
-    return float(steps.max()) / float(steps.min()) if steps.min() > 0 else np.inf

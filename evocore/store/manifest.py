@@ -9,19 +9,21 @@ import json
 import platform
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import version
 from itertools import zip_longest
 from math import inf
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter
 
 from evocore.engine import ENGINE_VERSION
 from evocore.errors import InputError
-from evocore.experiment.design import Command, Design, Experiment, Sample, Scenario, Values
+from evocore.experiment.design import Experiment, Sample, Scenario, Values
+from evocore.experiment.factors import for_scenarios, from_grid, from_points
 from evocore.experiment.layers import FILES
 from evocore.experiment.precision import Precision
 from evocore.files import atomic
@@ -38,6 +40,7 @@ LIBRARIES = ("numba", "llvmlite", "numpy", "scipy", "pandas", "pyarrow")
 NO_CHECKSUM = ""
 """Format 1 kept no list of its files. Any may be evocore's, and none is known to be unchanged."""
 
+_METRIC_FIELDS = ("label", "help", "signed", "whole", "per_run")
 _PLAIN_NAME = r"^[^./\\:][^/\\:]*$"
 FileName = Annotated[str, Field(pattern=_PLAIN_NAME)]
 """The name of a file in the folder itself, so that no manifest can have another one moved."""
@@ -123,13 +126,15 @@ def describe(experiment: Experiment, origin: Manifest | None = None) -> Manifest
 
     If its rows were read from another folder, `origin` says what computed them.
     """
-    design = experiment.design
+    crossed, swept = experiment.crossed, experiment.swept()
+    values = {key: own.levels if crossed else own.values().tolist() for key, own in swept.items()}
     record: dict[str, Any] = {
         "sampling": {key: value for key, value in experiment.sampling if key != "runs"},
         "scenarios": [_write_scenario(scenario) for scenario in experiment.scenarios],
-        "axes" if design.is_grid else "points": _write_levels(design.values),
+        "axes" if crossed else "points": _write_levels(values),
+        "scales": {key: factor.scale for key, factor in swept.items()},
     }
-    if sample := design.sample:
+    if sample := experiment.sample:
         record["sample"] = {"ranges": _write_levels(sample.ranges), "cells": list(sample.cells)}
     if experiment.derived:
         record["derived"] = dict(experiment.derived)
@@ -154,10 +159,11 @@ def recorded(manifest: Manifest, folder: Path | None) -> Experiment:
     record = manifest.experiment
     try:
         scenarios = tuple(_read_scenario(entry, folder) for entry in record["scenarios"])
-        is_grid = "points" not in record
         drawn = record.get("sample")
         sample = Sample(_read_levels(drawn["ranges"]), tuple(drawn["cells"])) if drawn else None
-        design = Design(_read_levels(record["axes" if is_grid else "points"]), is_grid, sample)
+        build, key = (from_points, "points") if "points" in record else (from_grid, "axes")
+        swept = build(_read_levels(record[key]), record.get("scales", {}))
+        factors = for_scenarios([scenario.name for scenario in scenarios], swept)
         sampling = Sampling.model_construct(runs=manifest.runs, **record["sampling"])
         definitions = {
             name: _read_metric(name, **manifest.definitions.get(name, {}))
@@ -168,10 +174,17 @@ def recorded(manifest: Manifest, folder: Path | None) -> Experiment:
         raise
     except KeyError, TypeError, AttributeError, ValueError:
         raise InputError(f"The experiment in {MANIFEST} is damaged.") from None
-    command = cast(Command, manifest.command)
     metrics, derived = tuple(manifest.metrics), record.get("derived", {})
     return Experiment(
-        command, scenarios, design, sampling, metrics, definitions, manifest.precision, derived
+        manifest.command,
+        scenarios,
+        factors,
+        sampling,
+        metrics,
+        definitions,
+        manifest.precision,
+        derived,
+        sample=sample,
     )
 
 
@@ -217,14 +230,14 @@ def _write_metric(metric: Metric) -> dict[str, Any]:
         raise InputError(
             f"The metric {metric.name} cannot be stored: its ceiling is a function. Use bounds."
         )
-    keys = ("label", "help", "signed", "whole", "per_run", "diagnostic", "optional")
-    fields = {key: getattr(metric, key) for key in keys}
+    fields = {key: getattr(metric, key) for key in _METRIC_FIELDS}
     return fields | {"bounds": list(map(str, metric.bounds))}
 
 
 def _read_metric(name: str, bounds: Any = (-inf, inf), **fields: Any) -> Metric:
     low, high = map(float, bounds)
-    return replace(Metric(name, name, ""), bounds=(low, high), **fields)
+    known = {key: fields[key] for key in _METRIC_FIELDS if key in fields}
+    return replace(Metric(name, name, ""), bounds=(low, high), **known)
 
 
 def _write_levels(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -277,9 +290,9 @@ def _plain_values(manifest: Manifest) -> dict[str, object]:
 
 def _settings(experiment: Experiment) -> dict[str, object]:
     """What decides the rows, by the names that a user knows."""
-    settings: dict[str, object] = {"scenarios": experiment.factors.get("scenario")}
+    settings: dict[str, object] = {"scenarios": experiment.varying.get("scenario")}
     axes: Mapping[str, Any] = experiment.axes
-    if sample := experiment.design.sample:
+    if sample := experiment.sample:
         axes, settings["samples"] = sample.ranges, sample.size
     for scenario in experiment.scenarios:
         owner = f"{scenario.name}'s " if len(experiment.scenarios) > 1 else ""
@@ -300,6 +313,18 @@ def _first_difference(stored: dict[str, object], wanted: dict[str, object]) -> s
 def _around(text: str, position: int) -> str:
     start, stop = max(position - 30, 0), position + 30
     return ("…" if start else "") + text[start:stop] + ("…" if stop < len(text) else "")
+
+
+def with_stored_pairing(experiment: Experiment, folder: Path) -> Experiment:
+    """Unless the user has chosen `independent`, go on with that of the runs in the folder.
+
+    Its default depends on the number of runs, which can be raised.
+    """
+    with suppress(InputError, KeyError):
+        if not experiment.fixed_pairing:
+            stored = read_manifest(folder).experiment["sampling"]["independent"]
+            return experiment.with_sampling(independent=stored)
+    return experiment
 
 
 def engine_notes(experiment: Experiment) -> list[str]:

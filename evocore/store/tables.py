@@ -88,9 +88,9 @@ def _contradiction(runs: pq.ParquetFile, experiment: Experiment, manifest: Manif
     described = {*experiment.factors, "replicate", *manifest.metrics}
     if names := described.symmetric_difference(runs.schema_arrow.names):
         return f"only one of them has {min(names)}"
-    for key, numbers in experiment.level_numbers(np.arange(experiment.cell_count)).items():
+    for key, factor in experiment.factors.items():
         firsts = runs.read([key], use_threads=False)[key][:: manifest.runs]
-        if not np.array_equal(firsts.to_numpy(), experiment.levels[key][numbers]):
+        if not np.array_equal(firsts.to_numpy(), factor.values()):
             return f"the values of {key} differ"
     # Format 3 has a digest, format 2 the settings themselves, and format 1 neither.
     stored = json.loads((runs.schema_arrow.metadata or {}).get(_METADATA, "{}"))

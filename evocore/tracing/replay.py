@@ -10,7 +10,7 @@ import pandas as pd
 
 from evocore.engine import ENGINE_VERSION
 from evocore.errors import InputError, JobError
-from evocore.experiment.design import Design, Experiment
+from evocore.experiment.design import Experiment
 from evocore.figures.tables import level_names
 from evocore.plugins.scenarios import metrics_of
 from evocore.results.result import Result
@@ -26,7 +26,7 @@ def traceable(experiment: Experiment) -> Experiment:
     alone = Experiment(
         "run",
         experiment.scenarios[:1],
-        Design({key: values[:1] for key, values in experiment.design.values.items()}),
+        experiment.swept(np.zeros(1, int)),
         experiment.with_sampling(runs=1, trajectories=True, explain=True).sampling,
         definitions=definitions,
         stored_by=experiment.stored_by,
@@ -46,7 +46,7 @@ def check_replayable(result: Result, replicate: int, folder: Path | None) -> Non
             "experiment.toml, into another folder, and trace that."
         )
     if experiment.varying:
-        cell = {key: each[0] for key, each in experiment.factors.items()}
+        cell = experiment.describe_cell(0)
         pairs = {key: level_names(experiment.varying[key])[0] for key in experiment.varying}
         flags = " ".join(shlex.join(["--only", f"{key}={it}"]) for key, it in pairs.items())
         keywords = {key: cell[key] for key in pairs}

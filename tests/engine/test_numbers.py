@@ -35,7 +35,7 @@ SETTINGS = {
     "heavy tails": EVERYTHING | {"noise_df": 3, "test_retire": "redundant"},
 }
 PINNED = {
-    2: {
+    3: {
         "clonal": "44ba3d7523f6",
         "independent": "e09451d3a357",
         "combined": "ff897652460f",

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from evocore.stats.points import PointRegression
 
 import evocore
 from evocore.experiment.design import Design
 from evocore.stats.crossings import crossings
 from evocore.stats.differences import differences, effect_sizes
-from evocore.stats.points import PointRegression
 from evocore.stats.regression import Regression
 from evocore.stats.summary import summarise
 from synthetic import assert_rate, noise

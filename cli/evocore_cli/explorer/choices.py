@@ -87,7 +87,7 @@ def _plan(
             refusals[found[1]] = found
             texts[found[1]] = as_text(menu.specs[found[1]].default)
 
-    cells = experiment.cells_of(experiment.scenarios[0])
+    cells = experiment.cells(range(experiment.cells_per_scenario))
     # Through a plug-in, a parameter can have an effect that its declaration knows nothing of.
     hooks = [hook for each in experiment.plugins for hook in each.hooks]
     sets_rates = any(hook.sets.keys() & texts.keys() for hook in hooks)

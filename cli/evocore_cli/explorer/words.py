@@ -69,10 +69,10 @@ def story(simulated: Simulated) -> str:
         sentences.append(f"Beliefs that the test cannot see went {went('hidden_share', share)}.")
     fixed = runs["fixation_generation"][~np.isnan(runs["fixation_generation"])]
     if len(fixed):
-        sentences.append(
-            f"One lineage took over in {len(fixed):,} of {count:,} runs "
-            f"(median: generation {np.median(fixed):,.0f})."
-        )
+        # Runs that are still open count as later than any other.
+        median = np.median(np.nan_to_num(runs["fixation_generation"], nan=np.inf))
+        typical = f" (median: generation {median:,.0f})" if median < np.inf else ""
+        sentences.append(f"One lineage took over in {len(fixed):,} of {count:,} runs{typical}.")
     return " ".join(sentences)
 
 
