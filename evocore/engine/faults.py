@@ -10,6 +10,7 @@ LIMIT = f"must be a number within ±{LARGEST_EDIT:g}."
 
 
 def first_invalid(numbers: NDArray[np.float64]) -> int:
+    """Return the flat position of the first number that is NaN or too large."""
     return int(np.argmin(abs(numbers) <= LARGEST_EDIT))
 
 

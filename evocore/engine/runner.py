@@ -29,7 +29,7 @@ from evocore.kernels.evolution import work
 from evocore.kernels.state import Cell, Run, Workload
 from evocore.metrics import METRICS, SHARE
 from evocore.plugins.compiling import is_plain
-from evocore.plugins.running import Connection, raise_fault
+from evocore.plugins.running import Connection
 
 _WORKLOAD_STATE = ("next_task", "chunk", "final", "history", "pool")
 _UNSAVED = (
@@ -97,7 +97,7 @@ class Runner:
         call_on_threads(partial(work, self.workload), shares, seconds, pause, waiting)
         for connection, run in self._hooks:
             if run.halted:
-                raise_fault(self._plugin, connection, run, self._batch.name_of(run))
+                connection.raise_failure(self._batch.name_of(run))
                 # Another job's interruption has stopped the hook.
                 run.halted = False
         return self._unfinished() == 0

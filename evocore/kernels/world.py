@@ -1,6 +1,6 @@
 """What a hook is given, and the code that calls it.
 
-`engine/hooks.py` makes a copy of a caller for each hook, compiled or not, in which the names in
+`plugins/compiling.py` makes a copy of a caller for each hook, compiled or not, in which the names in
 capitals stand for that hook's own.
 """
 

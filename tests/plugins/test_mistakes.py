@@ -91,6 +91,17 @@ def test_ctrl_c_ends_an_endless_loop_and_the_next_job_is_sound(debug):
     assert_same(evocore.run(**setting, runs=2), before)
 
 
+def test_another_jobs_interruption_is_not_a_failure_of_this_ones_hook(tmp_path, monkeypatch):
+    path = written(tmp_path, "for i in range(3):\n    world.signal[i] += world.normal()")
+    setting = SMALL | {"plugin": path, "debug_plugin": True, "runs": 2}
+    expected = evocore.run(**setting)
+    # The loop sees the signal to stop, which is withdrawn before the engine looks at it.
+    signals = [0, 0, 0, 0, 1]
+    monkeypatch.setattr("evocore.plugins.compiling.must_stop", lambda: signals and signals.pop(0))
+    assert_same(evocore.run(**setting), expected)
+    assert not signals
+
+
 def written(folder, body, kind="each_generation", head="", declared=""):
     arguments = "world" if kind == "each_generation" else "model, world"
     (path := folder / "mine.py").write_text(
@@ -167,6 +178,7 @@ def test_a_plugin_that_cannot_work_is_refused_at_once(tmp_path, monkeypatch, bod
     [
         ("SEEN[0] += 1", "SEEN = np.zeros(1)", "line 5: ValueError: .* read-only"),
         ("def inner():\n    1 / 0\ninner()", "", "line 6: ZeroDivisionError"),
+        ("raise InterruptedError", "", "line 5: InterruptedError"),
         ("import bdb\nraise bdb.BdbQuit", "", "the debugger was quit"),
     ],
 )

@@ -1,11 +1,14 @@
 """A plug-in's place in an experiment and its folder, which never makes it run."""
 
+import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import evocore
+from evocore.plugins.compiling import compile_hooks
 from evocore_cli.app import invoke
 from running import SMALL, assert_same
 
@@ -34,7 +37,6 @@ SETTING = SMALL | {"runs": 3, "debug_plugin": True}
 @pytest.fixture
 def path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delitem(sys.modules, "neighbour", raising=False)
     (tmp_path / "neighbour.py").write_text("FACTOR = 2\ndef doubled(x):\n    return FACTOR * x\n")
     (path := tmp_path / "bonus.py").write_text(TEXT)
     return path
@@ -78,7 +80,6 @@ def test_a_changed_helper_or_constant_is_another_experiment(path, file, old, new
     evocore.run(plugin=path, out="r", **SETTING)
     changed = path.with_name(file)
     changed.write_text(changed.read_text().replace(old, new))
-    del sys.modules["neighbour"]
     with pytest.raises(evocore.InputError, match="different experiment: plugin"):
         evocore.run(plugin=path, out="r", **SETTING)
     with pytest.raises(evocore.InputError, match="not the plug-in that the experiment had"):
@@ -120,6 +121,42 @@ def test_a_second_process_compiles_nothing(path):
     )
     output = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert output == f"{expected} [1, 1]\n"
+
+
+@pytest.mark.parametrize(("pattern", "kept"), [("*.nbc", 100), ("*.nbi", 30), ("*.nb?", 0)])
+def test_a_damaged_cache_is_compiled_again(tmp_path, monkeypatch, pattern, kept):
+    plugin = evocore.Plugin()
+
+    @plugin.metric
+    def seven(model, world):
+        return 7
+
+    monkeypatch.setattr("evocore.kernels.cache.for_plugins", lambda: tmp_path)
+    compile_hooks.cache_clear()
+    evocore.run(plugin=plugin, runs=1, **SMALL)
+    files = list(tmp_path.rglob(pattern))
+    assert files
+    for file in files:
+        file.write_bytes(file.read_bytes()[:kept])
+    compile_hooks.cache_clear()
+    assert evocore.run(plugin=plugin, runs=1, **SMALL).runs.seven.tolist() == [7]
+    assert all(file.stat().st_size > kept for file in files)
+
+
+def test_the_suggested_flag_survives_a_shell(path):
+    evocore.run(plugin=path, out="s $(z)", **SETTING)
+    (copy,) = Path("s $(z)").glob("plugin-*.py")
+    with pytest.raises(evocore.InputError) as caught:
+        evocore.run(config="s $(z)/experiment.toml")
+    assert shlex.join(["--plugin", str(copy)]) in str(caught.value)
+
+
+def test_a_plugin_stored_by_an_earlier_release_replays():
+    folder = Path(__file__).parents[1] / "stored/format-2/plugin"
+    (copy,) = folder.glob("plugin-*.py")
+    replay = evocore.sweep(config=folder / "experiment.toml", plugin=copy, debug_plugin=True)
+    assert replay.experiment.plugins == evocore.load(folder).experiment.plugins
+    assert replay.runs.worst_belief.notna().all()
 
 
 def test_a_comparison_says_why_a_plugins_metric_is_missing(path):
