@@ -17,8 +17,7 @@ from evocore.figures.shown import cause_columns
 from evocore.figures.trajectories import courses
 from evocore.figures.words import restriction, when
 from evocore.metrics import CAUSES, Metric
-from evocore.stats.importance import ranked_factors
-from evocore.stats.scales import is_numeric
+from evocore.stats.regression import is_numeric, ranked_factors
 from evocore.stats.summary import outcome
 
 NAMES = (*(words.capitalize() for words in CAUSES.values()), "Total")

@@ -19,9 +19,8 @@ from evocore.figures.canvas import Panels, label
 from evocore.figures.ruler import Ruler
 from evocore.figures.words import restriction, when
 from evocore.metrics import Metric
-from evocore.stats.importance import ranked_factors
 from evocore.stats.intervals import rounding
-from evocore.stats.scales import is_numeric
+from evocore.stats.regression import is_numeric, ranked_factors
 
 MOST_PANEL_ROWS = 8
 MOST_PANEL_COLUMNS = 4

@@ -19,7 +19,7 @@ from evocore.figures.shown import leading_metrics, usual_metrics
 from evocore.figures.trajectories import trajectories
 from evocore.figures.words import missing_values
 from evocore.metrics import DIAGNOSTICS, HEADLINE, SHARE
-from evocore.stats.scales import is_numeric
+from evocore.stats.regression import is_numeric
 from evocore.stats.summary import outcome
 
 PlotKind = Literal[

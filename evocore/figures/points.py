@@ -18,11 +18,8 @@ from evocore.figures.canvas import Panels, label
 from evocore.figures.ruler import Ruler
 from evocore.figures.words import restriction, when
 from evocore.metrics import Metric
-from evocore.stats.contrasts import CellMeans
-from evocore.stats.importance import ranked_factors
-from evocore.stats.regression import bins, group_means
-from evocore.stats.scales import scale_of
-from evocore.stats.summary import Outcome, outcome
+from evocore.stats.regression import bins, group_means, ranked_factors, scale_of
+from evocore.stats.summary import CellMeans, Outcome, outcome
 
 MOST_DOTS = 3000
 MOST_GROUPS = 4

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, NullFormatter, NullLocator
 from numpy.typing import ArrayLike, NDArray
 
 from evocore.figures.canvas import level, short
-from evocore.stats.scales import Scale, curve_scale, scale_of_levels, switched_on
+from evocore.stats.regression import Scale, curve_scale, scale_of_levels, switched_on
 
 MOST_TICKS = 7
 MOST_LETTERS = 32

@@ -16,8 +16,7 @@ from evocore.figures.canvas import Panels, label
 from evocore.figures.ruler import Ruler
 from evocore.figures.trajectories import courses
 from evocore.figures.words import restriction, when
-from evocore.stats.importance import ranked_factors
-from evocore.stats.scales import is_numeric
+from evocore.stats.regression import is_numeric, ranked_factors
 
 MOST_BARS = 12
 _SIZE = (4.0, 3.3)

@@ -14,7 +14,7 @@ from evocore.figures.bands import MOST_SERIES, Spread
 from evocore.figures.canvas import Panels
 from evocore.figures.ruler import Ruler
 from evocore.figures.words import restriction
-from evocore.stats.importance import ranked_factors
+from evocore.stats.regression import ranked_factors
 from evocore.stats.summary import summarise
 
 MOST_POINTS = 2000

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evocore.results.result import Result
-from evocore.stats.contrasts import CellMeans
 from evocore.stats.intervals import Floats, PointEstimate
-from evocore.stats.summary import outcome
+from evocore.stats.summary import CellMeans, outcome
 
 UNLIMITED = (-np.inf, np.inf)
 

@@ -21,12 +21,12 @@ from evocore.results.result import Metrics, Result
 from evocore.stats.differences import (
     FEWEST_PAIRS,
     FEWEST_RUNS,
+    RESAMPLES,
     Differences,
     differences,
     effect_sizes,
 )
-from evocore.stats.multiplicity import adjust
-from evocore.stats.resampling import RESAMPLES
+from evocore.stats.intervals import adjust
 lazy from evocore.figures.answers import forest_plot
 
 

@@ -24,7 +24,7 @@ from evocore.figures.tables import level_names
 from evocore.metrics import Metric
 from evocore.parameters import declaring
 from evocore.stats.intervals import Floats
-from evocore.stats.scales import is_numeric
+from evocore.stats.regression import is_numeric
 
 Rows = tuple[Experiment, Tables]
 _AS_SHOWN = 1e-5

@@ -18,8 +18,7 @@ from evocore.results.analysis import (
     tests_in_words,
 )
 from evocore.results.result import Metrics, Result
-from evocore.stats.intervals import ALPHA
-from evocore.stats.multiplicity import adjust
+from evocore.stats.intervals import ALPHA, adjust
 from evocore.stats.regression import Regression
 lazy from evocore.figures.answers import forest_plot
 

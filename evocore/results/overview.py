@@ -14,7 +14,7 @@ from evocore.figures.shown import leading_metrics
 from evocore.figures.tables import MISSING, for_notebook, format_means, level_names, number
 from evocore.figures.words import full_test, missing_values, restriction, when
 from evocore.metrics import HEADLINE
-from evocore.stats.importance import shares
+from evocore.stats.regression import shares
 from evocore.stats.sample_size import shortfall
 from evocore.stats.summary import outcome, summarise
 

@@ -18,11 +18,10 @@ from evocore.metrics import chosen_metrics
 from evocore.parameters import off_value
 from evocore.results.analysis import Analysis, runs_in_words
 from evocore.results.result import Result
-from evocore.stats.contrasts import CellMeans
 from evocore.stats.crossings import crossings, stretches
 from evocore.stats.intervals import Floats
-from evocore.stats.scales import Scale, scale_of
-from evocore.stats.summary import Outcome
+from evocore.stats.regression import Scale, scale_of
+from evocore.stats.summary import CellMeans, Outcome
 lazy from evocore.figures.answers import threshold_plot
 
 _DIRECTIONS = {1: "rising", -1: "falling", 0: ""}

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evocore.stats.contrasts import CellMeans
 from evocore.stats.intervals import ALPHA, Floats, critical, rounding
+from evocore.stats.summary import CellMeans
 
 
 class Crossing(NamedTuple):

@@ -1,6 +1,6 @@
-"""Slopes, main effects and interactions: one linear model for any table of cells."""
+"""How a metric depends on the factors: their scales, one linear model, and their ranking."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations, product
 from math import prod
 from typing import Any, NamedTuple
@@ -10,10 +10,92 @@ from numpy.typing import NDArray
 
 from evocore.errors import InputError
 from evocore.experiment.design import Experiment
-from evocore.experiment.factors import Factor, Indices
-from evocore.stats.contrasts import CellMeans, sum_of_squares
+from evocore.experiment.factors import Factor, Indices, from_grid
+from evocore.parameters import off_value
 from evocore.stats.intervals import Floats, PointEstimate
-from evocore.stats.scales import scale_of
+from evocore.stats.summary import CellMeans, sum_of_squares
+
+_CROWDED = 0.015
+"""Points closer than this share of an axis overlap."""
+
+
+class Scale(NamedTuple):
+    term: str
+    positions: Floats
+    forth: Callable[[Floats], Floats]
+    """From values of the parameter to positions."""
+    back: Callable[[Floats], Floats]
+    """From positions to values of the parameter."""
+    linear_within: float | None = None
+    """For a logarithmic scale, up to which size it is linear so as to pass through 0."""
+
+
+def is_numeric(levels: Sequence[Any]) -> bool:
+    return not isinstance(levels[0], str)
+
+
+def switched_on(name: str, levels: Sequence[Any]) -> list[int]:
+    """Which levels are amounts: all but one that stands for "off"."""
+    off = off_value(name)
+    return [place for place, level in enumerate(levels) if level != off]
+
+
+def scale_of(factor: Factor) -> Scale:
+    """The scale of a factor's amounts, which are all its levels but one that means off."""
+    values = factor.array[factor.on].astype(float)
+    if factor.scale == "reciprocal":
+        return Scale(f"1/{factor.name}", _reciprocal(values), _reciprocal, _reciprocal)
+    if factor.scale == "log":
+        return _logarithmic(factor.name, values)
+    return Scale(factor.name, values, np.asarray, np.asarray)
+
+
+def scale_of_levels(levels: Sequence[float]) -> Scale:
+    """The scale that a factor with just these levels would have."""
+    return scale_of(from_grid({"": levels})[""])
+
+
+def curve_scale(levels: Sequence[float]) -> Scale:
+    """The scale of a plot's axis. No estimate depends on it.
+
+    It is that of a slope, unless levels such as 0, 0.001, 0.01, 0.1 would crowd together on it.
+    """
+    scale = scale_of_levels(levels)
+    if scale.term or len(levels) < 3 or _closest(scale.positions) > _CROWDED:
+        return scale
+    spread = _logarithmic("", scale.positions)
+    return spread if _closest(spread.positions) > 3 * _closest(scale.positions) else scale
+
+
+def _logarithmic(name: str, values: Floats) -> Scale:
+    if values.min() > 0:
+        return Scale(
+            f"log10({name})", np.log10(values), np.log10, lambda positions: 10.0**positions, 0
+        )
+    # The step from 0 to the nearest level is as long as a decade.
+    least = float(abs(values[values != 0]).min())
+
+    def forth(given: Floats) -> Floats:
+        beyond = np.log10(np.maximum(abs(given), least)) - np.log10(least)
+        return np.asarray(given.clip(-least, least) / least + np.sign(given) * beyond)
+
+    def back(positions: Floats) -> Floats:
+        beyond = 10.0 ** (np.maximum(abs(positions) - 1, 0) + np.log10(least))
+        return np.asarray(positions.clip(-1, 1) * beyond)
+
+    term = f"log10({name}), and in {name} within {least:g} of 0"
+    return Scale(term, forth(values), forth, back, least)
+
+
+def _closest(positions: Floats) -> float:
+    """The smallest gap, as a share of the whole range."""
+    return float(np.diff(np.sort(positions)).min() / np.ptp(positions))
+
+
+def _reciprocal(values: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return 1 / values
+
 
 MAX_ENTRIES = 60_000_000
 """Terms × cells. Interactions are left out where they would take more memory than this."""
@@ -203,3 +285,41 @@ def group_means(cells: CellMeans, groups: Indices) -> PointEstimate:
     error = np.sqrt(squares / np.where(sizes > 1, sizes * (sizes - 1), np.nan))
     estimate = cells.contrast(weights, PointEstimate(means, error, np.maximum(sizes - 1, 1)))
     return estimate._replace(value=np.where(sizes > 0, estimate.value, np.nan))
+
+
+def ranked_factors(experiment: Experiment, columns: Iterable[NDArray[Any]]) -> list[str]:
+    """The factors that vary, by the share of these metrics' variance that goes with each."""
+    totals = dict.fromkeys(experiment.varying, 0.0)
+    for column in columns:
+        for key, share in shares(experiment, column).items():
+            totals[key] += share
+    return sorted(totals, key=lambda key: -totals[key])
+
+
+def shares(experiment: Experiment, column: NDArray[Any]) -> dict[str, float]:
+    """Of the variance of the cells' means: on a grid with interactions, for points without."""
+    cells = CellMeans(column.astype(float).reshape(experiment.cell_count, -1), paired=False)
+    known = cells.counts > 0
+    if not known.any() or np.ptp(cells.means[known]) <= cells.rounding.max():
+        return dict.fromkeys(experiment.varying, 0.0)
+    means = np.where(known, cells.means - cells.means[known].mean(), 0)
+    if experiment.crossed:
+        grid = means.reshape(*map(len, experiment.varying.values()))
+        return {
+            key: float(grid.var(axis=axis).mean() / grid.var())
+            for axis, key in enumerate(experiment.varying)
+        }
+    most = int(np.clip(np.sqrt(known.sum()) / 2, 2, 12))
+    return {
+        key: _explained(means[known], bins(experiment.factors[key], most)[known])
+        for key in experiment.varying
+    }
+
+
+def _explained(centred: Floats, groups: Indices) -> float:
+    """Adjusted R² of the groups' means, so that many groups do not win by chance."""
+    counts = np.bincount(groups)
+    between = (np.bincount(groups, centred) ** 2 / np.maximum(counts, 1)).sum()
+    spare = len(centred) - np.count_nonzero(counts)
+    within = 1 - between / (centred @ centred)
+    return float(1 - within * (len(centred) - 1) / spare) if spare else 0.0

@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike
 
 from evocore.experiment.design import Experiment
 from evocore.experiment.tables import Columns
-from evocore.stats.contrasts import CellMeans, rare_event_error
 from evocore.stats.differences import Pairs, differences
 from evocore.stats.intervals import Floats, critical
-from evocore.stats.summary import Outcome, outcome
+from evocore.stats.summary import CellMeans, Outcome, outcome, rare_event_error
 
 MIN_RUNS = 20
 """With fewer, t intervals lose coverage on skewed metrics."""

@@ -7,7 +7,7 @@ from scipy import stats
 
 import evocore
 from browser import rendered
-from evocore.stats.resampling import permutation
+from evocore.stats.differences import permutation
 
 FIGURES = [f"fig{number}" for number in range(1, 8)] + [f"figS{number}" for number in range(1, 9)]
 

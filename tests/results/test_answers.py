@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import evocore
 from evocore.experiment.ranges import parse
-from evocore.stats.scales import scale_of
+from evocore.stats.regression import scale_of
 from synthetic import synthetic
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

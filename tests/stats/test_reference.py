@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from evocore.stats.differences import differences
-from evocore.stats.multiplicity import benjamini_hochberg
+from evocore.stats.differences import RESAMPLES, differences, permutation, random_subsets, sign_flip
+from evocore.stats.intervals import benjamini_hochberg
 from evocore.stats.regression import Regression
-from evocore.stats.resampling import RESAMPLES, permutation, random_subsets, sign_flip
 from evocore.stats.summary import summarise
 
 quick = settings(derandomize=True, deadline=None, max_examples=40, database=None)
