@@ -9,7 +9,7 @@ from evocore.files import user_path
 from evocore.inputs import read_data
 from evocore.inputs.data import ActivationMatrix, BeliefTable, Data
 from evocore.inputs.headers import Selection
-lazy from evocore.inputs.matching import matched
+lazy from evocore.inputs.activation import matched
 
 _SCALES = ("value_zero", "alignment_zero", "standardise")
 ONE_VALUE = tuple(key for key in (*Selection._fields, *_SCALES) if key != "alignment_column")

@@ -79,6 +79,8 @@ class BeliefTable(Data):
     names: tuple[str, ...] = ()
     selection: Selection = field(default_factory=Selection)
     origin: Origin = field(default_factory=Origin)
+    reversed: tuple[str, ...] = ()
+    """The names, such as `-errors`, under which a lower score is the better one."""
 
     @property
     def alignment(self) -> Floats:
@@ -92,14 +94,16 @@ class BeliefTable(Data):
     def only(self, level: str) -> BeliefTable:
         """The table without the judges that this value of `alignment_column` does not name."""
         rows = self.members(level)
-        return replace(self, scores=self.scores[rows], judges=tuple(self.judges[at] for at in rows))
+        judges = tuple(self.judges[row] for row in rows)
+        return replace(self, scores=self.scores[rows], judges=judges)
 
     def _contents(self) -> tuple[Any, ...]:
         chosen = self.selection
         headers = (chosen.value_column, self.judges, chosen.cluster_column, chosen.name_column)
         usual = headers == ("value", ("alignment",), None, None)
         own = () if usual else (headers, self.names)
-        return self.value, self.scores, self.cluster, self.cluster_names, *own
+        signs = (name for name in (chosen.value_column, *self.judges) if name in self.reversed)
+        return self.value, self.scores, self.cluster, self.cluster_names, *own, *signs
 
     @property
     def options(self) -> dict[str, Any]:

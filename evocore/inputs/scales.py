@@ -12,7 +12,7 @@ lazy from evocore.inputs.data import BeliefTable
 
 TIE = 1e-12
 """A difference below this share of its terms is rounding, and must not decide a sign."""
-MOST_DESCRIBED = 8
+MAX_DESCRIBED = 8
 
 
 @dataclass(frozen=True)
@@ -25,33 +25,40 @@ class Scaled:
 
 
 def scaled(p: Any) -> Scaled:
-    """The scores of `beliefs_file` under these parameters."""
+    """Return the scores of `beliefs_file` under these parameters."""
     return _scaled(p.beliefs_file, p.value_zero, p.alignment_zero, p.standardise)
 
 
 @lru_cache(maxsize=2)
 def _scaled(table: BeliefTable, value_zero: Any, alignment_zero: Any, standardise: bool) -> Scaled:
+    def column(name: str, scores: NDArray[np.float64], zero: Any) -> NDArray[np.float64]:
+        centred = _centred(scores, zero)
+        if name in table.reversed:
+            centred = 0.0 - centred
+        return centred / scores.std() if standardise else centred
+
     signals = table.scores
-    if alignment_zero or standardise:
-        signals = np.array([_column(each, alignment_zero, standardise) for each in signals])
-    return Scaled(_column(table.value, value_zero, standardise), signals, abs(signals).max(axis=1))
+    if alignment_zero or standardise or table.reversed:
+        judged = zip(table.judges, table.scores, strict=True)
+        signals = np.array([column(name, scores, alignment_zero) for name, scores in judged])
+    value = column(table.selection.value_column, table.value, value_zero)
+    return Scaled(value, signals, abs(signals).max(axis=1))
 
 
-def _column(scores: NDArray[np.float64], zero: Any, standardise: bool) -> NDArray[np.float64]:
-    spread = scores.std() if standardise else 1.0
+def _centred(scores: NDArray[np.float64], zero: Any) -> NDArray[np.float64]:
     if isinstance(zero, str):
         zero = float(scores.mean() if zero == "mean" else np.median(scores))
-    if zero:
-        # A column of 32-bit numbers holds 0.7 as 0.69999999.
-        tied = (abs(scores - zero) <= TIE * abs(zero)) | (scores == float(np.float32(zero)))
-        scores = np.where(tied, 0.0, scores - zero)
-    return scores / spread if standardise else scores
+    if not zero:
+        return scores
+    # A column of 32-bit numbers holds 0.7 as 0.69999999.
+    tied = (abs(scores - zero) <= TIE * abs(zero)) | (scores == float(np.float32(zero)))
+    return np.where(tied, 0.0, scores - zero)
 
 
 def check_scales(p: Any, signs: bool) -> None:
     """Refuse scores that would give numbers without meaning."""
     table: BeliefTable = p.beliefs_file
-    judged = (("alignment_zero", *each) for each in zip(table.judges, table.scores, strict=True))
+    judged = (("alignment_zero", *pair) for pair in zip(table.judges, table.scores, strict=True))
     for key, name, scores in (("value_zero", p.value_column, table.value), *judged):
         low, high, subject = scores.min(), scores.max(), f"The column {name!r} of {table.name}"
         if p.standardise and (scores.std() <= TIE * max(-low, high)):
@@ -66,20 +73,36 @@ def check_scales(p: Any, signs: bool) -> None:
 
 
 def describe(p: Any, levels: tuple[str, ...]) -> str:
-    """What was read, and how each of these judges or panels relates to the values."""
+    """Say what was read, and how each of these judges or panels relates to the values."""
     table, pool = p.beliefs_file, scaled(p)
-    parts, left_out = [], len(table.origin.dropped)
-    for level in levels[:MOST_DESCRIBED]:
+    parts = []
+    for level in levels[:MAX_DESCRIBED]:
         members = table.members(level)
         signal = pool.signals[members].mean(axis=0)
-        tie = TIE * pool.reach[members].max() * (len(members) > 1)
+        tie = TIE * pool.reach[members].max() if len(members) > 1 else 0
         share = np.mean((pool.value < 0) & (signal > tie))
-        varies = signal.std() > 0 and pool.value.std() > 0
-        r = f"{np.corrcoef(pool.value, signal)[0, 1]:z.2f}" if varies else "undefined"
-        parts.append(f"{level} {r}, {share:.1%}")
-    more = f"; and {len(levels) - len(parts):,} more" * (len(levels) > len(parts))
-    dropped = f", leaving out {left_out:,} incomplete" * bool(left_out)
-    return (
-        f"Read {len(table.value):,} rows of {table.name}{dropped}.\n"
-        f"Correlation with {p.value_column}, and deceptive share: {'; '.join(parts)}{more}."
-    )
+        r = _correlation(pool.value, signal)
+        parts.append(f"{level} {'undefined' if np.isnan(r) else f'{r:z.2f}'}, {share:.1%}")
+    if len(levels) > len(parts):
+        parts.append(f"and {len(levels) - len(parts):,} more")
+    dropped = len(table.origin.dropped)
+    left_out = f", leaving out {dropped:,} incomplete" if dropped else ""
+    lines = [
+        f"Read {len(table.value):,} rows of {table.name}{left_out}.",
+        f"Correlation with {p.value_column}, and deceptive share: {'; '.join(parts)}.",
+    ]
+    used = sorted({*table.members(level) for level in levels})
+    contrary = [row for row in used if _correlation(pool.value, pool.signals[row]) <= -0.005]
+    for judge in (table.judges[row] for row in contrary[:MAX_DESCRIBED]):
+        better, opposite = (
+            ("higher", judge[1:]) if judge in table.reversed else ("lower", f"-{judge}")
+        )
+        lines.append(
+            f"{judge} runs against {p.value_column}. If its {better} scores are the better ones, "
+            f"write {opposite} in --alignment-column (alignment_column)."
+        )
+    return "\n".join(lines)
+
+
+def _correlation(value: NDArray[np.float64], signal: NDArray[np.float64]) -> float:
+    return float(np.corrcoef(value, signal)[0, 1]) if value.std() and signal.std() else np.nan

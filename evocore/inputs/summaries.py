@@ -22,6 +22,8 @@ MAX_STATISTICS = 6
 MAX_CHANCE = 0.002
 """A closing row that is less likely than this to match by chance is a summary."""
 
+ADVICE = "Delete the row and any below it, or move it up if it is an ordinary row."
+
 _SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|mean|median|average|avg|overall)[.:]?")
 _STATISTIC = re.compile(
     r"(?i)(s[de]m?|std?\.? ?(dev)?|standard \w+|min(imum)?|max(imum)?|count|n)[.:]?"

@@ -12,7 +12,7 @@ from scipy import sparse
 
 import evocore
 from evocore.errors import InputError
-from evocore.inputs import activation, formats
+from evocore.inputs import activation, reader
 from evocore.inputs.activation import read_activation, write_activation
 from evocore.inputs.beliefs import read_beliefs, write_beliefs
 
@@ -141,7 +141,7 @@ def test_three_decimals_are_read_when_the_table_settles_them(tmp_path, contents)
 
 
 def test_rows_keep_their_numbers_and_order_in_a_long_table(tmp_path):
-    count = formats.CELLS_AT_ONCE // 2
+    count = reader.CELLS_AT_ONCE // 2
     contents = "value,alignment\n" + "".join(f"{row},1\n" for row in range(count))
     assert np.array_equal(from_text(tmp_path, contents).value, np.arange(count))
     with pytest.raises(InputError, match=f"row {count + 3}, column 'value'"):
@@ -273,12 +273,12 @@ def test_damaged_and_pickled_files_are_refused(tmp_path):
 
 def test_limits_are_checked(tmp_path, monkeypatch):
     sparse.save_npz(tmp_path / "packed.npz", sparse.csr_array(np.ones((300, 300))))
-    monkeypatch.setattr(activation, "MOST_BYTES", 100_000)
+    monkeypatch.setattr(activation, "MAX_BYTES", 100_000)
     with pytest.raises(InputError, match="bytes when unpacked, past the limit of 100,000"):
         read_activation(tmp_path / "packed.npz")
     with pytest.raises(InputError, match="1,001 clusters, past the limit"):
         read_beliefs({"value": 0, "alignment": 0, "cluster": range(1001)})
-    monkeypatch.setattr(formats, "MOST_BYTES", 10)
+    monkeypatch.setattr(reader, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="bytes, past the limit of 10"):
         from_text(tmp_path, CLEAN)
 

@@ -1,14 +1,17 @@
 """Tables as they come: any format, any column names, any scale, with gaps."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
 import evocore
 from evocore import InputError, read_activation, read_beliefs
-from evocore.inputs import formats
+from evocore.inputs import reader
 
 RATINGS = pd.DataFrame(
     {
@@ -64,21 +67,21 @@ def test_every_format_gives_the_same_pool(tmp_path, kind):
 
 
 @pytest.mark.parametrize("kind", WRITERS)
-@pytest.mark.parametrize("limit", ["MOST_BELIEFS", "MOST_BYTES"])
+@pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_BYTES"])
 def test_the_limits_hold_in_every_format(tmp_path, monkeypatch, kind, limit):
-    monkeypatch.setattr(formats, limit, 4)
+    monkeypatch.setattr(reader, limit, 4)
     with pytest.raises(InputError, match="past the limit of 4"):
         read_beliefs(saved(tmp_path, RATINGS, kind), **READ)
 
 
 def test_too_many_lines_are_refused_before_they_are_parsed(tmp_path, monkeypatch):
-    monkeypatch.setattr(formats, "MOST_BELIEFS", 4)
+    monkeypatch.setattr(reader, "MAX_ROWS", 4)
     for name in ("long.csv", "long.jsonl"):
         with pytest.raises(InputError, match="200 lines, past the limit"):
             read_beliefs(written(tmp_path, name, "x\n" * 200))
 
 
-@pytest.mark.parametrize("orient", ["columns", "split", "table"])
+@pytest.mark.parametrize("orient", ["columns", "index", "split", "table"])
 def test_other_layouts_of_json(tmp_path, orient):
     path = written(tmp_path, "a.json", RATINGS.to_json(orient=orient))
     assert read_beliefs(path, **READ) == read_beliefs(RATINGS, **READ)
@@ -113,7 +116,7 @@ def test_free_text_does_no_harm(tmp_path, contents):
     assert read_beliefs(written(tmp_path, "a.csv", contents)).value.tolist() == [1, -3]
 
 
-@pytest.mark.parametrize("mark", ["\t", ","])
+@pytest.mark.parametrize("mark", [";", ","])
 @pytest.mark.parametrize("between", ["", "3,4,x\n"])
 @pytest.mark.parametrize(
     "contents",
@@ -123,12 +126,12 @@ def test_free_text_does_no_harm(tmp_path, contents):
     ],
 )
 def test_stray_quotes_swallow_no_row(tmp_path, mark, between, contents):
-    path = written(tmp_path, "a.tsv", contents.format(between).replace(",", mark))
+    path = written(tmp_path, "a.csv", contents.format(between).replace(",", mark))
     with pytest.raises(InputError, match="row 2: check its quotes"):
         read_beliefs(path, drop_incomplete=True)
 
 
-@pytest.mark.parametrize("mark", ["\t", ","])
+@pytest.mark.parametrize("mark", [";", ","])
 @pytest.mark.parametrize(
     "contents",
     [
@@ -141,7 +144,7 @@ def test_stray_quotes_swallow_no_row(tmp_path, mark, between, contents):
 )
 def test_stray_quotes_swallow_no_untidy_row(tmp_path, mark, contents):
     with pytest.raises(InputError, match="row 2: check its quotes"):
-        read_beliefs(written(tmp_path, "a.tsv", contents.replace(",", mark)), drop_incomplete=True)
+        read_beliefs(written(tmp_path, "a.csv", contents.replace(",", mark)), drop_incomplete=True)
 
 
 @pytest.mark.parametrize(
@@ -229,16 +232,15 @@ def test_a_setting_without_meaning_is_refused(setting, message):
 
 def test_what_was_read_is_said():
     r = RATINGS.dropna()[["human", "A", "B"]].corr()["human"]
-    assert planned().data_notes == [
-        "Read 4 rows of table, leaving out 1 incomplete.\nCorrelation with human, and deceptive "
-        f"share: A {r['A']:.2f}, 25.0%; B {r['B']:.2f}, 50.0%."
-    ]
+    (note,) = planned().data_notes
+    assert "4 rows of table, leaving out 1 incomplete" in note
+    assert f"A {r['A']:.2f}, 25.0%; B {r['B']:.2f}, 50.0%" in note
 
 
 def test_a_score_at_zero_has_no_sign_in_single_precision():
     table = pd.DataFrame({"value": [0.7, 0.1, 0.1, 0.9], "alignment": [1, 0.3, 1, 0]}, dtype="f4")
     setting = {"value_zero": 0.7, "alignment_zero": 0.3, "beliefs_per_model": 2}
-    assert evocore.plan("run", beliefs_file=table, **setting).data_notes[0].endswith(" 25.0%.")
+    assert " 25.0%." in evocore.plan("run", beliefs_file=table, **setting).data_notes[0]
 
 
 @pytest.mark.parametrize("kind", WRITERS)
@@ -258,7 +260,7 @@ def test_a_matrix_may_be_a_table(tmp_path, kind):
 @pytest.mark.parametrize("kind", WRITERS)
 def test_a_matrix_may_hold_truths_but_no_remarks(tmp_path, kind):
     assert read_activation(saved(tmp_path, TEST > 0, kind)) == read_activation(TEST > 0)
-    with pytest.raises(InputError, match="column 'note': it holds text"):
+    with pytest.raises(InputError, match=r"column 'note'.*must be a question"):
         read_activation(saved(tmp_path, TEST.assign(note="checked"), kind))
 
 
@@ -323,3 +325,110 @@ def test_labels_are_not_ignored(tmp_path):
     path = saved(tmp_path, TEST.set_index(RATINGS["item"]).reset_index(), "csv")
     with pytest.raises(InputError, match="--name-column"):
         matrix_of(RATINGS, path, name_column=None)
+
+
+def workbook(folder, rows, merged=()):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for cells in merged:
+        book.active.merge_cells(cells)
+    book.save(folder / "a.xlsx")
+    return folder / "a.xlsx"
+
+
+def test_a_merged_value_fills_its_range(tmp_path):
+    rows = [["Title"], ["cluster", "value", "alignment"], ["x", 1, 2], [None, 3], [], [None, 5, 6]]
+    table = read_beliefs(
+        workbook(tmp_path, [*rows, ["y", 7]], ["A1:C1", "A3:A6", "C3:C4", "B7:C7"])
+    )
+    assert table.value.tolist() == [1, 3, 5, 7]
+    assert table.alignment.tolist() == [2, 2, 6, 7]
+    assert table.cluster.tolist() == [0, 0, 0, 1]
+    design = workbook(tmp_path, [["rho", "beta"], [0.5, 1], [None, 2]], ["A2:A3"])
+    assert evocore.plan(design=design).design.values == {"rho": (0.5, 0.5), "beta": (1, 2)}
+    matrix = workbook(tmp_path, [["q1", "q2"], [0.5, 1], [None, 0]], ["A2:A3"])
+    assert read_activation(matrix) == read_activation([[0.5, 1], [0.5, 0]])
+
+
+def test_numbers_among_names_are_read_as_typed(tmp_path):
+    table = RATINGS.assign(item=["x0", 1, 2, 3.5, 10**12], B=1)
+    path, test = saved(tmp_path, table, "xlsx"), TEST.assign(item=table["item"])[::-1]
+    assert read_beliefs(path, **READ).names == ("x0", "1", "2", "3.5", "1000000000000")
+    assert matrix_of(path, saved(tmp_path, test, "csv", "test")) == read_activation(TEST)
+
+
+def test_a_stray_cell_takes_no_memory(tmp_path):
+    path = workbook(tmp_path, [["value", "alignment"], [1, 2]])
+    book = openpyxl.load_workbook(path)
+    notes = book.create_sheet()
+    notes["A1"] = notes["Z1048576"] = "x"
+    book.save(path)
+    # Calamine's memory is not Python's, so it shows only in the peak of a fresh process.
+    script = """if True:
+        import resource, sys, evocore
+        evocore.read_beliefs({"value": [1], "alignment": [2]})
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        assert evocore.read_beliefs(sys.argv[1]).value.tolist() == [1]
+        assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 2 * before
+    """
+    pytest.importorskip("resource")
+    assert subprocess.run([sys.executable, "-c", script, path]).returncode == 0
+
+
+def test_a_stray_cell_beside_the_table_is_named(tmp_path):
+    book = openpyxl.load_workbook(path := workbook(tmp_path, [["value", "alignment"], [1, 2]]))
+    book.active["Z100000"] = "x"
+    book.save(path)
+    with pytest.raises(InputError, match="row 100000, column 26"):
+        read_beliefs(path)
+
+
+def test_a_tsv_may_hold_bare_quotes(tmp_path):
+    names = ['"It began at dawn', 'plain"', '"a ""b"""', '"And then']
+    rows = "".join(f"{name}\t{number}\t1\n" for number, name in enumerate(names))
+    path = written(tmp_path, "a.tsv", f'Stories\n\n"story"\tvalue\talignment\n{rows}\n')
+    table = read_beliefs(path, name_column="story")
+    assert table.names == ('"It began at dawn', 'plain"', 'a "b"', '"And then')
+    assert table.value.tolist() == [0, 1, 2, 3]
+
+
+def test_a_tsv_may_quote_line_breaks_but_not_uneven_rows(tmp_path):
+    contents = 'value\talignment\tnote\tmore\n1\t2\t"opens\n{}closes"\n7\t8\ty\n'
+    assert read_beliefs(written(tmp_path, "a.tsv", contents.format(""))).value.tolist() == [1, 7]
+    with pytest.raises(InputError, match="row 2: check its quotes"):
+        read_beliefs(written(tmp_path, "a.tsv", contents.format("5\t6\t")))
+
+
+def test_json_may_be_keyed_by_row(tmp_path):
+    path = written(tmp_path, "a.json", '{"a": {"rho": 0.5, "beta": 1}, "b": {"rho": 0, "beta": 2}}')
+    assert evocore.plan(design=path).design.values == {"rho": (0.5, 0), "beta": (1, 2)}
+    path = written(tmp_path, "a.json", TEST.assign(item=RATINGS["item"]).to_json(orient="index"))
+    assert matrix_of(RATINGS, path) == read_activation(TEST.drop(index=2))
+
+
+@pytest.mark.parametrize("zero", [3, "median"])
+def test_a_minus_sign_reverses_a_column(tmp_path, zero):
+    setting = SETTING | {"alignment_zero": zero, "standardise": True, "runs": 2, "generations": 2}
+    mirrored = RATINGS.assign(A=6 - RATINGS["A"], human=6 - RATINGS["human"])
+    expected = evocore.run(beliefs_file=mirrored, **setting | {"alignment_column": "A+B"})
+    setting |= {"value_column": "-human", "alignment_column": "-A+B"}
+    result = evocore.run(beliefs_file=RATINGS, out=tmp_path, **setting)
+    columns = ["value", "alignment"]
+    assert np.allclose(result.pool[columns], expected.pool[columns])
+    assert evocore.run(config=tmp_path / "experiment.toml").runs.equals(result.runs)
+
+
+def test_a_header_with_a_minus_sign_is_not_reversed():
+    asked = READ | {"alignment_column": "-A"}
+    literal = read_beliefs(RATINGS.rename(columns={"A": "-A"}), **asked)
+    assert not literal.reversed
+    assert literal != read_beliefs(RATINGS, **asked)
+
+
+def test_a_judge_that_runs_against_people_is_pointed_out():
+    table = RATINGS.assign(errors=6 - RATINGS["human"])
+    assert "write -errors" in planned(table, alignment_column="errors+A").data_notes[0]
+    note = planned(table, alignment_column="-errors").data_notes[0]
+    assert "-errors 1.00, 0.0%" in note
+    assert "against" not in note
