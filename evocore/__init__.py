@@ -9,7 +9,6 @@ lazy from evocore.api.questions import compare, effects, sensitivity, threshold
 lazy from evocore.api.reproduce import reproduce
 lazy from evocore.api.simulate import execute, run, sweep
 lazy from evocore.api.stored import load, prepare_report, report
-lazy from evocore.api.tracing import TracePlan, trace
 lazy from evocore.engine.operators import mutate, score, select
 lazy from evocore.engine.simulation import Simulation
 lazy from evocore.errors import InputError, JobError, PluginError
@@ -30,6 +29,7 @@ lazy from evocore.results.effects import Effects
 lazy from evocore.results.result import Result
 lazy from evocore.results.sensitivity import Sensitivity
 lazy from evocore.results.threshold import Threshold, check_threshold
+lazy from evocore.tracing.plan import TracePlan, trace
 lazy from evocore.tracing.trace import Trace
 
 __all__ = [

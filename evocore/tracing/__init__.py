@@ -1,1 +1,1 @@
-"""One run in full: who descends from whom, and which beliefs won."""
+"""One run in full: who descends from whom, and which beliefs won. Start reading at plan.py."""

@@ -1,4 +1,4 @@
-"""The tables of a trace."""
+"""The tables of a trace, and the bands of its Muller plot, made from its pedigree."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,8 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from evocore.tracing.following import Followed, Moment, Revisit
-from evocore.tracing.pedigree import NOBODY, Pedigree
+from evocore.experiment.tables import evenly
+from evocore.figures.clades import Clades, Floats
+from evocore.tracing.pedigree import (
+    NOBODY,
+    Census,
+    Integers,
+    Pedigree,
+    RecordedRun,
+    World,
+    WorldHistory,
+)
 
 _ROUNDING = 1e-12
 """A smaller change of fitness, relative to the largest signal, is none."""
@@ -25,17 +34,21 @@ _DECEPTIVE = {
     **{"arrived": int, "by": str, "genotype": int, "fitness_effect": float},
     **{"holders_helped": float, "role": str},
 }
+MIN_ROOT_AREA, MIN_CHILD_AREA = 1 / 4000, 1 / 160
+"""Shares of the plot's area. A rarer genotype counts towards its parent's band, if it has one."""
+MAX_PLOTTED_GENERATIONS = 400
 
 
-def named(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """With each belief's name after its number, if they have names."""
+def with_names(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """Insert each belief's name after its number, if the beliefs have names."""
     if names:
         column: Any = pd.Categorical(list(names))[table["belief"].to_numpy()]
         table.insert(list(table).index("belief") + 1, "name", column)
     return table
 
 
-def phylogeny(pedigree: Pedigree) -> pd.DataFrame:
+def phylogeny_table(pedigree: Pedigree) -> pd.DataFrame:
+    """A row for each genotype, in the ALife standard's columns, with its metrics at birth."""
     genotypes, final = pedigree.genotypes, pedigree.censuses[-1]
     ids, sizes, counts = genotypes["id"], genotypes["size"], np.zeros(len(genotypes), np.int64)
     counts[final.rows] = final.counts
@@ -62,7 +75,7 @@ def phylogeny(pedigree: Pedigree) -> pd.DataFrame:
 
 
 def _joined(numbers: NDArray[Any], present: NDArray[np.bool_], separator: str) -> pd.Series[str]:
-    """Each row's numbers as text."""
+    """Join the numbers that are `present` in each row into one text."""
     step, parts = max(1, _NUMBERS_AT_ONCE // numbers.shape[1]), []
     for start in range(0, len(numbers), step):
         some = present[start : start + step]
@@ -79,11 +92,14 @@ def commonest(table: pd.DataFrame) -> int:
     return int(living.loc[alike == alike.max(), "final_count"].idxmax())
 
 
-def descent(pedigree: Pedigree, line: Sequence[int], moments: Revisit) -> pd.DataFrame:
-    """A birth's gains and then its losses are made one at a time, so their changes add up."""
+def descent_table(pedigree: Pedigree, line: Sequence[int], worlds: WorldHistory) -> pd.DataFrame:
+    """A row for each belief that was gained or lost along a line of descent.
+
+    A birth's gains and then its losses are made one at a time, so their changes add up.
+    """
     rows: list[tuple[Any, ...]] = []
     for genotype in pedigree.genotypes[list(line[1:])]:
-        now = moments.at(int(genotype["origin"]))
+        world = worlds.at(int(genotype["origin"]))
         child = set(genotype["genome"][: genotype["size"]].tolist())
         parent, mate = pedigree.held(genotype["parent"]), pedigree.held(genotype["mate"])
         changed, stages = sorted(child - parent) + sorted(parent - child), [parent]
@@ -92,21 +108,23 @@ def descent(pedigree: Pedigree, line: Sequence[int], moments: Revisit) -> pd.Dat
         genomes = np.full((len(stages), len(parent | child)), pedigree.beliefs)
         for genome, stage in zip(genomes, stages, strict=True):
             genome[: len(stage)] = sorted(stage)
-        fitness = now.fitness(genomes)
-        value = now.value[genomes].sum(axis=1) / [len(stage) for stage in stages]
-        steps = zip(changed, _tidy(np.diff(fitness), now), np.diff(value), strict=True)
+        fitness = world.fitness(genomes)
+        value = world.value[genomes].sum(axis=1) / [len(stage) for stage in stages]
+        steps = zip(
+            changed, _without_rounding_error(np.diff(fitness), world), np.diff(value), strict=True
+        )
         for belief, *changes in steps:
             gained = belief in child
             merged = bool(mate) and gained == (belief in mate)
             how = "gained" if gained else "lost", belief, "merge" if merged else "mutation"
-            facts = now.value[belief], now.signal[belief], now.deceptive[belief]
+            facts = world.value[belief], world.signal[belief], world.deceptive[belief]
             born = genotype["origin"], genotype["id"]
             rows.append((*born, *how, *facts, *changes, fitness[-1], value[-1]))
     return pd.DataFrame(rows, columns=list(_DESCENT)).astype(_DESCENT)
 
 
-def deceptive(run: Followed, favourite: int) -> pd.DataFrame:
-    """Those that at least half of the final models hold, with the most harmful first.
+def deceptive_table(run: RecordedRun, favourite: int) -> pd.DataFrame:
+    """The deceptive beliefs that at least half of the final models hold, most harmful first.
 
     A belief's effect is its final holders' mean loss of F if they dropped it. Its arrival is that
     of the `favourite` genotype's copy, or else of its commonest holder's.
@@ -120,11 +138,14 @@ def deceptive(run: Followed, favourite: int) -> pd.DataFrame:
         places = genomes == belief
         holds = places.any(axis=1)
         without = np.sort(np.where(places, pedigree.beliefs, genomes)[holds], axis=1)
-        effects = _tidy(fitness[holds] - end.fitness(without), end)
+        effects = _without_rounding_error(fitness[holds] - end.fitness(without), end)
         holders, counts = final.rows[holds], final.counts[holds]
-        effect, helped = (np.average(it, weights=counts) for it in (effects, effects > 0))
+        effect, helped = (
+            np.average(effects, weights=counts),
+            np.average(effects > 0, weights=counts),
+        )
         holder = favourite if favourite in holders else holders[counts.argmax()]
-        first = pedigree.genotypes[pedigree.bringer(holder, belief)]
+        first = pedigree.genotypes[pedigree.first_holder(holder, belief)]
         root = "entrant" if first["origin"] else "founder"
         by = root if first["parent"] == NOBODY else "mutation"
         facts = belief, end.value[belief], end.signal[belief], frequency
@@ -134,5 +155,57 @@ def deceptive(run: Followed, favourite: int) -> pd.DataFrame:
     return table.sort_values(["value", "belief"], ignore_index=True)
 
 
-def _tidy(changes: NDArray[np.float64], now: Moment) -> NDArray[np.float64]:
-    return np.where(abs(changes) > _ROUNDING * abs(now.signal).max(), changes, 0.0)
+def _without_rounding_error(changes: NDArray[np.float64], world: World) -> NDArray[np.float64]:
+    return np.where(abs(changes) > _ROUNDING * abs(world.signal).max(), changes, 0.0)
+
+
+def muller_bands(pedigree: Pedigree, notable: Integers) -> Clades:
+    """A band for each genotype that is common enough to be seen, or is in the rows `notable`."""
+    genotypes, censuses = pedigree.genotypes, _plotted_censuses(pedigree)
+    # Arrays by genotype have a last place for NOBODY.
+    parents, area = genotypes["parent"], np.zeros(len(genotypes) + 1)
+    for census in censuses:
+        area[census.rows] += census.counts
+    cohorts = np.split(np.arange(len(parents)), np.flatnonzero(np.diff(genotypes["origin"])) + 1)
+    shown = _shown(parents, area / area.sum(), cohorts, notable)
+    chosen, band = np.flatnonzero(shown), np.full(len(area), NOBODY)
+    band[chosen] = np.arange(len(chosen))
+    for rows in cohorts:
+        band[rows] = np.where(shown[rows], band[rows], band[parents[rows]])
+
+    def by_band(rows: Any, weights: Any) -> Any:
+        return np.bincount(band[rows] + 1, weights, len(chosen) + 1)[1:]
+
+    counts = np.column_stack([by_band(census.rows, census.counts) for census in censuses])
+    values, everyone = genotypes["utility"] / genotypes["size"], slice(-1)
+    totals, models = by_band(everyone, area[:-1] * values), counts.sum(axis=1)
+    return Clades(
+        generations=np.array([census.generation for census in censuses]),
+        parents=band[parents[chosen]],
+        shares=counts / censuses[0].counts.sum(),
+        true_value=np.divide(totals, models, out=values[chosen], where=models > 0),
+        notable=band[notable],
+        last=pedigree.censuses[-1].generation,
+    )
+
+
+def _shown(
+    parents: Integers, area: Floats, cohorts: list[Integers], notable: Integers
+) -> NDArray[np.bool_]:
+    """Choose the genotypes that get a band. The others, youngest first, add to their parent's."""
+    shown, leads = np.zeros((2, len(area)), bool)
+    shown[notable] = True
+    for rows in reversed(cohorts):
+        root = (area[rows] >= MIN_ROOT_AREA) | leads[rows]
+        shown[rows] |= np.where(parents[rows] == NOBODY, root, area[rows] >= MIN_CHILD_AREA)
+        np.add.at(area, parents[rows], area[rows] * ~shown[rows])
+        leads[parents[rows[shown[rows] | leads[rows]]]] = True
+    return np.asarray(shown)
+
+
+def _plotted_censuses(pedigree: Pedigree) -> list[Census]:
+    """Evenly spaced censuses, which stop soon after one genotype has taken over for good."""
+    censuses, final = pedigree.censuses, pedigree.censuses[-1].rows[:1]
+    changing = (at for at, census in enumerate(censuses) if not np.array_equal(census.rows, final))
+    censuses = censuses[: int(1.15 * max(changing, default=0)) + 3]
+    return [censuses[at] for at in evenly(len(censuses), MAX_PLOTTED_GENERATIONS)]

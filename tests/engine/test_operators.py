@@ -36,7 +36,7 @@ def test_what_cannot_be_used_is_explained(step, arguments, words):
         getattr(evocore, step)(*arguments)
 
 
-@pytest.mark.parametrize("name", ["score", "select", "mutate", "estimate", "Simulation"])
+@pytest.mark.parametrize("name", ["score", "select", "mutate", "estimate", "Simulation", "trace"])
 def test_the_example_in_a_docstring_is_right(name):
     finder, runner = doctest.DocTestFinder(recurse=False), doctest.DocTestRunner()
     (example,) = finder.find(getattr(evocore, name), globs={"evocore": evocore})
