@@ -142,19 +142,21 @@ def test_calls_from_several_python_threads(answer, layer):
 
 
 FIRST_CALLS = """
-import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 import evocore
 
-large = dict(population=20_000, generations=3)
+large = dict(population=20_000, generations=30, mutation_rate=0.01)
 calls = 3 * [lambda: evocore.run(runs=1, **large).runs.fitness[0]] + [
     lambda: evocore.Simulation(**large).generation,
     lambda: evocore.trace(generations=3).replicate,
     lambda: len(evocore.select(range(20_000), 1.0)),
 ]
 together = Barrier(len(calls))
-sys.setswitchinterval(1e-5)
+# Pools are slow to make, so that every thread would get its own if the engine let it.
+make = ThreadPoolExecutor.__init__
+ThreadPoolExecutor.__init__ = lambda *arguments: time.sleep(0.3) or make(*arguments)
 with ThreadPoolExecutor(len(calls)) as pool:
     answers = list(pool.map(lambda call: (together.wait(), call())[1], calls))
 print(answers == [call() for call in calls])
