@@ -9,6 +9,7 @@ import zlib
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any, BinaryIO
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -337,7 +338,9 @@ def _mismatch(ours: pd.Index[str], left_out: pd.Index[str], theirs: pd.Index[str
 
 
 def _as_index(labels: Any) -> pd.Index[str]:
-    return pd.Index(as_labels(pa.array(list(map(str, labels)), pa.large_string())))
+    """Return labels as text in which an accented letter has one form, as it has one look."""
+    composed = [normalize("NFC", str(label)) for label in labels]
+    return pd.Index(as_labels(pa.array(composed, pa.large_string())))
 
 
 def _is_numbering(labels: pd.Index[str]) -> bool:

@@ -254,6 +254,8 @@ def _from_text(subject: str, path: Path, layout: Layout) -> Table:
     mark = max(starts, key=lambda mark: (starts[mark].fit, -starts[mark].row))
     start, head = starts[mark], heads[mark][starts[mark].row :]
     columns = layout.choose(header := _header(head[0], start), subject)
+    if not header.cells:
+        raise InputError(f"{subject} is empty.")
     # Rows may end in empty cells. One column more shows those that are longer than the header.
     named = len(header.cells)
     width = 1 + max(len(row) for row in head if not "".join(row[named:]).strip())

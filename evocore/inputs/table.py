@@ -13,12 +13,12 @@ import pyarrow.compute as pc
 from evocore.errors import InputError
 from evocore.inputs.summaries import ADVICE, computed_summary
 
-NUMBER = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?"
+NUMBER = r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?"
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 """The ways to write that a cell has no number."""
 
-_THOUSANDS_OR_DECIMALS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
-_GROUPINGS = {",": r"\.\d+", r"\.": r",\d+", "[ \xa0\u2009\u202f'’]": r"(?:[.,]\d+)?"}
+_THOUSANDS_OR_DECIMALS = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+_GROUPINGS = {",": r"\.[0-9]+", r"\.": r",[0-9]+", "[ \xa0\u2009\u202f'’]": r"(?:[.,][0-9]+)?"}
 """Each thousands separator, and the ending that shows that it is not a decimal mark."""
 
 
@@ -162,6 +162,6 @@ def _floats(column: Any) -> Any:
 def _ungrouped(cells: pd.Series[str]) -> pd.Series[str]:
     """Drop the thousands separators that cannot be decimal marks, as in 1,234.5 and 1 234."""
     for separator, ending in _GROUPINGS.items():
-        grouped = cells.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}(?:{separator}\d{{3}})+{ending}")
+        grouped = cells.str.fullmatch(rf"[+-]?[1-9][0-9]{{0,2}}(?:{separator}[0-9]{{3}})+{ending}")
         cells = cells.mask(grouped, cells.str.replace(separator, "", regex=True))
     return cells

@@ -4,6 +4,7 @@ from io import StringIO
 from math import inf
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -25,7 +26,9 @@ FORMS = {
 
 
 def points_in(source, **others):
-    return evocore.plan(design=source, **others).design.values
+    plan = evocore.plan(design=source, **others)
+    cells, size = plan.cells(range(plan.cell_count)), plan.cell_count
+    return {key: tuple(np.broadcast_to(cells[key], size).tolist()) for key in plan.axes}
 
 
 @pytest.mark.parametrize("text", FORMS.values(), ids=FORMS)
@@ -40,7 +43,7 @@ def test_frames_and_other_formats_give_them_too(tmp_path):
     (config := tmp_path / "job.toml").write_text('design = "points.parquet"')
     for source in (frame, frame.set_index("population"), frame.to_dict("series"), path):
         assert points_in(source) == POINTS
-    assert evocore.plan("sweep", [config]).design.values == POINTS
+    assert evocore.plan("sweep", [config]).axes == POINTS
     assert points_in(None, config=config) == POINTS
 
 
@@ -111,4 +114,4 @@ def test_an_empty_cell_is_not_idle_by_its_own_absence():
 
 def test_a_column_without_effect_may_be_wholly_empty():
     design = {"selection": ["softmax", "top"], "best_of": [None] * 2, "top_share": [None, 0.2]}
-    assert evocore.plan(design=design).design.values["best_of"] == (4, 4)
+    assert points_in(design)["best_of"] == (4, 4)

@@ -346,7 +346,7 @@ def test_a_merged_value_fills_its_range(tmp_path):
     assert table.alignment.tolist() == [2, 2, 6, 7]
     assert table.cluster.tolist() == [0, 0, 0, 1]
     design = workbook(tmp_path, [["rho", "beta"], [0.5, 1], [None, 2]], ["A2:A3"])
-    assert evocore.plan(design=design).design.values == {"rho": (0.5, 0.5), "beta": (1, 2)}
+    assert evocore.plan(design=design).axes == {"rho": (0.5,), "beta": (1, 2)}
     matrix = workbook(tmp_path, [["q1", "q2"], [0.5, 1], [None, 0]], ["A2:A3"])
     assert read_activation(matrix) == read_activation([[0.5, 1], [0.5, 0]])
 
@@ -402,7 +402,7 @@ def test_a_tsv_may_quote_line_breaks_but_not_uneven_rows(tmp_path):
 
 def test_json_may_be_keyed_by_row(tmp_path):
     path = written(tmp_path, "a.json", '{"a": {"rho": 0.5, "beta": 1}, "b": {"rho": 0, "beta": 2}}')
-    assert evocore.plan(design=path).design.values == {"rho": (0.5, 0), "beta": (1, 2)}
+    assert evocore.plan(design=path).axes == {"rho": (0.5, 0), "beta": (1, 2)}
     path = written(tmp_path, "a.json", TEST.assign(item=RATINGS["item"]).to_json(orient="index"))
     assert matrix_of(RATINGS, path) == read_activation(TEST.drop(index=2))
 
@@ -432,3 +432,17 @@ def test_a_judge_that_runs_against_people_is_pointed_out():
     note = planned(table, alignment_column="-errors").data_notes[0]
     assert "-errors 1.00, 0.0%" in note
     assert "against" not in note
+
+
+def test_labels_match_however_their_accents_are_encoded(tmp_path):
+    test = TEST.assign(item=RATINGS["item"].str.normalize("NFD"))[::-1]
+    assert matrix_of(RATINGS, saved(tmp_path, test, "csv")) == read_activation(TEST.drop(index=2))
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [("", "empty"), ("\n\n", "empty"), ("q1,q2\n", "no rows"), ("q1,q2\n1,1\n1,０\n", "row 3")],
+)
+def test_a_matrix_without_numbers_is_refused(tmp_path, contents, message):
+    with pytest.raises(InputError, match=message):
+        read_activation(written(tmp_path, "a.csv", contents))

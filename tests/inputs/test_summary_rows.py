@@ -13,12 +13,8 @@ BELIEFS = "id,value,alignment\na,1,2\nb,-2,1\nc,4,-1\n"
 KINDS = {
     "beliefs": (["value", "alignment"], lambda path: len(read_beliefs(path).value)),
     "matrix": (["q1", "q2"], lambda path: read_activation(path).shape[0]),
-    "design": (["rho", "coverage"], lambda path: len(read_design(path)["rho"])),
+    "design": (["rho", "coverage"], lambda path: evocore.plan(design=path).cell_count),
 }
-
-
-def read_design(path):
-    return evocore.plan(design=path).design.values
 
 
 def rows_read(folder, kind, rows, labels=None, suffix="csv"):
