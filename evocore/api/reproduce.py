@@ -67,6 +67,8 @@ def reproduce(
         if folder:
             whole.say("Drawing the figures and the report." if plot else "Writing the tables.")
             reproduction.write(folder, pdf, plot)
+        elif path:
+            whole.say(f"{path} holds more runs, and is left as it is.")
     return reproduction
 
 

@@ -8,7 +8,7 @@ import errno
 import hashlib
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -72,6 +72,10 @@ class Folder:
         if manifest != self.manifest:
             manifest.write(self.path)
             self.manifest = manifest
+
+    def close(self) -> None:
+        """Record the files that were written, even if the job has failed."""
+        self.commit()
 
     def publish(
         self,
@@ -161,25 +165,17 @@ def open_folder(path: Path, wanted: Manifest) -> Iterator[Folder]:
     check_folder(path, wanted)
     with _using(path):
         path.mkdir(parents=True, exist_ok=True)
-    with _locked(path):
-        folder = Folder(path, check_folder(path, wanted) or wanted)
-        try:
-            yield folder
-        finally:
-            folder.commit()
+    with _locked(path), closing(Folder(path, check_folder(path, wanted) or wanted)) as folder:
+        yield folder
 
 
 @contextmanager
 def reopen_folder(path: Path, runs: int) -> Iterator[Folder]:
     """Lock a complete folder, to publish what was made from its `runs` runs."""
-    with _locked(path):
-        folder = Folder(path, read_manifest(path))
+    with _locked(path), closing(Folder(path, read_manifest(path))) as folder:
         if not folder.manifest.complete or folder.manifest.runs != runs:
             raise InputError(f"Another job has changed the runs in {path}. Try again.")
-        try:
-            yield folder
-        finally:
-            folder.commit()
+        yield folder
 
 
 @contextmanager

@@ -267,6 +267,8 @@ def _read_value(key: str, value: Any) -> Any:
 
 def difference(stored: Manifest, wanted: Manifest) -> str | None:
     """Say how two manifests' experiments differ, apart from their runs. None if they do not."""
+    if stored.digest == wanted.digest:
+        return None
     if stored.command != wanted.command:
         return f"it was made by {stored.command}, not {wanted.command}"
     if stored.experiment.get("derived") != wanted.experiment.get("derived"):

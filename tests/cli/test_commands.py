@@ -151,9 +151,12 @@ def test_ways_to_stop(cli, monkeypatch, error, status, words):
 
 def test_a_figure_that_cannot_be_written_is_explained(cli):
     cli(f"sweep --beta 1,2 {SMALL} --no-plot --out s")
-    Path("s", "curves.png").mkdir()
+    # The user's file cannot be moved aside, since the name of that folder is taken too.
+    for name in ("curves.png", "outdated"):
+        Path("s", name).write_text("mine")
     status, _, messages = cli(f"sweep --beta 1,2 {SMALL} --out s")
     assert status == 1 and "curves.png" in messages
+    assert Path("s", "curves.png").read_text() == "mine"
 
 
 def test_reproduce_and_its_report(cli):

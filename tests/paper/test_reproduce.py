@@ -114,10 +114,8 @@ def test_stored_runs_are_announced_once(tmp_path, capsys):
     for runs, stored, total in ((2, 64, 64), (3, 64, 96), (2, 64, 64)):
         capsys.readouterr()
         evocore.reproduce(tmp_path, level=3, runs=runs, plot=False)
-        assert capsys.readouterr().err.splitlines() == [
-            f"{stored} of the {total} runs were already stored.",
-            "Writing the tables.",
-        ]
+        reuse, _ = capsys.readouterr().err.splitlines()
+        assert reuse == f"{stored} of the {total} runs were already stored."
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
