@@ -56,8 +56,8 @@ def read_config(given: str | PathLike[str]) -> Layer:
         }
     for own in layer.get("scenarios", {"": {}}).values():
         if is_record(layer | own):
-            # Releases 0.1.0 and 0.2.0 did not name their engines, and only 0.2.0 wrote `holdout`.
-            layer.setdefault(ENGINE, 2 if "holdout" in layer else 1)
+            # Releases 0.1.0 and 0.2.0 named no engine. Only 0.2.0 wrote `standardise`.
+            layer.setdefault(ENGINE, 2 if "standardise" in layer | own else 1)
     return layer
 
 

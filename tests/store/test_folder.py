@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from commandline import command_line  # noqa: F401
 from evocore import InputError
 from evocore.figures.tables import render
 from evocore.metrics import METRICS, Metric
+from evocore.needs import Needs
 from evocore.store.manifest import describe
 from running import SMALL, SWEEP, Recorder, assert_same, contents, hurry, interrupt
 
@@ -351,8 +353,9 @@ def test_an_old_result_keeps_its_columns_after_a_metric_is_added(out, tmp_path, 
 def test_more_runs_keep_the_stored_columns_after_a_metric_is_added(way, out, monkeypatch):
     few, many = (SWEEP | {"runs": runs, "trajectories": True} for runs in (3, 9))
     with monkeypatch.context() as patch:
-        # As an earlier release, which did not report this metric by default.
-        patch.setitem(METRICS, "utility", Metric("utility", "", "", diagnostic=True))
+        # As an earlier release, which did not report this metric.
+        never = Needs("a later release", lambda _: False)
+        patch.setitem(METRICS, "utility", replace(METRICS["utility"], needs=never))
         expected = evocore.sweep(**many)
         if way == "interrupted":
             hurry(patch)

@@ -94,7 +94,7 @@ def opened_and_reported(name, tmp_path):
 
 def test_format_2_sensitivity(tmp_path):
     answer, page = opened_and_reported("sensitivity", tmp_path)
-    assert answer.experiment.design.sample.ranges == {"mu_v": "-1.0:1.0", "population": (10, 20)}
+    assert answer.experiment.sample.ranges == {"mu_v": "-1.0:1.0", "population": (10, 20)}
     stored = pd.read_csv(FORMAT_2 / "sensitivity" / "sensitivity.csv")
     # The indices are estimated afresh from the stored runs.
     assert list(answer.table) == list(stored)
@@ -106,7 +106,7 @@ def test_format_2_sensitivity(tmp_path):
 
 def test_format_2_derived_points(tmp_path):
     result, page = opened_and_reported("derived", tmp_path)
-    assert result.experiment.design.values == {"rho": (0, 0.5), "beta": (1, 8)}
+    assert result.summary()[["rho", "beta"]].to_dict("list") == {"rho": [0, 0.5], "beta": [1, 8]}
     for rows in (result.runs, result.trajectories, result.at(1).runs):
         assert rows["gap"].equals(rows["fitness"] - rows["true_value"])
     assert result.trajectories["generation"].max() == 2
