@@ -1,14 +1,14 @@
 """Numbers measured from runs, which carry their sampling error through arithmetic."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from evocore.results.result import Result
-from evocore.stats.intervals import Floats, PointEstimate
-from evocore.stats.summary import CellMeans, outcome
+from evocore.stats.intervals import RESOLUTION, Floats, PointEstimate
+from evocore.stats.summary import CellMeans, Outcome, outcome, rare_event_error
 
 UNLIMITED = (-np.inf, np.inf)
 
@@ -27,6 +27,8 @@ class Quantity:
     noise: dict[NoiseSource, Floats]
     limits: tuple[float, float] = UNLIMITED
     """What the true value cannot lie outside."""
+    steps: dict[NoiseSource, float] = field(default_factory=dict)
+    """How far a rare event in one run of each cell would move the quantity, times the runs."""
 
     def interval(self) -> tuple[float, float]:
         """The 95% interval, which stops at the limits."""
@@ -35,16 +37,26 @@ class Quantity:
 
     @property
     def estimate(self) -> PointEstimate:
-        blocks: dict[Hashable, Floats] = {}
-        for source, parts in self.noise.items():
-            blocks[source.block] = blocks.get(source.block, 0) + parts
-        variances = np.array([each @ each for each in blocks.values()])
-        spare = np.array([len(each) - 1 for each in blocks.values()])
-        if not spare.all():
+        """The value with its standard error, which allows for rare events as a summary's does."""
+        blocks: dict[Hashable, list[NoiseSource]] = {}
+        for source in self.noise:
+            blocks.setdefault(source.block, []).append(source)
+        noises = [np.sum([self.noise[cell] for cell in cells], axis=0) for cells in blocks.values()]
+        variances = np.array([noise @ noise for noise in noises])
+        dfs = np.array([len(noise) - 1 for noise in noises])
+        if not dfs.all():
             return PointEstimate(*np.array([self.value, np.nan, np.nan]))
+        rare = max(map(self._rare_error, blocks.values(), noises, strict=True))
         total = variances.sum()
-        df = total**2 / (variances**2 / spare).sum() if total else spare.sum()
-        return PointEstimate(*np.array([self.value, np.sqrt(total), df]))
+        df = total**2 / (variances**2 / dfs).sum() if total else dfs.sum()
+        return PointEstimate(*np.array([self.value, np.hypot(np.sqrt(total), rare), df]))
+
+    def _rare_error(self, cells: list[NoiseSource], noise: Floats) -> float:
+        """The `rare_event_error` of one block, from the summed noise of its cells."""
+        steps = np.array([self.steps.get(cell, 0) for cell in cells])
+        step = max(steps.clip(0).sum(), (-steps).clip(0).sum())
+        deviations = noise * np.sqrt(len(noise) * (len(noise) - 1))
+        return float(rare_event_error(deviations[None], step, RESOLUTION * step)[0])
 
     @property
     def unpaired_error(self) -> float:
@@ -54,9 +66,8 @@ class Quantity:
     def __add__(self, other: Quantity | float) -> Quantity:
         if isinstance(other, Quantity):
             return _combined(self.value + other.value, [(1, self), (1, other)])
-        return Quantity(
-            self.value + other, self.noise, (self.limits[0] + other, self.limits[1] + other)
-        )
+        low, high = self.limits
+        return replace(self, value=self.value + other, limits=(low + other, high + other))
 
     def __sub__(self, other: Quantity | float) -> Quantity:
         return self + other * -1
@@ -78,13 +89,15 @@ class Quantity:
 def _combined(value: float, slopes: Iterable[tuple[float, Quantity]]) -> Quantity:
     """The limits are those of the weighted sum."""
     noise: dict[NoiseSource, Floats] = {}
+    steps: dict[NoiseSource, float] = {}
     least = most = 0.0
     for slope, quantity in slopes:
         low, high = sorted(slope * each for each in quantity.limits)
         least, most = least + low, most + high
         for source, parts in quantity.noise.items():
             noise[source] = noise.get(source, 0) + slope * parts
-    return Quantity(value, noise, (least, most))
+            steps[source] = steps.get(source, 0) + slope * quantity.steps.get(source, 0)
+    return Quantity(value, noise, (least, most), steps)
 
 
 def average(quantities: Sequence[Quantity]) -> Quantity:
@@ -117,8 +130,7 @@ class Readout:
 
     def mean(self, metric: str, **levels: Any) -> Quantity:
         """The final mean, averaged over the cells that the levels leave."""
-        found = self.result.outcome(metric)
-        return self._mean(found.values, levels, (found.low.min(), found.high.max()))
+        return self._mean(self.result.outcome(metric), levels)
 
     def means(self, metric: str, factor: str) -> list[Quantity]:
         """The final mean at each level of a factor."""
@@ -132,12 +144,11 @@ class Readout:
 
     def sd(self, metric: str, **levels: Any) -> Quantity:
         """The standard deviation between the runs of one cell."""
-        values = self.result.outcome(metric).values
+        values, step, *_ = self.result.outcome(metric)
         runs = values.shape[-1]
         squares = (values - values.mean(axis=-1, keepdims=True)) ** 2
-        variance = self._mean(squares, levels, (0, np.inf)) * (
-            runs / (runs - 1) if runs > 1 else np.nan
-        )
+        found = Outcome(squares, step**2, np.zeros(1), np.full(1, np.inf), binary=False)
+        variance = self._mean(found, levels) * (runs / (runs - 1) if runs > 1 else np.nan)
         sd = float(np.sqrt(variance.value))
         if not sd > 0:
             return Quantity(sd, variance.noise)
@@ -150,15 +161,13 @@ class Readout:
         """The mean in generation 0."""
         columns = self.result.tables["trajectories"]
         found = outcome(self.result.experiment, metric, columns[metric][columns["generation"] == 0])
-        return self._mean(found.values, levels, (found.low.min(), found.high.max()))
+        return self._mean(found, levels)
 
     def wait(self, **levels: Any) -> Quantity:
         """Generations with more than one lineage: all of them, for a run that never fixes."""
         return self.mean("fixation_generation", **levels)
 
-    def _mean(
-        self, values: Floats, levels: dict[str, Any], limits: tuple[float, float]
-    ) -> Quantity:
+    def _mean(self, found: Outcome, levels: dict[str, Any]) -> Quantity:
         experiment = self.result.experiment
         cells = np.arange(experiment.cell_count).reshape(
             [len(own.levels) for own in experiment.factors.values()]
@@ -167,17 +176,11 @@ class Readout:
             wanted = chosen if isinstance(chosen, tuple) else (chosen,)
             places = [experiment.factors[factor].levels.index(level) for level in wanted]
             cells = cells.take(places, list(experiment.factors).index(factor))
-        paired = experiment.paired
-        found = CellMeans(values.reshape(-1, values.shape[-1])[cells.ravel()], paired)
-        return average(
-            [
-                Quantity(
-                    mean,
-                    {NoiseSource((experiment.digest, None if paired else cell), cell): noise},
-                    limits,
-                )
-                for cell, mean, noise in zip(
-                    cells.ravel().tolist(), found.means, found.noise, strict=True
-                )
-            ]
-        )
+        paired, limits = experiment.paired, (found.low.min(), found.high.max())
+        means = CellMeans(found.values[cells.ravel()], paired, found.step[cells.ravel()])
+        quantities = []
+        for row, cell in enumerate(cells.ravel().tolist()):
+            source = NoiseSource((experiment.digest, None if paired else cell), cell)
+            noise, step = {source: means.noise[row]}, {source: means.steps[row]}
+            quantities.append(Quantity(means.means[row], noise, limits, step))
+        return average(quantities)

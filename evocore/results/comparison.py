@@ -19,8 +19,8 @@ from evocore.results.analysis import (
 )
 from evocore.results.result import Metrics, Result
 from evocore.stats.differences import (
-    FEWEST_PAIRS,
-    FEWEST_RUNS,
+    MIN_PAIRS,
+    MIN_PERMUTED,
     RESAMPLES,
     Differences,
     differences,
@@ -151,12 +151,12 @@ class Comparison(Derivable):
 
 def _procedure(found: Differences, paired: bool) -> str:
     test, t, few = (
-        ("sign-flip", "paired t", f"rare differences or fewer than {FEWEST_PAIRS} pairs")
+        ("sign-flip", "paired t", f"rare differences or fewer than {MIN_PAIRS} pairs")
         if paired
         else (
             "permutation",
             "Welch's t",
-            f"rare events, unequal counts or fewer than {FEWEST_RUNS} values",
+            f"rare events, unequal counts or fewer than {MIN_PERMUTED} values",
         )
     )
     start = "95% intervals and two-sided p from"

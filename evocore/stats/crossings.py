@@ -11,6 +11,8 @@ from evocore.stats.summary import CellMeans
 
 
 class Crossing(NamedTuple):
+    """One place at which a curve meets the level, with its 95% interval."""
+
     status: str
     """`crosses`: clearly on one side, then clearly on the other. `touches`: the means reach the
     level, but not clearly both sides of it. `near`: only their intervals do. Otherwise `never`.
@@ -40,10 +42,12 @@ def crossings(
     steps = np.broadcast_to(step, len(x))
     curves = (_Curve(x[at], CellMeans(values[at], paired, steps[at]), level, alpha) for at in known)
     found = [*curve.crossings() for curve in curves]
-    # Noise brings a curve near the level beside any crossing, which is no news.
-    found = [each for each in found if each.status != "near"] or found
+    # A curve is always near the level beside a crossing, so that is reported only without one.
+    found = [crossing for crossing in found if crossing.status != "near"] or found
+    if known and not found:
+        found = [Crossing("never")]
     gaps = [Crossing("missing", 0, np.nan, x[at[0]], x[at[-1]]) for at in stretches(values, False)]
-    return (found or [Crossing("never")] * bool(known)) + gaps
+    return found + gaps
 
 
 class _Curve:
@@ -53,18 +57,22 @@ class _Curve:
         self.x, self.gap = x, cells.means - level
         self.gap[abs(self.gap) <= rounding(level)] = 0
         self.known = cells.counts > 1
-        self.variance = cells.variances + self.known * cells.rare**2
-        self.covariance = (cells.noise[:-1] * cells.noise[1:]).sum(axis=1) * cells.paired
-        self.critical = critical(cells.spare)
+        rare = np.where(self.known, cells.rare, 0)
+        self.variance = cells.variances + rare**2
+        self.covariance = np.zeros(len(x) - 1)
+        if cells.paired:
+            # Paired neighbours share their noise, and the rare events that they have not met.
+            self.covariance = np.vecdot(cells.noise[:-1], cells.noise[1:]) + rare[:-1] * rare[1:]
+        self.critical = critical(cells.df)
         # Corrected for the number of points, or noise would split a crossing on a fine grid.
-        margin = critical(cells.spare, alpha) * np.sqrt(self.variance)
+        margin = critical(cells.df, alpha) * np.sqrt(self.variance)
         self.side = np.sign(self.gap) * (abs(self.gap) > margin)
         if cells.values.shape[-1] > 1:
-            # One value among many runs has no variance to show, which is not to be exact.
+            # A lone value among many runs shows no variance, but is not exact.
             self.side *= self.known
 
     def crossings(self) -> Iterator[Crossing]:
-        """At most one for each stretch between points that are clearly off the level."""
+        """Yield at most one crossing between any two points that are clearly off the level."""
         last = len(self.x) - 1
         if not last and not self.gap[0]:
             yield Crossing("touches", 0, self.x[0])
@@ -87,6 +95,7 @@ class _Curve:
             yield Crossing("crosses" if sides < 0 else "touches", rise, estimate, low, high)
 
     def _root(self, at: int) -> Iterator[tuple[int, float]]:
+        """Yield segment `at` and the x at which it meets the level, if it does."""
         left, right = self.gap[at : at + 2]
         if np.sign(left) * np.sign(right) <= 0:
             yield at, self._along(at, left / (left - right) if left else 0)

@@ -18,16 +18,31 @@ from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import ThreadpoolController
 
 from evocore.stats.intervals import ALPHA, Floats, critical, ratio_interval
-from evocore.stats.summary import CellMeans, rare_event_error
+from evocore.stats.summary import CellMeans
 
-FEWEST_PAIRS, FEWEST_RUNS = 6, 4
+MIN_PAIRS, MIN_PERMUTED = 6, 4
 """With fewer, a resampling test has too few arrangements to reject anything."""
-_AT_ONCE = 32
+RESAMPLES = 10_000
+"""A test with no more arrangements than this tries each once, and is exact."""
+TIE = 1e-9
+"""Sums in another order round differently, and an equal statistic must count as equal."""
+MAX_COLUMNS = 32
+"""Differences that are resampled at once."""
+CACHED_FLOATS = 2**17
+"""A matrix product takes so many floats at a time, which stay in the processor's cache."""
+MAX_BLOCK_BYTES = 2**26
+
+_libraries, _limiting = cache(ThreadpoolController), Lock()
+
+Marks = NDArray[np.uint8]
+"""A block of resamples as [resample, run], with 1 for the runs that are chosen."""
 Pairs = list[tuple[int, int]]
 """The positions of a baseline and of the scenario that is compared with it."""
 
 
 class Differences(NamedTuple):
+    """Differences with their 95% intervals and two-sided p, each as [pair, metric]."""
+
     value: Floats
     low: Floats
     high: Floats
@@ -48,6 +63,7 @@ def effect_sizes(values: Floats, paired: bool, pairs: Pairs, found: Differences)
     cells, sides = CellMeans(values, paired), np.transpose(pairs)
     sd = np.sqrt((cells.variances * cells.counts)[sides].mean(axis=0))
     df = cells.counts[sides].sum(axis=0) - 2
+    # Each run's influence on the difference and on the SD gives their errors and correlation.
     centred = (values - cells.means[..., None])[sides]
     on_gap = np.stack([-centred[0], centred[1]])
     on_sd = centred**2 / (4 * np.where(sd > 0, sd, 1)[..., None])
@@ -56,14 +72,18 @@ def effect_sizes(values: Floats, paired: bool, pairs: Pairs, found: Differences)
         for influence in (on_gap, on_sd, on_gap + on_sd)
     )
     # A few runs often miss the tails, so never claim less error than normal data have.
-    doubt = np.maximum(of_sd, sd / np.sqrt(2 * df))
-    link = np.where(of_gap > 0, (of_both**2 - of_gap**2 - of_sd**2) / (2 * of_gap * doubt), 0)
+    sd_error = np.maximum(of_sd, sd / np.sqrt(2 * df))
+    correlation = np.where(
+        of_gap > 0, (of_both**2 - of_gap**2 - of_sd**2) / (2 * of_gap * sd_error), 0
+    )
     # A correlation that would narrow the interval comes from skew, where it is too narrow already.
-    link[link * found.value > 0] = 0
-    limits = sd * np.exp(np.multiply.outer([-1, 1], critical(df / 2) * doubt / sd))
+    correlation[correlation * found.value > 0] = 0
+    limits = sd * np.exp(np.multiply.outer([-1, 1], critical(df / 2) * sd_error / sd))
     margins = np.stack([found.value - found.low, found.high - found.value], axis=-1)
-    value, scale, limits, link = (each[..., None] for each in (found.value, sd, limits, link))
-    low, high = np.moveaxis(ratio_interval(value, margins, scale, limits, link), -1, 0)
+    value, scale, limits, correlation = (
+        part[..., None] for part in (found.value, sd, limits, correlation)
+    )
+    low, high = np.moveaxis(ratio_interval(value, margins, scale, limits, correlation), -1, 0)
     g = found.value / sd * (1 - 3 / (4 * df - 1))
     sizes = np.array([g, np.minimum(low, g), np.maximum(high, g)])
     sizes[0, found.value == 0] = 0
@@ -80,25 +100,26 @@ def differences(
     if paired:
         samples[:, np.isnan(samples).any(axis=0)] = np.nan
     cells = CellMeans(samples, paired, steps)
-    counts, rare = cells.counts, cells.rare.any(axis=0)
+    counts, weights = cells.counts, np.array([[-1.0, 1.0]])
+    rare = (cells.rare_in_replicates(weights) if paired else cells.rare).any(axis=0)
     if paired:
         gaps = samples[1] - samples[0]
         gaps[abs(gaps) <= cells.rounding.sum(axis=0)[..., None]] = 0
-        jump = np.maximum(cells.steps, cells.sds).max(axis=0)
-        samples, rare = gaps[None], rare_event_error(gaps, jump, 2 * cells.rounding.sum(axis=0)) > 0
-    estimate = cells.contrast(np.array([[-1.0, 1.0]])).at(0)
+        samples = gaps[None]
+    estimate = cells.contrast(weights).at(0)
     found = np.stack([*estimate.interval(), estimate.p()])
     found[2, counts.min(axis=0) == 1] = 1
     # Permuting samples of unequal sizes mistakes a difference in spread for one in the mean, and
     # no resample has an event that the runs did not.
-    by_t = rare | (counts[0] != counts[1]) | (counts[0] < (FEWEST_PAIRS if paired else FEWEST_RUNS))
-    alike = defaultdict(list)
+    by_t = rare | (counts[0] != counts[1]) | (counts[0] < (MIN_PAIRS if paired else MIN_PERMUTED))
+    by_size = defaultdict(list)
     for at in np.argwhere(~by_t & ((estimate.value != 0) | (estimate.error != 0))):
-        alike[counts[0][*at]].append(at)
-    for size, places in alike.items():
-        for start in range(0, len(places), _AT_ONCE):
-            scenario, metric = np.transpose(places[start : start + _AT_ONCE])
-            runs = [it[~np.isnan(it)].reshape(-1, size).T for it in samples[:, scenario, metric]]
+        by_size[counts[0][*at]].append(at)
+    for size, places in by_size.items():
+        for start in range(0, len(places), MAX_COLUMNS):
+            scenario, metric = np.transpose(places[start : start + MAX_COLUMNS])
+            sides = samples[:, scenario, metric]
+            runs = [side[~np.isnan(side)].reshape(-1, size).T for side in sides]
             found[:, scenario, metric] = (
                 sign_flip(runs[0], seed) if paired else permutation(runs[0], runs[1], seed)
             )
@@ -106,20 +127,12 @@ def differences(
     return Differences(estimate.value, low, high, p, by_t & ~np.isnan(low), counts.min(axis=0))
 
 
-RESAMPLES = 10_000
-_TIE = 1e-9
-"""Sums in another order round differently, and an equal statistic must count as equal."""
-_BLOCK = 2**17
-"""Floats in a piece of a block: few enough to stay in the processor's cache."""
-_MOST_MARKS = 2**26
-
-Marks = NDArray[np.uint8]
-_libraries, _limiting = cache(ThreadpoolController), Lock()
-
-
 @contextmanager
 def _one_blas_thread() -> Iterator[None]:
-    """More would wait for one another at every product, which on a busy machine costs tenfold."""
+    """Limit BLAS to one thread.
+
+    More would wait for one another at every product, which on a busy machine costs tenfold.
+    """
     with _limiting, _libraries().limit(limits=1, user_api="blas"):
         yield
 
@@ -163,7 +176,7 @@ def _inverted(
     some = (swapped > 0) & (swapped < size)
     sums, swapped = sums[some].T, swapped[some].astype(float)
     ends = estimate[:, None] + np.stack([sums / swapped, -sums / (size - swapped)])
-    ends[abs(ends) <= _TIE * abs(residuals).mean(axis=0)[:, None]] = 0
+    ends[abs(ends) <= TIE * abs(residuals).mean(axis=0)[:, None]] = 0
     lows, highs = np.minimum(*ends), np.maximum(*ends)
     # The data themselves, and a swap of all runs, are as extreme as the data at every shift.
     total = len(some) + (not exact)
@@ -179,16 +192,16 @@ def _generator(seed: int) -> np.random.Generator:
     return np.random.Generator(np.random.SFC64(seed))
 
 
-def _rows(size: int) -> int:
+def _block_rows(size: int) -> int:
     """Resamples in a block: at least 64, unless that would take too much memory."""
-    return max(1, min(max(64, 4 * _BLOCK // size), _MOST_MARKS // size))
+    return max(1, min(max(64, 4 * CACHED_FLOATS // size), MAX_BLOCK_BYTES // size))
 
 
 def _sums(marks: Marks, terms: Floats) -> Floats:
     """marks @ terms, a piece at a time."""
-    step = max(1, _BLOCK // len(marks))
+    step = max(1, CACHED_FLOATS // len(marks))
     pieces = (slice(start, start + step) for start in range(0, len(terms), step))
-    return np.asarray(sum(marks[:, each].astype(float) @ terms[each] for each in pieces))
+    return np.asarray(sum(marks[:, piece].astype(float) @ terms[piece] for piece in pieces))
 
 
 def _random_bytes(rows: int, columns: int, generator: np.random.Generator) -> Marks:
@@ -201,7 +214,7 @@ def _all_flips(pairs: int) -> Iterator[Marks]:
 
 
 def _random_flips(pairs: int, generator: np.random.Generator) -> Iterator[Marks]:
-    rows = _rows(pairs)
+    rows = _block_rows(pairs)
     for done in range(0, RESAMPLES, rows):
         packed = _random_bytes(min(rows, RESAMPLES - done), -(-pairs // 8), generator)
         yield np.unpackbits(packed, axis=1, count=pairs)
@@ -221,7 +234,7 @@ def random_subsets(size: int, chosen: int, generator: np.random.Generator) -> It
     are topped up at random. No step tells one member from another, so no subset is favoured.
     """
     cut = int(256 * (chosen - 0.5 * np.sqrt(chosen * (1 - chosen / size))) / size)
-    rows, wanted = _rows(size), RESAMPLES
+    rows, wanted = _block_rows(size), RESAMPLES
     while wanted:
         marks = (_random_bytes(min(rows, 2 * wanted), size, generator) < cut).view(np.uint8)
         short = chosen - marks.sum(axis=1, dtype=np.int32)
@@ -234,6 +247,7 @@ def random_subsets(size: int, chosen: int, generator: np.random.Generator) -> It
 
 
 def _top_up(marks: Marks, short: NDArray[np.int32], generator: np.random.Generator) -> None:
+    """Choose `short` more members in each row, at random among those not yet chosen."""
     flat, size = marks.reshape(-1), marks.shape[1]
     starts = np.repeat(np.arange(0, flat.size, size), short)
     while len(starts):

@@ -17,6 +17,8 @@ ROUNDING = 1e-12
 RESOLUTION = 1e-6
 """So do those below this share of its SD. The engine's scorers differ by less, but consistently,
 and enough paired runs would find that significant."""
+MAX_CORRELATION = 1 - 1e-12
+"""Metrics that correlate more closely than this differ only by rounding."""
 
 
 def rounding(size: ArrayLike) -> Floats:
@@ -42,17 +44,17 @@ def wilson(share: Floats, count: ArrayLike) -> tuple[Floats, Floats]:
     return np.where(share == 0, 0, low), np.where(share == 1, 1, high)
 
 
-def ratio_interval(value: Any, margin: Any, sd: Any, limits: Floats, link: Any) -> Floats:
+def ratio_interval(value: Any, margin: Any, sd: Any, limits: Floats, correlation: Any) -> Floats:
     """The MOVER interval of value / sd, which holds 0 exactly when value ± margin does.
 
     Its two ends are on the last axis, where `margin` may differ between them.
     limits: The interval of `sd`, on the first axis.
-    link: The correlation of the two estimates.
+    correlation: The correlation of the two estimates.
     """
     sides = np.array([-1, 1])
     inner = sides * (value + sides * margin) < 0
     reach = np.maximum(np.where(inner, limits[1] - sd, sd - limits[0]), 0)
-    a, b = sd**2 - reach**2, value * sd - np.clip(link, -1, 1) * margin * reach
+    a, b = sd**2 - reach**2, value * sd - np.clip(correlation, -1, 1) * margin * reach
     root = np.sqrt(np.maximum(b**2 - a * (value**2 - margin**2), 0))
     with np.errstate(divide="ignore"):
         return np.asarray((b + sides * root) / a)
@@ -66,6 +68,7 @@ class PointEstimate(NamedTuple):
     df: Floats
 
     def interval(self) -> tuple[Floats, Floats]:
+        """The ends of the 95% t interval."""
         margin = np.where(self.error == 0, 0, critical(self.df) * self.error)
         return self.value - margin, self.value + margin
 
@@ -77,10 +80,6 @@ class PointEstimate(NamedTuple):
 
     def at(self, index: Any) -> PointEstimate:
         return PointEstimate(*(part[index] for part in self))
-
-
-_SAME = 1 - 1e-12
-"""Metrics that correlate more closely than this differ only by rounding."""
 
 
 def benjamini_hochberg(p: ArrayLike) -> Floats:
@@ -117,9 +116,9 @@ def _first_alike(metrics: Iterable[Floats], p: Floats) -> NDArray[np.intp]:
         unit = centred / (np.linalg.norm(centred) or 1)
         alike = (
             first
-            for first, (its_known, its_unit) in distinct.items()
-            if np.array_equal(known, its_known)
-            and abs(unit @ its_unit) > _SAME
+            for first, (other_known, other_unit) in distinct.items()
+            if np.array_equal(known, other_known)
+            and abs(unit @ other_unit) > MAX_CORRELATION
             and np.allclose(p[number], p[first], rtol=1e-6, atol=0, equal_nan=True)
         )
         firsts.append(next(alike, number))

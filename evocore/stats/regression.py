@@ -15,13 +15,21 @@ from evocore.parameters import off_value
 from evocore.stats.intervals import Floats, PointEstimate
 from evocore.stats.summary import CellMeans, sum_of_squares
 
-_CROWDED = 0.015
+MIN_GAP = 0.015
 """Points closer than this share of an axis overlap."""
+MAX_ENTRIES = 60_000_000
+"""Terms × cells. Interactions are left out where they would take more memory than this."""
+CELLS_PER_TERM = 5
+"""Unless the cells are crossed, interactions need this many cells for each term."""
 
 
 class Scale(NamedTuple):
+    """The scale on which a numeric factor is regressed, interpolated and drawn."""
+
     term: str
+    """The name of its slope, such as `log10(beta)`."""
     positions: Floats
+    """Where the levels lie on it."""
     forth: Callable[[Floats], Floats]
     """From values of the parameter to positions."""
     back: Callable[[Floats], Floats]
@@ -61,10 +69,10 @@ def curve_scale(levels: Sequence[float]) -> Scale:
     It is that of a slope, unless levels such as 0, 0.001, 0.01, 0.1 would crowd together on it.
     """
     scale = scale_of_levels(levels)
-    if scale.term or len(levels) < 3 or _closest(scale.positions) > _CROWDED:
+    if scale.term or len(levels) < 3 or _smallest_gap(scale.positions) > MIN_GAP:
         return scale
     spread = _logarithmic("", scale.positions)
-    return spread if _closest(spread.positions) > 3 * _closest(scale.positions) else scale
+    return spread if _smallest_gap(spread.positions) > 3 * _smallest_gap(scale.positions) else scale
 
 
 def _logarithmic(name: str, values: Floats) -> Scale:
@@ -87,7 +95,7 @@ def _logarithmic(name: str, values: Floats) -> Scale:
     return Scale(term, forth(values), forth, back, least)
 
 
-def _closest(positions: Floats) -> float:
+def _smallest_gap(positions: Floats) -> float:
     """The smallest gap, as a share of the whole range."""
     return float(np.diff(np.sort(positions)).min() / np.ptp(positions))
 
@@ -97,13 +105,9 @@ def _reciprocal(values: Floats) -> Floats:
         return 1 / values
 
 
-MAX_ENTRIES = 60_000_000
-"""Terms × cells. Interactions are left out where they would take more memory than this."""
-CELLS_PER_TERM = 5
-"""Unless the cells are crossed, interactions need this many cells for each term."""
-
-
 class Term(NamedTuple):
+    """One column of the linear model."""
+
     name: str
     column: Floats
     """Centred, and scaled so that its coefficient is the change over the whole range."""
@@ -199,7 +203,7 @@ class Regression:
         self.uses_scatter = not self._crossed or experiment.sampling.runs == 1
         self._scenarios = 1 if self._crossed else len(experiment.scenarios)
         room = MAX_ENTRIES // count
-        named = (own for own in experiment.factors.values() if own.scale == "named")
+        named = (factor for factor in experiment.factors.values() if factor.scale == "named")
         if (levels := sum(len(factor.levels) for factor in named)) > max(room, 20):
             raise InputError(
                 f"effects cannot fit {levels:,} named levels over {count:,} cells. "
@@ -236,8 +240,8 @@ class Regression:
         scatter = fit.scatter(cells, self._scenarios) if self.uses_scatter else None
         estimate = cells.contrast(fit.weights, scatter)
         with np.errstate(invalid="ignore"):
-            most = abs(fit.weights).sum(axis=1) * width / 2
-        ends = np.clip(estimate.interval(), -most, most)
+            limit = abs(fit.weights).sum(axis=1) * width / 2
+        ends = np.clip(estimate.interval(), -limit, limit)
         table = np.column_stack([estimate.value, *ends, estimate.p()])
         table[~fit.estimable] = np.nan
         return table[1:]
@@ -254,13 +258,13 @@ def _model_matrix(terms: Sequence[Term]) -> Floats:
 def _pearson(term: Term, cells: CellMeans) -> float:
     if term.slope_cells is None or not (counts := cells.counts * term.slope_cells).any():
         return np.nan
-    x, y = (own - np.average(own, weights=counts) for own in (term.column, cells.means))
-    within = (cells.variances * cells.spare) @ counts
+    x, y = (side - np.average(side, weights=counts) for side in (term.column, cells.means))
+    within = (cells.variances * cells.df) @ counts
     spread = np.sqrt((x**2 @ counts) * (y**2 @ counts + within))
     return float(np.clip(x * y @ counts / spread, -1, 1)) if spread else 0.0
 
 
-def bins(factor: Factor, most: int) -> Indices:
+def bins(factor: Factor, max_bins: int) -> Indices:
     """Each cell's bin: its level if they are few or named, else one of equally full ranges.
 
     Bins rise with the level. Off and infinity each have their own.
@@ -268,9 +272,9 @@ def bins(factor: Factor, most: int) -> Indices:
     if factor.scale == "named":
         return factor.codes
     values = factor.values().astype(float)
-    if len(factor.levels) > most:
+    if len(factor.levels) > max_bins:
         plain = factor.on[factor.codes] & np.isfinite(values)
-        edges = np.quantile(values[plain], np.arange(most) / most, method="lower")
+        edges = np.quantile(values[plain], np.arange(max_bins) / max_bins, method="lower")
         values[plain] = edges[np.searchsorted(edges, values[plain], "right") - 1]
     return np.unique(values, return_inverse=True)[1]
 
@@ -297,7 +301,10 @@ def ranked_factors(experiment: Experiment, columns: Iterable[NDArray[Any]]) -> l
 
 
 def shares(experiment: Experiment, column: NDArray[Any]) -> dict[str, float]:
-    """Of the variance of the cells' means: on a grid with interactions, for points without."""
+    """Each factor's share of the variance of the cells' means.
+
+    On a grid that includes its interactions, and among points it does not.
+    """
     cells = CellMeans(column.astype(float).reshape(experiment.cell_count, -1), paired=False)
     known = cells.counts > 0
     if not known.any() or np.ptp(cells.means[known]) <= cells.rounding.max():
@@ -309,9 +316,9 @@ def shares(experiment: Experiment, column: NDArray[Any]) -> dict[str, float]:
             key: float(grid.var(axis=axis).mean() / grid.var())
             for axis, key in enumerate(experiment.varying)
         }
-    most = int(np.clip(np.sqrt(known.sum()) / 2, 2, 12))
+    max_bins = int(np.clip(np.sqrt(known.sum()) / 2, 2, 12))
     return {
-        key: _explained(means[known], bins(experiment.factors[key], most)[known])
+        key: _explained(means[known], bins(experiment.factors[key], max_bins)[known])
         for key in experiment.varying
     }
 
@@ -320,6 +327,6 @@ def _explained(centred: Floats, groups: Indices) -> float:
     """Adjusted R² of the groups' means, so that many groups do not win by chance."""
     counts = np.bincount(groups)
     between = (np.bincount(groups, centred) ** 2 / np.maximum(counts, 1)).sum()
-    spare = len(centred) - np.count_nonzero(counts)
+    df = len(centred) - np.count_nonzero(counts)
     within = 1 - between / (centred @ centred)
-    return float(1 - within * (len(centred) - 1) / spare) if spare else 0.0
+    return float(1 - within * (len(centred) - 1) / df) if df else 0.0

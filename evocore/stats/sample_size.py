@@ -14,20 +14,23 @@ from evocore.stats.summary import CellMeans, Outcome, outcome, rare_event_error
 
 MIN_RUNS = 20
 """With fewer, t intervals lose coverage on skewed metrics."""
+ONE_SIDED_Z = 1.645
+"""Standard errors up to a one-sided 95% limit."""
 
 
 def pilot_sds(values: Floats, step: ArrayLike) -> Floats:
     """The SD of each cell of values[cell, replicate]: a row as seen, and a row to plan with.
 
-    A pilot may have been calm by chance, so for planning each variance is raised by its own
-    standard error, and by the rare events that the pilot may have missed. Runs without a value
-    raise both, so that a mean of n runs has the error SD / √n. Under two values give no SD.
+    A pilot may have been calm by chance, so for planning each variance is raised to its upper
+    95% limit, and by the rare events that the pilot may have missed. Runs without a value raise
+    both rows, so that a mean of n runs has the error SD / √n. Fewer than two values give no SD.
     """
     cells = CellMeans(values, paired=False)
     squares = CellMeans((values - cells.means[:, None]) ** 2, paired=False)
     counts = np.where(cells.counts > 1, cells.counts, np.nan)
+    by_chance = ONE_SIDED_Z * np.sqrt(squares.variances)
     missed = rare_event_error(values, step) ** 2 * counts
-    variances = np.stack([cells.sds**2, cells.sds**2 + np.sqrt(squares.variances) + missed])
+    variances = np.stack([cells.sds**2, cells.sds**2 + by_chance + missed])
     return np.asarray(np.sqrt(variances * values.shape[1] / counts))
 
 
@@ -53,17 +56,17 @@ def pair_sds(runs: Outcome, pairs: Pairs, paired: bool) -> Floats:
     if not paired:
         sds = pilot_sds(runs.values, runs.step)
         return np.asarray(np.hypot(sds[:, first], sds[:, second]))
-    cells = runs.means(paired)
-    jumps = np.maximum(cells.steps, cells.sds)
+    jumps = runs.means(paired).jumps
     gaps = runs.values[second] - runs.values[first]
     return pilot_sds(gaps, np.maximum(jumps[first], jumps[second]))
 
 
 def shortfall(experiment: Experiment, runs: Columns) -> str:
     """A sentence, after a space, for each metric whose intervals missed the precision asked for."""
-    sentences, asked = "", experiment.precision
-    for name, margin in asked.margins.items() if asked else ():
-        assert asked
+    if not (asked := experiment.precision):
+        return ""
+    sentences = ""
+    for name, margin in asked.margins.items():
         found = outcome(experiment, name, runs[name], asked.of_differences)
         if asked.of_differences:
             design = experiment.paired, experiment.sampling.seed, compared_pairs(experiment)

@@ -15,6 +15,9 @@ from evocore.experiment.design import Experiment
 from evocore.experiment.tables import Columns
 from evocore.stats.intervals import RESOLUTION, Floats, PointEstimate, Z, rounding, wilson
 
+MAX_INSPECTED = 200_000
+"""The step of a user's metric is judged from at most so many of its values."""
+
 
 def rare_event_error(values: Floats, step: ArrayLike, tolerance: ArrayLike = 0) -> Floats:
     """The standard error that the mean of values[..., replicate] has beyond what their SD shows.
@@ -26,7 +29,7 @@ def rare_event_error(values: Floats, step: ArrayLike, tolerance: ArrayLike = 0) 
     """
     error = np.zeros(values.shape[:-1])
     step, tolerance = (np.broadcast_to(bound, error.shape) for bound in (step, tolerance))
-    # A majority needs two equal neighbours or a gap, so most samples are spared the median.
+    # A majority needs two equal neighbours or a missing value, so most samples need no sorting.
     tied = ~(abs(values - np.roll(values, 1, axis=-1)) > tolerance[..., None]).all(axis=-1)
     tied &= ~np.isnan(values).all(axis=-1)
     if not tied.any():
@@ -35,9 +38,9 @@ def rare_event_error(values: Floats, step: ArrayLike, tolerance: ArrayLike = 0) 
     counts = np.count_nonzero(~np.isnan(rows), axis=-1)
     usual = rows[np.arange(len(rows)), counts // 2]
     gaps = np.nan_to_num(abs(rows - usual[:, None]))
-    events = np.count_nonzero(gaps > tolerance[tied][:, None], axis=-1)
-    least = np.where(np.isnan(step[tied]), usual == usual.round(), step[tied])
-    size = np.maximum(least, np.sqrt(sum_of_squares(gaps) / np.maximum(events, 1)))
+    gaps[gaps <= tolerance[tied][:, None]] = 0
+    events = np.count_nonzero(gaps, axis=-1)
+    size = np.maximum(step[tied], np.sqrt(sum_of_squares(gaps) / np.maximum(events, 1)))
     error[tied] = Z * size * np.sqrt(np.maximum(1 - 2 * events / counts, 0)) / counts
     return error
 
@@ -45,7 +48,18 @@ def rare_event_error(values: Floats, step: ArrayLike, tolerance: ArrayLike = 0) 
 class CellMeans:
     """The means of values[cell, ..., replicate], leaving out missing values.
 
-    `step` is the metric's in each cell, or NaN where it declares none. See `Metric.step`.
+    Attributes
+    ----------
+    counts, means, sds, df
+        Of each cell's values. An empty cell has the mean 0.
+    variances
+        The squared standard errors of the means.
+    noise
+        Each run's part in its cell's standard error: the squares sum to `variances`.
+    rounding
+        The size below which a difference from a cell's mean is floating-point error.
+    steps
+        The least size of a rare event in each cell. See `Metric.step`.
     """
 
     def __init__(self, values: Floats, paired: bool, step: ArrayLike = 0) -> None:
@@ -60,26 +74,31 @@ class CellMeans:
         residuals -= shift[..., None]
         residuals[missing] = 0
         self.means: Floats = origin + shift
-        self.spare = np.maximum(self.counts - 1, 1)
-        residuals /= np.sqrt(np.maximum(self.counts, 1) * self.spare)[..., None]
+        self.df = np.maximum(self.counts - 1, 1)
+        residuals /= np.sqrt(np.maximum(self.counts, 1) * self.df)[..., None]
         self.noise: Floats = residuals
-        """Each run's part in its cell's standard error: the squares sum to the error's square."""
         self.variances = sum_of_squares(self.noise)
-        """Of the means."""
         self.sds: Floats = np.sqrt(self.variances * self.counts)
         self.rounding = rounding(self.means) + RESOLUTION * self.sds
-        self._step = np.broadcast_to(step, self.means.shape)
-        self.steps: Floats = np.where(np.isnan(self._step), origin == origin.round(), self._step)
+        self.steps: Floats = np.broadcast_to(np.asarray(step, float), self.means.shape)
 
     @cached_property
     def rare(self) -> Floats:
         """Each cell's `rare_event_error`."""
-        return rare_event_error(self.values, self._step)
+        return rare_event_error(self.values, self.steps)
+
+    @property
+    def jumps(self) -> Floats:
+        """The least size of a rare difference between paired cells that mostly coincide.
+
+        In a replicate where they part ways, they can differ as much as any two runs.
+        """
+        return np.maximum(self.steps, self.sds)
 
     def estimate(self) -> PointEstimate:
         """Each cell's own mean."""
         error = np.where(self.counts > 1, np.sqrt(self.variances + self.rare**2), np.nan)
-        return PointEstimate(np.where(self.counts > 0, self.means, np.nan), error, self.spare)
+        return PointEstimate(np.where(self.counts > 0, self.means, np.nan), error, self.df)
 
     def contrast(self, weights: Floats, scatter: PointEstimate | None = None) -> PointEstimate:
         """The sum of the means under each row of weights[sum, cell].
@@ -92,45 +111,67 @@ class CellMeans:
         origin = np.take_along_axis(self.means, self.counts.argmax(axis=0)[None], axis=0)
         value = _weigh(weights, self.means - origin)
         value += _weigh(weights.sum(axis=1, keepdims=True).round(9), origin)
-        slack, fewest = _weigh(sizes, self.rounding), self._fewest(sizes)
-        own = _weigh(weights**2, self.variances)
+        slack = _weigh(sizes, self.rounding)
+        fewest = np.array([self.counts[row > 0].min(axis=0, initial=runs) for row in sizes], float)
+        unshared = _weigh(weights**2, self.variances)
+        # `instability` is the denominator of Satterthwaite's degrees of freedom.
         if self.paired:
             # Weighting within each replicate first is what respects the blocks.
-            parts = _weigh(weights, self.noise)
-            variance = sum_of_squares(parts)
-            doubt = variance**2 / np.maximum(fewest - 1, 1)
-            # In a replicate that parts from the rest, cells can differ as much as any two runs.
-            jumps = np.maximum(self.steps, self.sds)
-            jump = np.maximum(_weigh(weights.clip(0), jumps), _weigh((-weights).clip(0), jumps))
-            rare = rare_event_error(parts * np.sqrt(runs * max(runs - 1, 1)), jump, 2 * slack)
+            variance = sum_of_squares(_weigh(weights, self.noise))
+            instability = variance**2 / np.maximum(fewest - 1, 1)
+            rare = self.rare_in_replicates(weights)
         else:
-            variance, doubt = own, _weigh(weights**4, self.variances**2 / self.spare)
-            rare = np.array([(row * self.rare.T).max(axis=-1).T for row in sizes])
+            variance, instability = unshared, _weigh(weights**4, self.variances**2 / self.df)
+            rare = self._rare_in_cells(sizes) if scatter is None else self._rare_in_sample(sizes)
         unknown = fewest < 2
         if scatter is not None:
-            shared = np.maximum(variance - own, 0)
+            shared = np.maximum(variance - unshared, 0)
             variance = scatter.error**2 + shared
-            doubt = scatter.error**4 / scatter.df + (shared > 0) * doubt
+            instability = scatter.error**4 / scatter.df + np.where(shared > 0, instability, 0)
             unknown = np.isnan(scatter.error) | (self.paired and runs == 1)
         # Many runs can bring a real error below the slack, so judge it by that of a single run.
-        variance = np.where(variance * runs <= slack**2, 0, variance) + rare**2
-        df = np.divide(variance**2, doubt, out=np.full_like(doubt, np.inf), where=doubt > 0)
+        variance = np.where(variance * runs <= slack**2, 0, variance)
+        df = np.full_like(variance, np.inf)
+        np.divide(variance**2, instability, out=df, where=variance * instability > 0)
+        variance += rare**2
         value = np.where(fewest < 1, np.nan, np.where(abs(value) <= slack, 0, value))
         error = np.where((value == 0) & (variance <= slack**2), 0, np.sqrt(variance))
         return PointEstimate(value, np.where(unknown, np.nan, error), np.maximum(df, 1))
 
-    def _fewest(self, sizes: Floats) -> Floats:
-        """The fewest values in any cell that each sum draws on."""
-        runs = self.values.shape[-1]
-        return np.array([self.counts[row > 0].min(axis=0, initial=runs) for row in sizes], float)
+    def rare_in_replicates(self, weights: Floats) -> Floats:
+        """For paired cells, a rare event is a replicate whose weighted sum is unusual."""
+        missing, tolerance = np.isnan(self.values), 2 * _weigh(abs(weights), self.rounding)
+        sums = _weigh(weights, np.where(missing, self.means[..., None], self.values))
+        sums[_weigh(abs(weights), ~missing) == 0] = np.nan
+        step, jump = (
+            np.maximum(_weigh(weights.clip(0), sizes), _weigh((-weights).clip(0), sizes))
+            for sizes in (self.steps, self.jumps)
+        )
+        distances, limit = abs(sums), tolerance[..., None]
+        coincide = (distances <= limit).sum(axis=-1) > (distances > limit).sum(axis=-1)
+        return rare_event_error(sums, np.where(coincide, jump, step), tolerance)
+
+    def _rare_in_cells(self, sizes: Floats) -> Floats:
+        """For independent cells, the unseen events lie in the cell where they matter most."""
+        return np.array([(row * self.rare.T).max(axis=-1).T for row in sizes])
+
+    def _rare_in_sample(self, sizes: Floats) -> Floats:
+        """Sampled cells may have one run each, so events are counted over all a sum's cells."""
+        errors = np.zeros(len(sizes))
+        for number, row in enumerate(sizes):
+            if (used := (row > 0) & (self.counts > 0)).any():
+                pooled = rare_event_error(self.values[used].reshape(1, -1), self.steps[used].max())
+                heaviest_run = (row[used] / self.counts[used]).max()
+                errors[number] = pooled[0] * self.counts[used].sum() * heaviest_run
+        return errors
 
 
-def _weigh(weights: Floats, array: Floats) -> Floats:
+def _weigh(weights: Floats, array: NDArray[Any]) -> Floats:
     return np.tensordot(weights, array, 1)
 
 
 def sum_of_squares(array: Floats) -> Floats:
-    """Along the last axis."""
+    """Sum the squares along the last axis."""
     return np.asarray(np.einsum("...r,...r->...", array, array))
 
 
@@ -139,10 +180,10 @@ class Outcome(NamedTuple):
 
     values: Floats
     step: Floats
-    """For each cell, as in `Metric.step`; NaN if the metric declares none."""
+    """For each cell, the least size of a rare event. See `Metric.step`."""
     low: Floats
     high: Floats
-    """For each cell, what no mean can lie outside."""
+    """For each cell, the bounds of the metric."""
     binary: bool
     """Whether every value is a yes or a no."""
 
@@ -152,25 +193,28 @@ class Outcome(NamedTuple):
         return float(self.high.max() - self.low.min())
 
     def take(self, cells: Any) -> Outcome:
+        """Keep only these cells."""
         values, step, low, high = (part[cells] for part in self[:4])
         return Outcome(values, step, low, high, self.binary)
 
     def averaged(self, groups: NDArray[np.integer]) -> Outcome:
-        """With the cells in each row of groups[group, member] averaged within each replicate."""
-        values, step, low, high, _ = members = self.take(groups)
+        """Average the cells in each row of groups[group, member], within each replicate."""
+        values, step, low, high, binary = self.take(groups)
         with np.errstate(invalid="ignore"):
             means = np.nansum(values, axis=1) / np.count_nonzero(~np.isnan(values), axis=1)
-        binary = members.binary and groups.shape[1] == 1
+        binary = binary and groups.shape[1] == 1
         return Outcome(means, step.mean(axis=1), low.min(axis=1), high.max(axis=1), binary)
 
     def means(self, paired: bool) -> CellMeans:
+        """The cells' means, from which differences and slopes are taken."""
         return CellMeans(self.values, paired, self.step)
 
     def summary(self) -> Columns:
         """Each cell's mean, SD, interval, and number of runs with a value."""
         cells = self.means(paired=False)
         estimate, several = cells.estimate(), cells.counts > 1
-        low, high = wilson(estimate.value, cells.counts) if self.binary else estimate.interval()
+        ends = wilson(estimate.value, cells.counts) if self.binary else estimate.interval()
+        low, high = np.where(several, ends, np.nan)
         return {
             "mean": estimate.value,
             "sd": np.where(several, cells.sds, np.nan),
@@ -183,24 +227,21 @@ class Outcome(NamedTuple):
 def outcome(
     experiment: Experiment, name: str, column: NDArray[Any], common_length: bool = False
 ) -> Outcome:
-    """A metric from its column in the table of runs.
+    """Prepare a metric for the statistics, from its column in the table of runs.
 
     A time that was not reached is censored: it counts as the run's length, so that means are
     restricted means. Those of runs of different lengths cannot be compared, so `common_length`
     restricts them all to the shortest.
     """
     rows = np.arange(len(column)).reshape(experiment.cell_count, -1)
-    found = _outcome(experiment, name, column, rows, range(experiment.cell_count), slice(None))
-    if common_length and experiment.metric(name).censored:
-        shortest = np.full_like(found.high, found.high.min())
-        return found._replace(values=np.minimum(found.values, shortest[0]), high=shortest)
-    return found
+    cells = range(experiment.cell_count)
+    return _outcome(experiment, name, column, rows, cells, slice(None), common_length)
 
 
 def summarise(
     experiment: Experiment, table: Columns, metrics: Iterable[str], cells: range | None = None
 ) -> Columns:
-    """A row for each of these cells, or each cell and generation, of `runs` or `trajectories`.
+    """Summarise `runs` by cell, or `trajectories` by cell and generation, for these cells or all.
 
     `<metric>_runs` counts the runs that have a value. For a censored time, `<metric>_reached` is
     their share, and the other columns describe all the runs.
@@ -224,23 +265,45 @@ def summarise(
 
 
 def _outcome(
-    experiment: Experiment, name: str, column: NDArray[Any], rows: Any, cells: range, owner: Any
+    experiment: Experiment,
+    name: str,
+    column: NDArray[Any],
+    rows: NDArray[np.integer],
+    cells: range,
+    owner: Any,
+    common_length: bool = False,
 ) -> Outcome:
-    """From column[rows[group, replicate]]. `owner` picks each group's cell out of `cells`."""
+    """Read column[rows[group, replicate]]. `owner` picks each group's cell out of `cells`."""
     metric, values = experiment.metric(name), column[rows].astype(float, copy=False)
     binary = name in experiment.definitions and _is_binary(values) and _is_binary(column)
     low, high = (np.full(len(values), float(end)) for end in ((0, 1) if binary else metric.bounds))
-    step = np.full(len(values), 1.0 if binary else np.nan)
-    if metric.step:
-        step[:] = experiment.evaluate(metric.step, cells)[owner]
     if metric.ceiling:
         high[:] = experiment.evaluate(metric.ceiling, cells)[owner]
     if metric.censored:
-        values = np.where(np.isnan(values), high[:, None], values)
-        # Times scatter in proportion to their size, so a run that parts from the rest parts far.
+        if common_length:
+            high[:] = high.min()
+        values = np.fmin(values, high[:, None])
+        # Times scatter in proportion to their size, and so does an unusual one.
         step = np.maximum(values.mean(axis=1) / 4, 1)
+    elif metric.step:
+        step = experiment.evaluate(metric.step, cells)[owner].astype(float)
+    else:
+        step = np.full(len(values), 1.0 if binary or metric.whole else _observed_step(column))
     return Outcome(values, step, low, high, binary)
 
 
 def _is_binary(values: NDArray[Any]) -> bool:
     return bool(((values == 0) | (values == 1) | np.isnan(values)).all())
+
+
+def _observed_step(column: NDArray[Any]) -> float:
+    """The step of a metric that declares none, in its own unit.
+
+    It is the typical distance from the median among the values that are not on it. If there are
+    none, a whole number is taken for a count, and any other for a constant.
+    """
+    values = column[:: len(column) // MAX_INSPECTED + 1]
+    if not len(values := values[~np.isnan(values)]):
+        return 0.0
+    gaps = abs(values - np.quantile(values, 0.5, method="higher"))
+    return float(np.median(gaps[gaps > 0]) if gaps.any() else values[0] == round(values[0]))
