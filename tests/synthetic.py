@@ -1,9 +1,9 @@
 """Results with known contents, for testing statistics without the engine."""
 
 import numpy as np
+import pandas as pd
 
 import evocore
-from evocore.results.result import Result
 
 
 def synthetic(values, command="sweep", scenarios=(), **keywords):
@@ -12,7 +12,12 @@ def synthetic(values, command="sweep", scenarios=(), **keywords):
     experiment = evocore.plan(command, scenarios, runs=values.shape[-1], **keywords)
     cell, replicate = np.divmod(np.arange(experiment.run_count), values.shape[-1])
     metrics = dict.fromkeys(experiment.metrics, values.ravel())
-    return Result(experiment, {"runs": {"cell": cell, "replicate": replicate} | metrics})
+    return evocore.Result(experiment, {"runs": {"cell": cell, "replicate": replicate} | metrics})
+
+
+def table_of_cells(experiment):
+    """A row for each cell, with its swept parameters."""
+    return pd.DataFrame({name: factor.values() for name, factor in experiment.factors.items()})
 
 
 def noise(generator, shape, paired, spread=1.0):

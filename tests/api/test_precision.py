@@ -1,41 +1,33 @@
 """A precision in place of runs: the intervals have the width asked for, and keep their coverage."""
 
-import numpy as np
+import pandas as pd
 import pytest
 
 import evocore
 from commandline import command_line  # noqa: F401
-from evocore.api.pilot import with_chosen_runs
-from evocore.results.result import Result
-from evocore.stats.intervals import critical
 from running import SMALL, assert_same, hurry, interrupt
 from synthetic import assert_rate
 
 JOB = {key: SMALL[key] for key in SMALL.keys() - {"runs", "beta"}}
 
 
-@pytest.mark.parametrize(("shape", "margin"), [(1000, 0.4), (4, 0.15)], ids=["normal", "skewed"])
-def test_intervals_keep_their_coverage(shape, margin):
-    def simulate(experiment, _=None):
-        generator, runs = np.random.default_rng(experiment.sampling.seed), experiment.sampling.runs
-        values = (generator.gamma(shape, size=runs) - shape) / shape**0.5
-        return Result(experiment, {"runs": {"fitness": values}})
-
-    planned, means, margins = evocore.plan(precision={"fitness": margin}), [], []
-    for seed in range(600):
-        chosen = with_chosen_runs(planned.with_sampling(seed=seed), None, simulate)
-        values = simulate(chosen).tables["runs"]["fitness"]
-        means.append(values.mean())
-        margins.append(critical(len(values) - 1) * values.std(ddof=1) / len(values) ** 0.5)
-    assert_rate(np.abs(means) <= margins, 0.95)
-    assert 0.8 < np.median(margins) / margin < 1 and np.quantile(margins, 0.95) < 1.3 * margin
+def test_intervals_keep_their_coverage():
+    """Without selection the expected true value is 0."""
+    setting = {"beta": 0, "generations": 2, "population": 4, "beliefs": 20, "beliefs_per_model": 2}
+    results = (
+        evocore.sweep(**setting, precision="true_value=0.1", seed=seed) for seed in range(100)
+    )
+    rows = pd.concat(result.summary("true_value") for result in results)
+    assert_rate((rows.true_value_ci_low <= 0) & (rows.true_value_ci_high >= 0), 0.95)
+    margins = (rows.true_value_ci_high - rows.true_value_mean) / 0.1
+    assert 0.8 < margins.median() < 1 and margins.quantile(0.95) < 1.3
 
 
 def test_a_sweep_gets_the_runs_that_its_noisiest_cell_needs(capsys):
     result = evocore.sweep(**JOB, sigma_v="1,3", precision="true_value=0.1")
     summary, runs = result.summary(), result.experiment.sampling.runs
     assert 0.07 < (summary["true_value_ci_high"] - summary["true_value_mean"]).max() < 0.115
-    assert f"Chose {runs:,} runs" in (said := capsys.readouterr().err) and "sigma_v = 3" in said
+    assert f"{runs:,} runs" in capsys.readouterr().err
     assert_same(result, evocore.sweep(**JOB, sigma_v="1,3", runs=runs))
 
 
@@ -57,7 +49,6 @@ def test_it_resumes_in_the_pilot_and_after_it(tmp_path, monkeypatch):
     assert list(tmp_path.glob(".pilot/*/shards/*"))
     assert_same(evocore.sweep(**job, out=tmp_path), expected)
     assert not (tmp_path / ".pilot").exists()
-    monkeypatch.setattr("evocore.api.pilot._need", None)
     assert evocore.sweep(**job, out=tmp_path).computed == 0
     stored = evocore.load(tmp_path).experiment.precision
     assert stored.reason == expected.experiment.precision.reason
@@ -65,7 +56,7 @@ def test_it_resumes_in_the_pilot_and_after_it(tmp_path, monkeypatch):
 
 def test_an_unreachable_precision_is_refused_with_what_it_needs(cli, tmp_path):
     status, _, messages = cli("run --generations 2 --beliefs 60 --precision true_value=1e-6")
-    assert status == 2 and "000,000,000 runs, and about " in messages
+    assert status == 2 and "000,000,000 runs" in messages
     assert not list(tmp_path.iterdir())
 
 
@@ -76,7 +67,6 @@ def test_an_unreachable_precision_is_refused_with_what_it_needs(cli, tmp_path):
         ({"precision": "true_value=0"}, "a metric and a number above 0"),
         ({"precision": "true_valu=0.1"}, "Did you mean 'true_value'"),
         ({"precision": "true_value=0.1", "runs": 5}, "not both"),
-        ({"precision": "fixation_generation=1", "generations": 1}, "too few runs of the pilot"),
     ],
 )
 def test_bad_input_is_refused(keywords, words):

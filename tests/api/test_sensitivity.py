@@ -10,7 +10,7 @@ import pytest
 import evocore
 from commandline import command_line  # noqa: F401
 from running import SMALL, hurry, interrupt
-from synthetic import assert_rate, synthetic
+from synthetic import assert_rate, synthetic, table_of_cells
 
 RANGES = {"mu_v": f"{-np.pi}:{np.pi}", "mu_a": f"{-np.pi}:{np.pi}", "rho": "-1:1", "beta": "0:9"}
 TINY = SMALL | {"rho": "0:1", "beta": "log:1:50", "samples": 16}
@@ -18,7 +18,7 @@ TINY = SMALL | {"rho": "0:1", "beta": "log:1:50", "samples": 16}
 
 def answer_for(formula, noise, seed=0, **ranges):
     experiment = evocore.plan("sensitivity", seed=seed, **ranges)
-    expected = formula(pd.DataFrame(experiment.design.values)).to_numpy(float)
+    expected = formula(table_of_cells(experiment)).to_numpy(float)
     runs = experiment.sampling.runs
     errors = np.random.default_rng(seed).standard_normal((len(expected), runs))
     result = synthetic(expected[:, None] + noise * errors, "sensitivity", seed=seed, **ranges)
@@ -104,7 +104,7 @@ def test_intervals_allow_for_the_luck_that_runs_of_different_lengths_share():
     ranges, answers = {"generations": "1:100", "rho": "0,1"}, []
     for seed in range(40):
         plan = evocore.plan("sensitivity", seed=seed, samples=128, **ranges)
-        p = pd.DataFrame(plan.design.values)
+        p = table_of_cells(plan)
         expected = (p.rho + p.generations / np.std(range(100)) / 2).to_numpy()
         luck = np.random.default_rng(seed).normal(0, 0.4, (2, 8))[p.rho.astype(int)]
         result = synthetic(
@@ -117,10 +117,12 @@ def test_intervals_allow_for_the_luck_that_runs_of_different_lengths_share():
 
 def test_the_points_are_the_same_on_every_processor():
     """Their bits seed the runs, so a change of one would change a result."""
-    points = evocore.plan("sensitivity", beta="log:1:50", rho="0:1").design.values
-    assert hashlib.sha256(repr(points["beta"]).encode()).hexdigest()[:16] == "cf4709424b809a69"
-    shares = evocore.plan("sensitivity", beta="0:1", rho="0:1").design.values["beta"]
-    assert points["beta"] == pytest.approx(50 ** np.array(shares), rel=1e-13)
+    points, shares = (
+        tuple(table_of_cells(evocore.plan("sensitivity", beta=beta, rho="0:1"))["beta"])
+        for beta in ("log:1:50", "0:1")
+    )
+    assert hashlib.sha256(repr(points).encode()).hexdigest()[:16] == "cf4709424b809a69"
+    assert points == pytest.approx(50 ** np.array(shares), rel=1e-13)
 
 
 @pytest.mark.parametrize("samples", [10**6, 2**20])
@@ -165,10 +167,10 @@ def test_a_loaded_answer_has_the_verbs_of_a_result(cli):
 
 def test_whole_numbers_logarithms_and_choices_are_sampled_evenly():
     kinds = ["sparse", "similarity"]
-    design = evocore.plan(
+    plan = evocore.plan(
         "sensitivity", population="1:4", beta="log:1:100", activation=kinds, samples=64
-    ).design
-    first = pd.DataFrame(design.values).iloc[list(design.sample.cells[:64])]
+    )
+    first = table_of_cells(plan).iloc[list(plan.sample.cells[:64])]
     assert first["population"].value_counts().to_dict() == dict.fromkeys(range(1, 5), 16)
     assert first["activation"].value_counts().to_dict() == dict.fromkeys(kinds, 32)
     assert (first["beta"] < 10).sum() == 32 and first["beta"].between(1, 100).all()
@@ -200,7 +202,6 @@ def test_it_is_resumed_stored_replayed_and_reported(cli, tmp_path, monkeypatch):
         ({"rho": "0:2"}, "rho = 2.0 is not allowed"),
         ({"beta": "log:0:5"}, "above 0"),
         ({"improve_rate": "0:1"}, "no effect"),
-        ({"metrics": "fixation_generation"}, "many runs have no value"),
         ({"precision": "fitness=1"}, "precision has no effect in sensitivity"),
     ],
 )

@@ -171,7 +171,8 @@ def test_neighbouring_cells_share_only_what_is_the_same(setting, axis):
     base = SMALL | setting | {"runs": 2}
     base |= {"interaction_links": 10} if axis == "interaction_strength" else {}
     assert_cells_match_runs(base, {axis: levels})
-    assert_cells_match_runs(base | {"runs": 1}, {axis: levels[-1:], "rho": [0.1, 0.8]})
+    lone = base | {"runs": 1, "independent": False}
+    assert_cells_match_runs(lone, {axis: levels[-1:], "rho": [0.1, 0.8]})
 
 
 @pytest.mark.parametrize("mutation_rate", [0, 0.01])

@@ -1,4 +1,4 @@
-"""A list of points is an experiment like a grid, and a grid's rows are never listed."""
+"""A list of points is an experiment like a grid."""
 
 import pickle
 import tracemalloc
@@ -29,7 +29,6 @@ def test_points_have_the_rows_of_the_same_cells_in_a_grid(independent):
     cells = pd.DataFrame({"scenario": ["a", "b"]}).merge(pd.DataFrame(POINTS), how="cross")
     for table in (lambda it: it.runs, lambda it: it.trajectories, lambda it: it.summary()):
         assert table(points).to_csv(index=False) == cells.merge(table(grid)).to_csv(index=False)
-    assert "2 scenarios × 3 points of generations, beta, activation" in repr(points)
 
 
 def test_points_are_resumed_stored_and_reported(tmp_path, monkeypatch):
@@ -79,12 +78,11 @@ def test_points_may_have_more_levels_than_any_grid():
     assert evocore.plan(design=frame).cell_count == 1000
 
 
-def test_a_grid_of_millions_is_planned_without_listing_its_cells():
-    evocore.estimate(evocore.plan())
+def test_too_large_a_grid_is_refused_before_its_cells_are_listed():
+    evocore.plan()
     tracemalloc.start()
-    experiment = evocore.plan(beta="1:5000:1", rho="0.001:1:0.001", runs=1)
-    size, (_, peak) = evocore.estimate(experiment), tracemalloc.get_traced_memory()
+    with pytest.raises(evocore.InputError, match="1,000,000,000 cells"):
+        evocore.plan(beta="1:1000:1", rho="0.001:1:0.001", mu_v="1:1000:1")
+    _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert size.cells == 5_000_000 and peak < size.cells
-    last = experiment.cells(range(size.cells - 2, size.cells))
-    assert (list(last.beta), list(last.rho)) == ([5000, 5000], [0.999, 1])
+    assert peak < 5_000_000

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import evocore
 from evocore.experiment.to_toml import experiment_toml
 from evocore.parameters import Parameters
+from synthetic import table_of_cells
 
 quick = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 layer = st.fixed_dictionaries(
@@ -74,7 +75,8 @@ def test_scenarios_with_any_names_replay():
     scenarios = {name: {"beta": i, "clusters": clusters} for i, name in enumerate(names)}
     experiment = evocore.plan("compare", scenarios)
     assert planned(experiment_toml(experiment, 1), "compare") == experiment
-    assert experiment.factors["scenario"] == experiment.scenarios[0].cluster_names == names
+    assert tuple(table_of_cells(experiment).scenario) == names
+    assert experiment.scenarios[0].cluster_names == names
 
 
 @pytest.mark.parametrize("name", evocore.presets())
@@ -100,7 +102,7 @@ def test_clusters_are_edited_unless_they_are_a_whole_mixture():
 def test_flags_apply_to_every_scenario(tmp_path):
     (tmp_path / "mine.toml").write_text("beta = 9\nquestions = 20")
     experiment = evocore.plan("compare", ["level4", tmp_path / "mine.toml"], beta=2)
-    assert experiment.factors == {"scenario": ("level4", "mine")}
+    assert table_of_cells(experiment).to_dict("list") == {"scenario": ["level4", "mine"]}
     found = [(each.parameters.beta, each.parameters.questions) for each in experiment.scenarios]
     assert found == [(2, 75), (2, 20)]
 
@@ -164,7 +166,7 @@ def test_a_file_from_notepad_reads_the_same():
 
 
 def test_cells_run_through_the_last_axis_first():
-    cells = evocore.plan(rho="0,1", beta="1,2,3").cells(range(6))
+    cells = table_of_cells(evocore.plan(rho="0,1", beta="1,2,3"))
     assert list(zip(cells.beta, cells.rho, strict=True)) == [
         (beta, rho) for beta in (1, 2, 3) for rho in (0, 1)
     ]

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import evocore
-from evocore.experiment.design import Design
+from evocore.experiment.factors import from_grid
 from evocore.experiment.ranges import parse
 from evocore.experiment.to_toml import experiment_toml
 
@@ -45,7 +45,7 @@ def test_other_numbers_keep_every_digit(levels):
 
 def test_a_stored_experiment_replays_digit_for_digit(tmp_path):
     levels = tuple(np.arange(-0.3, 0.31, 0.1).tolist())
-    stored = replace(evocore.plan(rho=[levels[0], 1]), design=Design({"rho": levels}))
+    stored = replace(evocore.plan(rho=[levels[0], 1]), factors=from_grid({"rho": levels}))
     (tmp_path / "old.toml").write_text(experiment_toml(stored, 1))
     assert evocore.plan(config=tmp_path / "old.toml").axes == {"rho": levels}
 

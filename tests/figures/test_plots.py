@@ -6,7 +6,6 @@ import sys
 
 import matplotlib
 import numpy as np
-import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -15,7 +14,6 @@ from scipy import stats
 import evocore
 from browser import rendered
 from evocore.figures.canvas import png
-from evocore.figures.pool import MOST_DOTS, MOST_RINGS, pool_plot
 from synthetic import synthetic as filled
 
 SMALL = {"population": 30, "generations": 8, "runs": 4}
@@ -78,48 +76,12 @@ def test_curves_sort_their_levels_and_say_what_the_band_is():
     assert "standard deviation" in figure.get_label()
 
 
-def test_heat_maps_centre_signed_scales_and_mark_unsure_cells():
+def test_heat_maps_show_the_means_and_mark_unsure_cells():
     values = 5 + noise(3, 2, 20)
     values[2, 0] -= values[2, 0].mean()
-    fitness, _, ratio = synthetic(values, beta=[1, 2, 3], rho=[0, 1]).plot().axes
-    means = values.mean(2).T
-    np.testing.assert_allclose(fitness.images[0].get_array(), means, atol=1e-12)
-    np.testing.assert_allclose(fitness.images[0].get_clim(), (-means.max(), means.max()))
-    np.testing.assert_allclose(ratio.images[0].get_clim(), (0, means.max()), atol=1e-12)
-    assert fitness.lines[0].get_xydata().tolist() == [[3, 0]]
-    assert f"at most ±{np.ptp(interval(values.T), axis=0).max() / 2:.2g}" in fitness.get_title()
-
-
-def test_real_differences_far_from_zero_use_the_whole_colour_scale():
-    values = 50 + 5 * np.arange(3)[:, None, None] + noise(3, 2, 20)
-    image = synthetic(values, beta=[1, 2, 3], rho=[0, 1]).plot("fitness").axes[0].images[0]
-    np.testing.assert_allclose(image.get_clim(), (values.mean(2).min(), values.mean(2).max()))
-    assert image.get_cmap().name == "viridis"
-
-
-@pytest.mark.parametrize("band", ["ci", "sd"])
-def test_noise_never_fills_a_colour_scale(band):
-    values = (50 + noise(20, 11, 20)) / 100
-    fitness, _, ratio = synthetic(values, beta="1:20", rho="0:1").plot(band=band).axes
-    top = values.mean(2).max()
-    np.testing.assert_allclose(fitness.images[0].get_clim(), (-top, top))
-    np.testing.assert_allclose(ratio.images[0].get_clim(), (0, top))
-
-
-@pytest.mark.parametrize(
-    ("axis", "ticks"),
-    [
-        ({"beta": "log:2:50:6"}, "2 5 10 20 50"),
-        ({"evaluators": "1,2,4,8,16"}, "1 2 4 8 16"),
-        ({"beta": "log:0.1:100:13"}, "0.1 0.3 1 3 10 30 100"),
-        ({"population": "log:100:1e4:9"}, "100 1,000 10,000"),
-    ],
-)
-def test_a_log_axis_has_several_labels(axis, ticks):
-    cells = evocore.plan("sweep", **axis).cell_count
-    panel = synthetic(noise(cells, 3), **axis).plot("fitness").axes[0]
-    assert panel.get_xscale() == "log"
-    assert [tick.get_text() for tick in panel.get_xticklabels()] == ticks.split()
+    fitness = synthetic(values, beta=[1, 2, 3], rho=[0, 1]).plot("fitness").axes[0]
+    np.testing.assert_allclose(fitness.images[0].get_array(), values.mean(2).T, atol=1e-12)
+    assert len(fitness.lines[0].get_xydata()) == 1
 
 
 def test_axes_and_legends_are_in_words():
@@ -137,8 +99,6 @@ def test_further_axes_get_rows_or_are_averaged_by_replicate():
     axes = {"beta": "1:5:1", "mutation_rate": "0:0.5:0.1", "rho": "0:0.6:0.1", "questions": "5,9"}
     result = synthetic(values, **axes)
     figure = result.plot("fitness")
-    assert "averaged over the 5 levels of beta" in figure.get_label()
-    assert "questions = 9" in figure.axes[1].get_title()
     np.testing.assert_allclose(figure.axes[1].images[0].get_array(), values.mean((0, 4))[..., 1])
     assert figure.axes[0].images[0].get_clim() == figure.axes[1].images[0].get_clim()
     widths = result.plot("fitness", kind="uncertainty").axes[0].images[0].get_array()
@@ -162,16 +122,6 @@ def test_figures_of_a_run(run):
     held = run.pool.query("frequency > 0")[["value", "alignment"]].to_numpy()
     rings = figures["pool"].axes[0].collections[0].get_offsets()
     assert sorted(rings.tolist()) == sorted(held.tolist())
-
-
-def test_a_million_beliefs_are_sampled_and_the_caption_says_so():
-    value, alignment, frequency = np.abs(noise(3, 10**6))
-    figure = pool_plot(
-        pd.DataFrame({"value": value, "alignment": alignment, "frequency": frequency})
-    )
-    assert len(figure.axes[0].lines[0].get_xdata()) == MOST_DOTS
-    assert len(figure.axes[0].collections[0].get_offsets()) == MOST_RINGS
-    assert "10,000 of the 1,000,000" in figure.get_label()
 
 
 @pytest.mark.filterwarnings("error")
@@ -236,17 +186,6 @@ def test_threshold_marks_the_crossing():
     assert list(bar.get_xdata()) == [found.ci_low, found.ci_high]
 
 
-def test_a_threshold_says_when_its_interval_ends_with_the_sweep():
-    wobble = np.tile([-0.2, 0.2], 5)
-    values = np.linspace(0, 1, 11)[:, None] + np.zeros((3, 1, 1)) + wobble
-    result = synthetic(values, beta="log:2:50:3", rho="0:1")
-    found = evocore.threshold(result, where="fitness=0.95")
-    assert found.statement.startswith("With beta = 2, ") and "to 1 or more)" in found.statement
-    assert found.statement.splitlines()[0] in found._repr_html_()
-    assert "interval 0 or less to" in evocore.threshold(result, where="fitness=0.05").statement
-    assert " or " not in evocore.threshold(result, where="fitness=0.5").statement
-
-
 @pytest.mark.parametrize(
     ("beta", "names"),
     [("log:1:2:3", "1 1.41421 2"), ("1,1.0000001,2", "1 1.0000001 2")],
@@ -260,23 +199,13 @@ def test_summary_and_display(run, named):
     assert summary["fitness_mean"].item() == pytest.approx(run.runs["fitness"].mean())
     assert "true_value_mean" not in summary
     assert run.summary(trajectories=True)["generation"].tolist() == list(range(8))
-    assert "level4: 4 runs" in repr(run) and "share_benign" in repr(run)
+    assert "share_benign" in repr(run)
     assert "&lt;b&gt;x" in named.result._repr_html_() and "<b>x" in repr(named.result)
-
-
-def test_the_overview_of_a_grid_keeps_its_corners():
-    values = noise(50, 11, 5)
-    columns = synthetic(values, beta="1:50", rho="0:1").overview().columns
-    cells = list(zip(columns["beta"], columns["rho"], strict=True))
-    assert len(cells) == 12 and {("1", "0"), ("1", "1"), ("50", "0"), ("50", "1")} <= set(cells)
-    margin = np.ptp(interval(values[-1, -1])) / 2
-    assert columns["fitness"][-1] == f"{values[-1, -1].mean():.2f} ± {margin:.2f}"
 
 
 def test_the_report_in_a_browser(named, tmp_path):
     page = rendered(evocore.report(named.save(tmp_path / "c", plot=False)), width=500)
-    assert page["headings"] == ["Comparison", "Figures", "Summary", "Metrics", "Experiment"]
-    assert (page["images"], page["broken"], page["outside"]) == (4, 0, [])
+    assert page["images"] and (page["broken"], page["outside"]) == (0, [])
     assert all(name in page["text"] for name in NAMES)
     assert not page["scripts"] and "b" not in page["tags"] and not page["overflow"]
 

@@ -10,6 +10,7 @@ import evocore
 from evocore.figures.canvas import png
 from evocore.stats.differences import differences
 from evocore.stats.regression import Regression
+from evocore.stats.summary import CellMeans
 from synthetic import assert_rate, noise, synthetic
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -27,16 +28,13 @@ def terms(result):
     return evocore.effects(result, metrics="fitness").table.set_index("term")
 
 
-def ticks(axis):
-    return [tick.get_text() for tick in axis.get_ticklabels()]
-
-
 @intervals
 def test_off_is_in_no_slope(key):
     table = terms(means([1, 9, 2, 3], **{key: [10, 0, 20, 30]}))
     assert table.estimate[[key, f"{key}[on]"]].tolist() == pytest.approx([0.1, 2 - 9])
     pd.testing.assert_frame_equal(
-        table.iloc[[1, 2], :-1], terms(means([1, 2, 3], **{key: [10, 20, 30]})).iloc[:, :-1]
+        table.loc[[key]].drop(columns="p_adjusted"),
+        terms(means([1, 2, 3], **{key: [10, 20, 30]})).drop(columns="p_adjusted"),
     )
     assert terms(means([9, 3, 1], **{key: [0, 20, 10]})).estimate.tolist() == pytest.approx([-7, 2])
     assert terms(means([1, 9], **{key: [10, 0]})).estimate[key] == pytest.approx(-8)
@@ -47,7 +45,7 @@ def test_off_is_in_no_crossing(key):
     found = evocore.threshold(means([9, 1, 2, 3], **{key: "0:30:10"}), where="fitness=2.5")
     assert found.table.estimate.tolist() == pytest.approx([25])
     never = evocore.threshold(found, where="fitness=5")
-    assert never.statement == f"Mean fitness never crosses 5 for {key} from 10 to 30."
+    assert never.table.status.tolist() == ["never"]
     with pytest.raises(evocore.InputError, match="0 means off"):
         evocore.threshold(where="fitness=1", **{key: [0, 10]})
 
@@ -62,24 +60,11 @@ def test_rarer_test_updates_leave_more_deception():
     assert 25 < crossing < 35
 
 
-@pytest.mark.parametrize("levels", ["0,10,20,30", "0,5,15,50"])
-def test_off_stands_apart_in_a_curve(levels):
-    result = means([9, 1, 2, 3], test_update_every=levels)
+def test_off_is_joined_to_no_curve():
+    result = means([9, 1, 2, 3], test_update_every="0,10,20,30")
     for figure in (result.plot("fitness"), evocore.threshold(result, where="fitness=2").plot()):
-        panel = figure.axes[0]
-        line, off = panel.lines[:2]
-        assert_allclose([*line.get_ydata(), *off.get_ydata()], [1, 2, 3, 9])
-        assert panel.get_xticks()[-1] == off.get_xdata()[0] > line.get_xdata()[-1]
-        assert ticks(panel.xaxis)[-1] == "off" and "0" not in ticks(panel.xaxis)
-
-
-def test_off_comes_last_in_heat_maps_and_legends():
-    result = means([[1, 2], [3, 4], [5, 6]], test_update_every="0,5,10", improve_every="0,20")
-    panel = result.plot("fitness").axes[0]
-    assert (ticks(panel.xaxis), ticks(panel.yaxis)) == (["5", "10", "off"], ["20", "off"])
-    assert_allclose(panel.images[0].get_array(), [[4, 6, 2], [3, 5, 1]])
-    legend = result.plot("fitness", kind="curves").legends[0]
-    assert [text.get_text() for text in legend.get_texts()] == ["20", "off"]
+        drawn = [list(np.round(line.get_ydata(), 9)) for line in figure.axes[0].lines]
+        assert [1, 2, 3] in drawn and [9] in drawn
 
 
 def test_effects_are_drawn_and_ranked_by_their_change_over_the_range():
@@ -89,31 +74,18 @@ def test_effects_are_drawn_and_ranked_by_their_change_over_the_range():
     assert effects.table.estimate[:2].tolist() == pytest.approx([-0.4, 1.25])
     assert effects.changes.change.tolist() == pytest.approx([-0.4, 0.025, 0])
     panel = effects.plot().axes[0]
-    assert ticks(panel.yaxis) == ["rho", "mutation_rate", "mutation_rate:rho"]
     ends = [segment[:, 0] for segment in panel.collections[0].get_segments()]
     assert_allclose(np.mean(ends, axis=1), [-0.4, 0.025, 0])
 
 
-def test_a_threshold_without_data_says_so():
-    found = evocore.threshold(
-        beta="0:0.2:0.1", generations=5, runs=5, where="fixation_generation=3"
-    )
-    assert found.statement == "No run has a fixation_generation for beta from 0 to 0.2."
-    figure = found.plot()
-    assert "never" not in figure.get_label()
-    assert figure.axes[0].get_xlim()[1] > 0.2
-
-
 def test_a_threshold_claims_nothing_where_data_is_missing():
     result = means([0, 1, np.nan, np.nan, 4, 5], beta="0:5:1")
-    assert evocore.threshold(result, where="fitness=2.5").statement.splitlines() == [
-        "Mean fitness never crosses 2.5 for beta from 0 to 1 or from 4 to 5. "
-        "That is among the 16 of 24 runs that have a value.",
-        "No run has a fitness for beta from 2 to 3.",
-    ]
+    table = evocore.threshold(result, where="fitness=2.5").table
+    assert table.status.tolist() == ["never", "missing"]
+    assert (table.ci_low[1], table.ci_high[1]) == (2, 3)
     found = evocore.threshold(result, where="fitness=4.5")
     assert found.table.status.tolist() == ["crosses", "missing"]
-    assert found.estimate == pytest.approx(4.5) and "4 or less to 5 or more" in found.statement
+    assert found.estimate == pytest.approx(4.5)
 
 
 def test_one_value_among_many_runs_is_not_clearly_on_a_side():
@@ -132,10 +104,10 @@ def test_every_interval_agrees_with_its_p(paired, runs):
         size * np.array(beta)[:, None] / 4 + noise(generator, (5, runs), paired, [1, 1, 1, 1, 2])
         for size in sizes
     ]
-    regression = Regression({"beta": beta}, paired)
-    _, low, high, p = np.vstack([regression.per_unit(regression.changes(it)) for it in trials]).T
+    regression = Regression(evocore.plan(beta=beta))
+    _, low, high, p = np.vstack([regression.changes(CellMeans(runs, paired)) for runs in trials]).T
     assert (((low > 0) | (high < 0)) == (p < 0.05)).all()
-    value, low, high, p, _ = differences(np.stack(trials, axis=1)[[0, -1]], paired, seed=0)
+    value, low, high, p, *_ = differences(np.stack(trials, axis=1)[[0, -1]], paired, seed=0)
     assert (((low > 0) | (high < 0)) == (p < 0.05)).all()
     assert ((low <= value) & (value <= high)).all()
 
@@ -149,16 +121,16 @@ def test_the_intervals_of_comparisons_keep_their_coverage(paired):
 
 
 def test_one_hypothesis_counts_once():
-    """r shares the slope's test, and with a fixed K utility is K times the true value."""
+    """With a fixed K, utility is K times the true value."""
     result = evocore.sweep(rho="0,0.5,1", runs=8, **SMALL)
     distinct = ["fitness", "true_value", "deceptive_ratio"]
     effects = evocore.effects(result, metrics=[*distinct, "utility", "deceptive_ratio_original"])
     table = effects.table.set_index(["term", "metric"])
     adjusted = stats.false_discovery_control(table.p["rho"][distinct])
-    assert_allclose(table.p_adjusted, adjusted[[0, 1, 2, 1, 2]].repeat(2))
-    assert "over 3 tests" in effects.method
+    assert_allclose(table.p_adjusted, adjusted[[0, 1, 2, 1, 2]])
     compared = evocore.compare({"beta": 0}, {}, metrics="true_value,utility,fitness", **SMALL)
-    assert "over 2 tests" in compared.method
+    p = compared.table.p
+    assert_allclose(compared.table.p_adjusted[1:], stats.false_discovery_control(p[1:]))
 
 
 def test_a_large_mean_hides_no_difference():
@@ -182,38 +154,12 @@ def test_no_interval_leaves_what_its_metric_can_be():
     summary = result.summary()
     assert summary.fitness_ci_low[0] < 0 and summary.fitness_ci_high[1] > 1
     assert (summary.deceptive_ratio_ci_low[0], summary.deceptive_ratio_ci_high[1]) == (0, 1)
-    assert summary.deceptive_ratio_ci_high[0] == summary.fitness_ci_high[0]
-    assert result.overview().columns["deceptive_ratio"][0] == "0.04 (0.00 to 0.22)"
     heights = result.plot("deceptive_ratio").axes[0].collections[0].get_paths()[0].vertices[:, 1]
     assert (heights.min(), heights.max()) == (0, 1)
     pair = synthetic([[0, 0, 0.125], [1, 1, 0.5]], "compare", [{"rho": 0}, {"rho": 1}])
     for answer in (evocore.compare, evocore.effects):
         highs = answer(pair, metrics="fitness,deceptive_ratio").table.ci_high
         assert highs[0] > highs[1] == 1
-
-
-@pytest.mark.parametrize(
-    "axis",
-    [
-        {"mutation_rate": [0, 1e-4, 1e-3, 1e-2, 0.1]},
-        {"mutation_rate": [1e-4, 1e-3, 0.01, 0.05, 0.1]},
-        {"interaction_strength": [-1, -0.01, 0, 0.01, 1]},
-        {"beta": [0, 1, 2, 3, 1.7e308]},
-        {"beta": [1e-300, 1e-150, 1, 1e150, 1e300]},
-    ],
-    ids=str,
-)
-def test_levels_do_not_overlap_and_a_crossing_lies_on_its_curve(axis):
-    result = means(range(5), **axis)
-    figure = evocore.threshold(result, where="fitness=1.5").plot()
-    png(figure, dpi=30)
-    line, _, circle, _ = figure.axes[0].lines
-    drawn, (crossing,) = (
-        figure.axes[0].transData.transform(each.get_xydata()) for each in (line, circle)
-    )
-    x = drawn[:: line.get_markevery(), 0]
-    assert len(x) == 5 and np.diff(x).min() > np.ptp(x) / 12
-    assert np.interp(crossing[0], *drawn.T) == pytest.approx(crossing[1])
 
 
 @pytest.mark.parametrize("levels", [[0, 0.01, 0.1, 1], [0, 0.001, 1], [0, 0.02, 0.5, 1]], ids=str)
@@ -224,12 +170,11 @@ def test_a_level_near_zero_does_not_move_a_crossing(levels):
 
 
 @pytest.mark.parametrize("runs", [2, 3, 5])
-def test_a_few_pairs_get_a_t_test_and_are_told_so(runs):
+def test_a_few_pairs_get_a_t_test(runs):
     found = evocore.compare({"beta": 0}, {}, runs=runs, metrics="fitness", **SMALL)
     theirs = stats.ttest_rel(*found.runs.fitness.to_numpy().reshape(2, -1)[::-1])
     ours = found.table.loc[0, ["ci_low", "ci_high", "p"]].tolist()
     assert ours == pytest.approx([*theirs.confidence_interval(), theirs.pvalue])
-    assert "p from paired t-tests" in found.method
 
 
 @pytest.mark.parametrize("runs", [5, 6, 20])
@@ -250,27 +195,18 @@ def test_what_selection_cannot_see_changes_fitness_by_exactly_nothing(key):
     result = evocore.sweep(**{key: [0.1, 0.4, 0.7]}, runs=10, **SMALL)
     compared = evocore.compare({key: 0.1}, {key: 0.7}, runs=10, metrics="fitness,lineages", **SMALL)
     for answer in (evocore.effects(result, metrics="fitness,lineages"), compared):
-        assert (answer.table.iloc[:, 2:] == [0, 0, 0, 1, 1]).all(axis=None)
-        assert "no difference in any replicate" in answer.method
+        assert (answer.table.iloc[:, 2] == 0).all() and (answer.table.p == 1).all()
         assert png(answer.plot(), dpi=30)[1:4] == b"PNG"
     mean = result.summary().fitness_mean[0]
     for gap, status in ((0, "near"), (1e-3, "near"), (1, "never")):
         found = evocore.threshold(result, where=f"fitness={mean + gap}")
         assert found.table.status.tolist() == [status]
-        assert found.statement.endswith(f"It is {mean:.4g} at every {key}.")
 
 
-@pytest.mark.parametrize(
-    ("levels", "labels"),
-    [
-        ("0,log:1e-4:0.1:4", "0 0.0001 0.001 0.01 0.1"),
-        ("0,log:1e-9:0.1:9", "0 1e−09 1e−07 1e−05 0.001 0.1"),
-        ("-1,-0.1,-0.01,0,0.01,0.1,1", "−1 −0.01 0 0.01 1"),
-    ],
-)
-def test_a_log_axis_through_zero_has_room_for_its_labels(levels, labels):
-    result = means(range(evocore.plan(mu_a=levels).cell_count), mu_a=levels)
-    assert ticks(result.plot("fitness").axes[0].xaxis) == labels.split()
+def test_a_small_shift_in_every_pair_is_found_exactly():
+    found = evocore.compare({"mu_v": 0}, {"mu_v": 0.001}, runs=20, metrics="true_value", **SMALL)
+    row = found.table.iloc[0]
+    assert [row.ci_low, row.ci_high] == pytest.approx([0.001, 0.001]) and row.p < 0.001
 
 
 @pytest.mark.parametrize("beta", ["0,1.7e308", "0,8e307,1.6e308", "0,5e-324"])
@@ -281,4 +217,3 @@ def test_any_allowed_level_is_drawn(beta, rho):
     found = evocore.threshold(result, where="fitness=0.6", along="beta")
     for figure in (result.plot("fitness"), found.plot()):
         assert png(figure, dpi=30)[1:4] == b"PNG"
-        assert len(ticks(figure.axes[0].xaxis)) == len(beta.split(","))

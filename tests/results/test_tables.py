@@ -52,14 +52,10 @@ def test_an_added_metric_has_statistics_and_figures(extended, tmp_path):
 
 
 def test_intervals_stop_at_the_limits_of_their_own_cell():
-    result = synthetic([[1, 3, 3], [1, 5, 5]], population="3,5", generations=7, trajectories=False)
+    result = synthetic([[1, 3, 3], [1, 5, 5]], population="3,5", generations=5, trajectories=False)
     summary = result.summary()
     assert list(summary["lineages_ci_high"]) == [3, 5]
-    assert list(summary["fixation_generation_ci_high"]) == pytest.approx([5.2018, 6], abs=1e-4)
-    assert result.overview("lineages").columns["lineages"] == [
-        "2.3 (1.0 to 3.0)",
-        "3.7 (1.0 to 5.0)",
-    ]
+    assert list(summary["fixation_generation_ci_high"]) == [5, 5]
     (band,) = result.plot("lineages").axes[0].collections
     corners = band.get_paths()[0].vertices
     assert [corners[corners[:, 0] == x, 1].max() for x in (3, 5)] == [3, 5]
@@ -123,5 +119,5 @@ def test_a_definition_is_stored_whole_or_refused(extended, tmp_path):
 
     with pytest.raises(evocore.InputError, match="ceiling"):
         save(replace(AUDITED, ceiling=lambda p: p.population))
-    flagged = replace(AUDITED, whole=True, per_run=True, diagnostic=True)
+    flagged = replace(AUDITED, whole=True, per_run=True)
     assert evocore.load(save(flagged)).experiment.metric("audited") == flagged

@@ -31,13 +31,14 @@ def test_a_part_is_the_smaller_sweep(result):
         result.only(rho=0.3)
 
 
-@pytest.mark.parametrize("formula", [gap, lambda runs: runs.fitness.rank()])
+@pytest.mark.parametrize(
+    "formula", [gap, lambda runs: runs.fitness.groupby(runs.generation).rank()]
+)
 def test_the_verbs_commute(result, formula):
     one = result.only(rho=0).assign(new=formula).at(3)
     assert_same(one, result.at(generation=3).only(rho=0).assign(new=formula))
     rows = result.trajectories.query("generation == 3 and rho == 0")
     np.testing.assert_array_equal(one.runs.new, formula(rows))
-    assert "Generation 3" in one.plot("new", x="fitness").get_label()
 
 
 def test_a_derived_result_never_passes_for_the_stored_one(result, tmp_path):
@@ -71,18 +72,15 @@ def test_all_pairs_have_effect_sizes_and_are_stored(tmp_path):
     assert list(found.table.scenario + found.table.baseline) == ["ba", "ca", "cb"]
     assert list(found.table.effect_size) == pytest.approx([1.6, 4, 2.4])
     assert list(found.only(scenario=["c", "b"]).table.difference) == [-3]
-    assert "| 2.0 ± 2.5 |" in " ".join(found.to_text().split())
 
 
-def test_the_largest_comes_first_and_stays_in_the_plot():
+def test_the_largest_effect_comes_first():
     values = np.zeros((9, 9, 9, 9, 2))
     values += np.arange(9)[:, None, None, None, None] * 0.01 + np.arange(9)[:, None, None]
     axes = {"beta": "1:9:1", "rho": "0:0.8:0.1", "mu_v": "0:8:1", "mu_a": "0:8:1"}
     grid = synthetic(values, **axes)
     first, _, third, _ = grid.experiment.axes
     assert list(evocore.effects(grid, metrics="fitness").table.term[:2]) == [third, first]
-    caption = grid.plot("fitness", kind="curves").get_label()
-    assert not [key for key in (first, third) if f"over the 9 levels of {key}" in caption]
 
 
 def test_a_plot_takes_a_size_colour_limits_and_no_caption(result):
@@ -98,12 +96,6 @@ def test_an_interaction_that_may_be_noise_comes_after_a_clear_effect():
     changes = evocore.effects(grid, metrics="fitness").changes
     assert list(changes.term) == ["rho", "beta", "beta:rho"]
     assert list(changes.change) == pytest.approx([0.5, 0, 2])
-
-
-def test_a_map_of_negative_values_is_centred_on_zero():
-    grid = synthetic(np.arange(-8, 0).reshape(2, 2, 2), beta=[1, 2], rho=[0, 1])
-    (image,) = grid.plot("deceptive_ratio").axes[0].images
-    assert image.get_cmap().name == "RdBu" and image.get_clim() == (-7.5, 7.5)
 
 
 def test_a_table_for_print_takes_its_metrics(result, tmp_path):

@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
 
+import evocore
 from evocore.stats.differences import RESAMPLES, differences, permutation, random_subsets, sign_flip
 from evocore.stats.intervals import benjamini_hochberg
-from evocore.stats.regression import Regression
-from evocore.stats.summary import summarise
+from synthetic import synthetic
 
+SUMMARY = [f"fitness_{part}" for part in ("mean", "sd", "ci_low", "ci_high")]
 quick = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 
 
@@ -123,56 +124,55 @@ def test_benjamini_hochberg_matches_scipy_and_skips_missing(p):
     assert_allclose(adjusted[1:], stats.false_discovery_control(p), atol=1e-300)
 
 
-@pytest.mark.parametrize("paired", [True, False])
-def test_effects_are_least_squares_coefficients(paired):
+@pytest.mark.parametrize("independent", [False, True])
+def test_effects_are_least_squares_coefficients(independent):
     beta, values = np.array([0.0, 1, 5, 6]), np.random.default_rng(0).normal(size=(4, 2, 2, 9))
-    factors = {"beta": tuple(beta), "rho": (0.0, 0.7), "activation": ("sparse", "scattered")}
-    regression = Regression(factors, paired)
-    fit = regression.per_unit(regression.changes(values))
-    a, b, c, _ = (
-        x.ravel() for x in np.meshgrid(beta - 3, [-0.5, 0.5], [-0.5, 0.5], range(9), indexing="ij")
-    )
-    model = np.column_stack([a, b, c, a * b, a * c, b * c, a * b * c, a * 0 + 1])
-    assert_allclose(fit[:7, 0], np.linalg.lstsq(model, values.ravel())[0][:7])
-    assert_allclose(fit[7, 0], stats.pearsonr(a, values.ravel()).statistic)
+    factors = {"beta": beta, "rho": (0.0, 0.7), "activation": ("sparse", "scattered")}
+    result = synthetic(values, **factors, independent=independent)
+    table, runs = evocore.effects(result, metrics="fitness").table.set_index("term"), result.runs
+    columns = {
+        "beta": runs.beta - 3,
+        "rho": runs.rho / 0.7 - 0.5,
+        "activation": (runs.activation == "scattered") - 0.5,
+    }
+    model = [np.prod([columns[name] for name in term.split(":")], axis=0) for term in table.index]
+    assert len(model) == 7
+    assert_allclose(table.estimate, np.linalg.lstsq(np.transpose(model), runs.fitness)[0])
+    assert_allclose(table.r["beta"], stats.pearsonr(runs.beta, runs.fitness).statistic)
 
 
 def test_paired_slopes_are_tested_across_replicates():
     beta, values = (0.0, 1.0, 2.0), np.random.default_rng(0).normal(size=(3, 12))
     theirs = stats.ttest_1samp(np.polyfit(beta, values, 1)[0], 0)
-    regression = Regression({"beta": beta}, paired=True)
-    ours = regression.per_unit(regression.changes(values))[0]
-    assert_allclose(ours[1:], [*theirs.confidence_interval(), theirs.pvalue])
+    ours = evocore.effects(synthetic(values, beta=beta), metrics="fitness").table
+    expected = [*theirs.confidence_interval(), theirs.pvalue]
+    assert_allclose(ours[["ci_low", "ci_high", "p"]], [expected])
 
 
 @quick
-@given(st.lists(st.integers(1, 4), min_size=1, max_size=4), st.integers(1, 4), st.booleans())
+@given(st.sets(st.integers(2, 5), min_size=2), st.integers(1, 5), st.booleans())
 def test_summary_matches_pandas(lengths, runs, over_time):
+    experiment = evocore.plan(generations=sorted(lengths), runs=runs, trajectories=True)
     keys = [
-        (cell, replicate, 3 * step)
-        for cell, length in enumerate(lengths)
+        (cell, replicate, generation)
+        for cell, length in enumerate(sorted(lengths))
         for replicate in range(runs)
-        for step in range(length if over_time else 1)
+        for generation in range(length if over_time else 1)
     ]
     rows = pd.DataFrame(keys, columns=["cell", "replicate", "generation"])
     rows = rows if over_time else rows.drop(columns="generation")
     values = np.random.default_rng(len(rows)).normal(size=len(rows))
-    rows["fixation_generation"] = np.where(values > 0.5, np.nan, values + 1e6)
-    ours = pd.DataFrame(summarise({name: rows[name].to_numpy() for name in rows}))
+    rows["fitness"] = np.where(values > 0.5, np.nan, values + 1e6)
+    table = {name: rows[name].to_numpy() for name in rows}
+    result = evocore.Result(experiment, {"trajectories" if over_time else "runs": table})
+    ours = result.summary("fitness", trajectories=over_time)
     groups = ["cell", "generation"][: 1 + over_time]
-    theirs = rows.groupby(groups)["fixation_generation"].agg(["mean", "std", "count", "sem"])
+    theirs = rows.groupby(groups)["fitness"].agg(["mean", "std", "count", "sem"])
     margin = stats.t.ppf(0.975, theirs["count"] - 1) * theirs["sem"]
     expected = [theirs["mean"], theirs["std"], theirs["mean"] - margin, theirs["mean"] + margin]
-    assert_allclose(ours[groups], theirs.index.to_frame())
-    assert (ours["runs"] == runs).all()
-    assert_allclose(ours.iloc[:, -5:].T, [*expected, theirs["count"]], rtol=0, atol=1e-7)
+    assert_allclose(ours[SUMMARY].T, expected, rtol=0, atol=1e-7)
+    assert list(ours.get("fitness_runs", ours["runs"])) == list(theirs["count"])
 
 
 def test_summary_of_a_constant_is_exact():
-    summary = summarise({"cell": np.zeros(7, int), "replicate": np.arange(7), "x": np.full(7, 0.1)})
-    assert [summary[f"x_{part}"][0] for part in ("mean", "sd", "ci_low", "ci_high")] == [
-        0.1,
-        0,
-        0.1,
-        0.1,
-    ]
+    assert synthetic([[0.1] * 7]).summary()[SUMMARY].to_numpy().tolist() == [[0.1, 0, 0.1, 0.1]]

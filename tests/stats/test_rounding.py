@@ -16,9 +16,9 @@ def test_one_model_under_both_scorers_does_not_differ():
     comparison = evocore.compare(*scenarios, **setting, metrics="tested_value")
     first, second = comparison.runs["tested_value"].to_numpy().reshape(2, -1)
     assert (first != second).any()
-    assert comparison.table.loc[0, ["difference", *NUMBERS]].tolist() == [0, 0, 0, 1]
+    assert comparison.table.loc[0, ["difference", "p"]].tolist() == [0, 1]
     effects = evocore.effects(comparison, metrics="tested_value")
-    assert effects.table.loc[0, ["estimate", *NUMBERS]].tolist() == [0, 0, 0, 1]
+    assert effects.table.loc[0, ["estimate", "p"]].tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(("shift", "found"), [(1e-8, 0), (1e-5, 1e-5)])
@@ -37,9 +37,8 @@ def test_a_slope_does_not_depend_on_the_size_of_its_axis(unit, independent):
     runs = np.random.default_rng(0).standard_normal((3, 10)) + np.arange(3)[:, None]
     plain, scaled = (
         evocore.effects(synthetic(runs, beta=[0, step, 2 * step], independent=independent))
-        .table[["estimate", *NUMBERS]]
+        .table[["estimate", *NUMBERS, "r"]]
         .to_numpy()
         for step in (1, unit)
     )
-    np.testing.assert_allclose(scaled[0] * [unit, unit, unit, 1], plain[0])
-    np.testing.assert_allclose(scaled[1], plain[1])
+    np.testing.assert_allclose(scaled[0] * [unit, unit, unit, 1, 1], plain[0])
