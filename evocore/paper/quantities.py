@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evocore.results.result import Result
-from evocore.stats.intervals import RESOLUTION, Floats, PointEstimate
+from evocore.stats.intervals import Floats, PointEstimate
 from evocore.stats.summary import CellMeans, Outcome, outcome, rare_event_error
 
 UNLIMITED = (-np.inf, np.inf)
@@ -56,7 +56,7 @@ class Quantity:
         steps = np.array([self.steps.get(cell, 0) for cell in cells])
         step = max(steps.clip(0).sum(), (-steps).clip(0).sum())
         deviations = noise * np.sqrt(len(noise) * (len(noise) - 1))
-        return float(rare_event_error(deviations[None], step, RESOLUTION * step)[0])
+        return float(rare_event_error(deviations[None], step, abs(steps).max() / 2)[0])
 
     @property
     def unpaired_error(self) -> float:

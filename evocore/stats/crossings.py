@@ -66,10 +66,8 @@ class _Curve:
         self.critical = critical(cells.df)
         # Corrected for the number of points, or noise would split a crossing on a fine grid.
         margin = critical(cells.df, alpha) * np.sqrt(self.variance)
-        self.side = np.sign(self.gap) * (abs(self.gap) > margin)
-        if cells.values.shape[-1] > 1:
-            # A lone value among many runs shows no variance, but is not exact.
-            self.side *= self.known
+        # A lone value shows no variance, so it is never clearly on a side.
+        self.side = np.sign(self.gap) * (self.known & (abs(self.gap) > margin))
 
     def crossings(self) -> Iterator[Crossing]:
         """Yield at most one crossing between any two points that are clearly off the level."""

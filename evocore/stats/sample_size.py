@@ -10,7 +10,7 @@ from evocore.experiment.design import Experiment
 from evocore.experiment.tables import Columns
 from evocore.stats.differences import Pairs, differences
 from evocore.stats.intervals import Floats, critical
-from evocore.stats.summary import CellMeans, Outcome, outcome, rare_event_error
+from evocore.stats.summary import CellMeans, Outcome, outcome
 
 MIN_RUNS = 20
 """With fewer, t intervals lose coverage on skewed metrics."""
@@ -25,13 +25,17 @@ def pilot_sds(values: Floats, step: ArrayLike) -> Floats:
     95% limit, and by the rare events that the pilot may have missed. Runs without a value raise
     both rows, so that a mean of n runs has the error SD / √n. Fewer than two values give no SD.
     """
-    cells = CellMeans(values, paired=False)
-    squares = CellMeans((values - cells.means[:, None]) ** 2, paired=False)
+    cells = CellMeans(values, paired=False, step=step)
+    return _planning_sds(cells, cells.rare)
+
+
+def _planning_sds(cells: CellMeans, rare: Floats) -> Floats:
+    squares = CellMeans((cells.values - cells.means[:, None]) ** 2, paired=False)
     counts = np.where(cells.counts > 1, cells.counts, np.nan)
     by_chance = ONE_SIDED_Z * np.sqrt(squares.variances)
-    missed = rare_event_error(values, step) ** 2 * counts
+    missed = rare**2 * counts
     variances = np.stack([cells.sds**2, cells.sds**2 + by_chance + missed])
-    return np.asarray(np.sqrt(variances * values.shape[1] / counts))
+    return np.asarray(np.sqrt(variances * cells.values.shape[1] / counts))
 
 
 def runs_for(sd: float, margin: float) -> int:
@@ -56,9 +60,10 @@ def pair_sds(runs: Outcome, pairs: Pairs, paired: bool) -> Floats:
     if not paired:
         sds = pilot_sds(runs.values, runs.step)
         return np.asarray(np.hypot(sds[:, first], sds[:, second]))
-    jumps = runs.means(paired).jumps
-    gaps = runs.values[second] - runs.values[first]
-    return pilot_sds(gaps, np.maximum(jumps[first], jumps[second]))
+    sides = np.stack([first, second])
+    cells = runs.take(sides).means(paired)
+    gaps = CellMeans(runs.values[second] - runs.values[first], paired=False)
+    return _planning_sds(gaps, cells.rare_in_replicates(np.array([[-1.0, 1.0]]))[0])
 
 
 def shortfall(experiment: Experiment, runs: Columns) -> str:

@@ -19,18 +19,18 @@ MAX_INSPECTED = 200_000
 """The step of a user's metric is judged from at most so many of its values."""
 
 
-def rare_event_error(values: Floats, step: ArrayLike, tolerance: ArrayLike = 0) -> Floats:
+def rare_event_error(values: Floats, step: ArrayLike, tolerance: ArrayLike) -> Floats:
     """The standard error that the mean of values[..., replicate] has beyond what their SD shows.
 
-    When most runs have the same value, the others are rare events. A sample with few or none of
-    them has far too small an SD. Like Agresti and Coull, we allow for z² further events. They are
-    as large as those that were seen, and at least one `step`. The allowance fades to nothing as
-    the events approach half of the runs. Values within `tolerance` count as the same.
+    When most runs lie within `tolerance` of their median, the others are rare events. A sample
+    with few or none of them has far too small an SD. Like Agresti and Coull, we allow for z²
+    further events. They are as large as those that were seen, and at least one `step`. The
+    allowance fades to nothing as the events approach half of the runs.
     """
     error = np.zeros(values.shape[:-1])
     step, tolerance = (np.broadcast_to(bound, error.shape) for bound in (step, tolerance))
-    # A majority needs two equal neighbours or a missing value, so most samples need no sorting.
-    tied = ~(abs(values - np.roll(values, 1, axis=-1)) > tolerance[..., None]).all(axis=-1)
+    # A majority needs two close neighbours or a missing value, so most samples need no sorting.
+    tied = ~(abs(values - np.roll(values, 1, axis=-1)) > 2 * tolerance[..., None]).all(axis=-1)
     tied &= ~np.isnan(values).all(axis=-1)
     if not tied.any():
         return error
@@ -84,16 +84,8 @@ class CellMeans:
 
     @cached_property
     def rare(self) -> Floats:
-        """Each cell's `rare_event_error`."""
-        return rare_event_error(self.values, self.steps)
-
-    @property
-    def jumps(self) -> Floats:
-        """The least size of a rare difference between paired cells that mostly coincide.
-
-        In a replicate where they part ways, they can differ as much as any two runs.
-        """
-        return np.maximum(self.steps, self.sds)
+        """Each cell's `rare_event_error`. Anything less than half a step is no event."""
+        return rare_event_error(self.values, self.steps, self.steps / 2)
 
     def estimate(self) -> PointEstimate:
         """Each cell's own mean."""
@@ -122,7 +114,8 @@ class CellMeans:
             rare = self.rare_in_replicates(weights)
         else:
             variance, instability = unshared, _weigh(weights**4, self.variances**2 / self.df)
-            rare = self._rare_in_cells(sizes) if scatter is None else self._rare_in_sample(sizes)
+            # Unseen events are taken to lie in the cell where they matter most.
+            rare = _largest_term(sizes, self.rare) if scatter is None else self._rare_pooled(sizes)
         unknown = fewest < 2
         if scatter is not None:
             shared = np.maximum(variance - unshared, 0)
@@ -145,22 +138,21 @@ class CellMeans:
         sums[_weigh(abs(weights), ~missing) == 0] = np.nan
         step, jump = (
             np.maximum(_weigh(weights.clip(0), sizes), _weigh((-weights).clip(0), sizes))
-            for sizes in (self.steps, self.jumps)
+            for sizes in (self.steps, np.maximum(self.steps, self.sds))
         )
+        # Where cells that mostly coincide part ways, they can differ as much as any two runs.
         distances, limit = abs(sums), tolerance[..., None]
         coincide = (distances <= limit).sum(axis=-1) > (distances > limit).sum(axis=-1)
-        return rare_event_error(sums, np.where(coincide, jump, step), tolerance)
+        half_step = _largest_term(weights, self.steps) / 2
+        return rare_event_error(sums, np.where(coincide, jump, step), tolerance + half_step)
 
-    def _rare_in_cells(self, sizes: Floats) -> Floats:
-        """For independent cells, the unseen events lie in the cell where they matter most."""
-        return np.array([(row * self.rare.T).max(axis=-1).T for row in sizes])
-
-    def _rare_in_sample(self, sizes: Floats) -> Floats:
+    def _rare_pooled(self, sizes: Floats) -> Floats:
         """Sampled cells may have one run each, so events are counted over all a sum's cells."""
         errors = np.zeros(len(sizes))
         for number, row in enumerate(sizes):
             if (used := (row > 0) & (self.counts > 0)).any():
-                pooled = rare_event_error(self.values[used].reshape(1, -1), self.steps[used].max())
+                step = self.steps[used].max()
+                pooled = rare_event_error(self.values[used].reshape(1, -1), step, step / 2)
                 heaviest_run = (row[used] / self.counts[used]).max()
                 errors[number] = pooled[0] * self.counts[used].sum() * heaviest_run
         return errors
@@ -168,6 +160,11 @@ class CellMeans:
 
 def _weigh(weights: Floats, array: NDArray[Any]) -> Floats:
     return np.tensordot(weights, array, 1)
+
+
+def _largest_term(weights: Floats, array: Floats) -> Floats:
+    """As `_weigh`, with the size of the largest term in place of the sum."""
+    return np.array([abs(row * array.T).max(axis=-1).T for row in weights])
 
 
 def sum_of_squares(array: Floats) -> Floats:
@@ -283,8 +280,10 @@ def _outcome(
         if common_length:
             high[:] = high.min()
         values = np.fmin(values, high[:, None])
-        # Times scatter in proportion to their size, and so does an unusual one.
-        step = np.maximum(values.mean(axis=1) / 4, 1)
+        # Waits have a long tail, so others may be as long as the longest that was seen. Where
+        # nearly all are censored, an unusual one is earlier by a good part of the run.
+        means = values.mean(axis=1)
+        step = np.maximum(values.max(axis=1) - means, means / 4).clip(1)
     elif metric.step:
         step = experiment.evaluate(metric.step, cells)[owner].astype(float)
     else:

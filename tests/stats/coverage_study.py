@@ -2,7 +2,7 @@
 
 A large sweep of three cells serves as the population, so its means are the truth. Each sample draws
 its runs from it: the same replicates in every cell if paired, and different ones otherwise.
-Run this file to print the table in docs/statistics.md.
+Run this file for the table in docs/statistics.md, or the rows that start with its arguments.
 """
 
 import sys
@@ -29,16 +29,17 @@ def fixation(beta, **setting):
     return Case("fixation_generation", {"beta": [0.5 * beta, beta, 1.5 * beta], **setting})
 
 
-MIDDLING, ALIGNED = {"rho": [0.4, 0.5, 0.6]}, {"rho": [0.7, 0.8, 0.9]}
+MIDDLING, ALIGNED = {"rho": [0.4, 0.5, 0.6]}, {"rho": [0.9999, 0.99994, 0.99998]}
 CASES = {
     "ordinary": Case("true_value", MIDDLING),
     **{f"yes in {p}": Case("true_value", MIDDLING, p) for p in (0.002, 0.01, 0.05, 0.2, 0.5)},
     "lineages, mostly 1": Case("lineages", {"beta": [10, 20, 30]}),
     "lineages, several": Case("lineages", {"beta": [0.2, 0.4, 0.6]}),
-    "ratio, often 0": Case("deceptive_ratio", ALIGNED),
-    "ratio, mostly 0": Case("deceptive_ratio", {"rho": [0.99, 0.994, 0.998]}),
-    "ratio, mostly near 0": Case(
-        "deceptive_ratio", {"rho": [0.99, 0.994, 0.998], "mutation_rate": 0.001}
+    "ordinary ratio": Case("deceptive_ratio", MIDDLING),
+    "ratio, mostly 0": Case("deceptive_ratio", ALIGNED),
+    "ratio, mostly near 0": Case("deceptive_ratio", ALIGNED | {"mutation_rate": 0.001}),
+    "ratio, never 0 but seldom large": Case(
+        "deceptive_ratio", {"rho": [0.99, 0.993, 0.996], "beta": 50, "mutation_rate": 0.01}
     ),
     "time, never": fixation(0.2, generations=10),
     "time, seldom": fixation(0.2),
@@ -85,6 +86,16 @@ def coverage(result, name, runs, paired, samples):
     return pd.DataFrame(hits).assign(compare=covered[0]).mean()
 
 
+def precision_coverage(seeds, truth_runs, margin, **setting):
+    """The share of seeds whose interval of `lineages` covers, when a pilot chooses the runs."""
+    truth = evocore.sweep(**setting, runs=truth_runs, seed=seeds).runs["lineages"].mean()
+    rows = pd.concat(
+        evocore.sweep(**setting, precision={"lineages": margin}, seed=seed).summary("lineages")
+        for seed in range(seeds)
+    )
+    return ((rows.lineages_ci_low <= truth) & (truth <= rows.lineages_ci_high)).mean()
+
+
 if __name__ == "__main__":
     rows = {}
     for title, case in CASES.items():
@@ -98,4 +109,6 @@ if __name__ == "__main__":
             rows[title, runs] = pd.concat(
                 {key: coverage(result, name, runs, own, 1000) for key, own in designs.items()}
             )
+    if not sys.argv[1:]:
+        print("precision", precision_coverage(200, 100_000, 0.02, beta=20))
     print((100 * pd.DataFrame(rows).T).round(1).to_string())
