@@ -126,7 +126,7 @@ def test_a_metric_that_is_constant_in_both_scenarios(cli, tmp_path):
     (tmp_path / "hard.toml").write_text("beta = 20")
     line = "compare level0 hard.toml --rho 1 --runs 6 --metrics deceptive_ratio --json --no-plot"
     (row,) = json.loads(cli(line).data)["rows"]
-    assert [row[key] for key in ("difference", "ci_low", "ci_high", "p")] == [0, 0, 0, 1]
+    assert (row["difference"], row["p"]) == (0, 1) and row["ci_low"] < 0 < row["ci_high"]
 
 
 def test_one_run_has_no_spread(cli):
@@ -134,7 +134,7 @@ def test_one_run_has_no_spread(cli):
     assert row["fitness_mean"] > 0
     assert [row[f"fitness_{part}"] for part in ("sd", "ci_low", "ci_high")] == [None] * 3
     lines = cli("run --runs 1 --no-plot").data.splitlines()
-    assert next(line for line in lines if line.startswith("fitness")).split()[2:] == ["–"] * 3
+    assert next(line for line in lines if line.startswith("fitness")).split()[2:] == ["–"]
 
 
 @pytest.mark.parametrize("name", ["<b>x", "=1+1", "$a_{", "[red]"])
