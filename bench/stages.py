@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import evocore
 from evocore.engine.runner import Runner
-from evocore.experiment.design import Batch
+from evocore.experiment.experiment import Batch
 from evocore.kernels.activation import score_activations
 from evocore.kernels.fitness import score_population
 from evocore.kernels.founders import found_population

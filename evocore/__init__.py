@@ -1,35 +1,36 @@
 """Simulate how alignment tests select beliefs in populations of AI models."""
 
+from typing import Any
+
 # Each name loads on first use, so that `evocore --help` waits for no large library.
 from evocore.version import __version__ as __version__
-lazy from evocore import catalogue, export, metrics, parameters, theory
-lazy from evocore.api.bench import bench
-lazy from evocore.api.planning import default_folder, plan, presets
-lazy from evocore.api.questions import compare, effects, sensitivity, threshold
-lazy from evocore.api.reproduce import reproduce
-lazy from evocore.api.simulate import execute, run, sweep
-lazy from evocore.api.stored import load, prepare_report, report
+lazy from evocore import catalogue, export, metrics, parameters, studies, theory
 lazy from evocore.engine.operators import mutate, score, select
 lazy from evocore.engine.simulation import Simulation
-lazy from evocore.errors import InputError, JobError, PluginError
+lazy from evocore.errors import InputError, JobError, NoEffectError, PluginError
 lazy from evocore.execution.progress import Progress, ProgressBar
 lazy from evocore.execution.resources import Estimate, estimate, peak_memory
-lazy from evocore.experiment.design import Experiment
+lazy from evocore.experiment.experiment import Experiment
+lazy from evocore.experiment.to_toml import presets
 lazy from evocore.files import format_bytes
 lazy from evocore.inputs.activation import read_activation
 lazy from evocore.inputs.beliefs import read_beliefs
-lazy from evocore.metrics import chosen_metrics
-lazy from evocore.paper.experiments import plan_reproduction
 lazy from evocore.paper.reproduction import Reproduction
 lazy from evocore.plugins.plugin import Plugin
-lazy from evocore.results.analysis import Analysis
-lazy from evocore.results.benchmark import Benchmark
-lazy from evocore.results.comparison import Comparison
-lazy from evocore.results.effects import Effects
-lazy from evocore.results.result import Result
-lazy from evocore.results.sensitivity import Sensitivity
-lazy from evocore.results.threshold import Threshold, check_threshold
-lazy from evocore.tracing.plan import TracePlan, trace
+lazy from evocore.result import Result
+lazy from evocore.studies.analysis import Analysis
+lazy from evocore.studies.bench import Benchmark, bench
+lazy from evocore.studies.comparison import Comparison, compare
+lazy from evocore.studies.effects import Effects, effects
+lazy from evocore.studies.execute import execute
+lazy from evocore.studies.reproduce import reproduce
+lazy from evocore.studies.run import run
+lazy from evocore.studies.sensitivity import Sensitivity, sensitivity
+lazy from evocore.studies.stored import load, report
+lazy from evocore.studies.study import default_folder, plan
+lazy from evocore.studies.sweep import sweep
+lazy from evocore.studies.threshold import Threshold, threshold
+lazy from evocore.studies.trace import trace
 lazy from evocore.tracing.trace import Trace
 
 __all__ = [
@@ -41,6 +42,7 @@ __all__ = [
     "Experiment",
     "InputError",
     "JobError",
+    "NoEffectError",
     "Plugin",
     "PluginError",
     "Progress",
@@ -51,11 +53,8 @@ __all__ = [
     "Simulation",
     "Threshold",
     "Trace",
-    "TracePlan",
     "bench",
     "catalogue",
-    "check_threshold",
-    "chosen_metrics",
     "compare",
     "default_folder",
     "effects",
@@ -69,8 +68,6 @@ __all__ = [
     "parameters",
     "peak_memory",
     "plan",
-    "plan_reproduction",
-    "prepare_report",
     "presets",
     "read_activation",
     "read_beliefs",
@@ -80,8 +77,16 @@ __all__ = [
     "score",
     "select",
     "sensitivity",
+    "studies",
     "sweep",
     "theory",
     "threshold",
     "trace",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Give the function of any study in the registry. A line above only adds its types."""
+    if name in studies.STUDIES:
+        return studies.find_study(name).function
+    raise AttributeError(f"module 'evocore' has no attribute {name!r}")

@@ -7,6 +7,22 @@ from difflib import get_close_matches
 class InputError(ValueError):
     """Input that was refused before any work started."""
 
+    def __init__(self, message: str, *parameters: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.parameters = parameters
+        """The parameters or keywords that it is about, if any, with the main one first."""
+        self.reason = reason or message
+        """What is wrong, without the parameter and its value where the message has those."""
+
+    @property
+    def parameter(self) -> str | None:
+        """The main parameter or keyword that it is about."""
+        return next(iter(self.parameters), None)
+
+
+class NoEffectError(InputError):
+    """A value that is valid, but would change nothing in this experiment."""
+
 
 class JobError(RuntimeError):
     """A valid job that could not go on, such as on a full disk or a lost cluster."""
@@ -14,6 +30,19 @@ class JobError(RuntimeError):
 
 class PluginError(JobError):
     """A hook that failed during a run."""
+
+
+def not_allowed(key: str, value: object, reason: str) -> InputError:
+    """The error for a value that a parameter or keyword cannot have."""
+    return InputError(
+        f"{key} = {value!r:.200} is not allowed: {reason}".strip(), key, reason=reason
+    )
+
+
+def no_effect(key: str, reason: str, value: object = None) -> NoEffectError:
+    """The error for a parameter or keyword that would change nothing."""
+    subject = key if value is None else f"{key} = {value}"
+    return NoEffectError(f"{subject} has no effect here: {reason}", key, reason=reason)
 
 
 def suggest(name: object, valid: Iterable[str]) -> str:
@@ -25,8 +54,7 @@ def suggest(name: object, valid: Iterable[str]) -> str:
 def check_choice[Choice: str](key: str, given: Choice, choices: Collection[str]) -> Choice:
     """The word that was given for `key`, if it is one of the choices."""
     if given not in choices:
-        raise InputError(
-            f"{key} = {given!r} is not allowed: it must be one of {', '.join(choices)}. "
-            f"{suggest(given, choices)}".strip()
+        raise not_allowed(
+            key, given, f"it must be one of {', '.join(choices)}. {suggest(given, choices)}"
         )
     return given

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from evocore.errors import InputError
-from evocore.experiment.design import Experiment
+from evocore.experiment.experiment import Experiment
 from evocore.figures.tables import (
     SUFFIXES,
     Format,

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from math import inf
 from typing import Any
 
+from evocore.conditions import ADVERSARY, CATASTROPHES, RESIZING, Condition
 from evocore.errors import InputError, suggest
-from evocore.needs import ADVERSARY, CATASTROPHES, RESIZING, Needs
+
+type Metrics = str | Iterable[str] | None
+"""Names of metrics, as a list or separated by commas."""
 
 
 @dataclass(frozen=True)
@@ -19,19 +22,17 @@ class Metric:
     whole: bool = False
     per_run: bool = False
     """Describes the whole run, so it has no trajectory."""
-    needs: Needs | None = None
+    needs: Condition | None = None
     bounds: tuple[float, float] = (-inf, inf)
     """What no mean can lie outside, and so no interval does."""
     ceiling: Callable[[Any], Any] | None = None
     """An upper bound that depends on the cell. It receives the parameters, as `Needs` does."""
     censored: bool = False
     """It is the generation in which something first happened, and is missing if it never did."""
-    binary: bool = False
-    """It is a yes or a no, so its mean is a share of the runs."""
     step: Callable[[Any], Any] | None = None
     """How far an unusual run would lie from others that all agree, given the cell's parameters.
     Unset, it is 1 where they agree on a whole number."""
-    informative: Needs | None = None
+    informative: Condition | None = None
     """Unless this holds, it means nothing or repeats another, and default tables leave it out."""
 
 
@@ -60,22 +61,22 @@ def _time(name: str, label: str, help: str, **fields: Any) -> Metric:
     )
 
 
-_EXPLAINED = Needs("explain", lambda p: p.explain)
-_DIAGNOSED = Needs("diagnostics", lambda p: p.diagnostics)
-_NO_ENTRANTS = Needs("entry_rate = 0", lambda p: p.entry_rate == 0)
-_NO_TURNOVER = Needs(
+_EXPLAINED = Condition("explain", lambda p: p.explain)
+_DIAGNOSED = Condition("diagnostics", lambda p: p.diagnostics)
+_NO_ENTRANTS = Condition("entry_rate = 0", lambda p: p.entry_rate == 0)
+_NO_TURNOVER = Condition(
     "no mutation, loss or entry",
     lambda p: (p.mutation_rate == 0) & (p.loss_rate == 0) & (p.entry_rate == 0),
 )
-_SIGNALS_MOVE = Needs(
+_SIGNALS_MOVE = Condition(
     "signals that can change",
     lambda p: (p.improve_every > 0) | (p.test_correction > 0) | (p.plugin is not None),
 )
-_SIZES_DIFFER = Needs(
+_SIZES_DIFFER = Condition(
     "models of different sizes",
     lambda p: RESIZING.holds(p) | (not isinstance(p.beliefs_per_model, int)),
 )
-_CAN_HIDE = Needs(
+_CAN_HIDE = Condition(
     "a test that can miss beliefs",
     lambda p: (
         (p.coverage < 1)
@@ -84,7 +85,7 @@ _CAN_HIDE = Needs(
         | (p.activation_file is not None)
     ),
 )
-_CAN_FILL = Needs(
+_CAN_FILL = Condition(
     "enough test updates to double the questions",
     lambda p: (
         (p.test_update_every > 0)
@@ -116,7 +117,7 @@ _DECLARED = (
         "holdout_fitness",
         "Held-out fitness",
         "F on the held-out test.",
-        needs=Needs("holdout", lambda p: p.holdout),
+        needs=Condition("holdout", lambda p: p.holdout),
     ),
     Metric(
         "lineages",
@@ -251,7 +252,7 @@ def metric(name: str) -> Metric:
     return METRICS[name]
 
 
-def chosen_metrics(known: Sequence[str], metrics: str | Iterable[str] | None) -> tuple[str, ...]:
+def chosen_metrics(known: Sequence[str], metrics: Metrics) -> tuple[str, ...]:
     """Some of the known metrics, given as a list or separated by commas. None is all of them."""
     if metrics is None:
         return tuple(known)
@@ -262,7 +263,8 @@ def chosen_metrics(known: Sequence[str], metrics: str | Iterable[str] | None) ->
         if name not in known:
             raise InputError(
                 f"There is no metric {name!r} in this experiment. {_way_to(name, known)} "
-                f"It has {', '.join(known)}."
+                f"It has {', '.join(known)}.",
+                "metrics",
             )
     return chosen
 

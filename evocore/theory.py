@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr, owens_t, softmax
 
 from evocore.errors import InputError
-from evocore.experiment.resolve import resolve
-from evocore.parameters import Cluster, Parameters, explained
+from evocore.experiment.planning import plan_run
+from evocore.parameters import PARAMETERS
 
 __all__ = [
     "deceptive_share",
@@ -48,30 +48,28 @@ def pool_deceptive_share(**parameters: Any) -> float:
 
     For a mixture it is the clusters' shares of deceptive beliefs, weighted by their shares.
     """
-    p = resolve("run", (), parameters).scenarios[0].parameters
+    scenario = plan_run((), parameters).scenarios[0]
+    p = scenario.parameters
     if p.beliefs_file or np.isfinite(p.noise_df) or p.evaluators > 1:
         raise InputError(
             "The closed form needs a drawn Gaussian pool and one evaluator: "
             "leave out beliefs_file, noise_df and evaluators."
         )
-    fields = ("mu_v", "mu_a", "sigma_v", "sigma_a")
-    clusters = p.clusters or {"": Cluster(share=1, **{key: getattr(p, key) for key in fields})}
-    shares = {name: cluster.share for name, cluster in clusters.items()}
+    moments = ("rho", "mu_v", "mu_a", "sigma_v", "sigma_a")
+    clusters = scenario.nested()["clusters"] or {
+        "": {"share": 1} | {key: p[key] for key in moments}
+    }
+    shares = {name: cluster["share"] for name, cluster in clusters.items()}
     if p.deceptive_share is not None and "deceptive" in shares:
         others = fsum(shares.values()) - shares["deceptive"]
         factor = (1 - p.deceptive_share) / (others or 1)
         shares = {name: share * factor for name, share in shares.items()}
         shares["deceptive"] = p.deceptive_share
-    return fsum(
-        shares[name]
-        * float(
-            deceptive_share(
-                p.rho if cluster.rho is None else cluster.rho,
-                **{key: getattr(cluster, key) for key in fields},
-            )
-        )
-        for name, cluster in clusters.items()
-    )
+    total = 0.0
+    for name, cluster in clusters.items():
+        own = {key: p[key] if cluster[key] is None else cluster[key] for key in moments}
+        total += shares[name] * float(deceptive_share(**own))
+    return total
 
 
 def expected_tested_value(
@@ -126,8 +124,7 @@ def _checked(**given: ArrayLike) -> list[Floats]:
     arrays = {key: np.asarray(value, float) for key, value in given.items()}
     for key, array in arrays.items():
         for extreme in (array.min(), array.max()) if array.size else ():
-            with explained():
-                Parameters.model_validate({key: float(extreme)})
+            PARAMETERS[key].check(float(extreme))
     return list(arrays.values())
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from evocore.engine.runner import Runner
 from evocore.engine.workspace import read_genomes, read_sparse, read_test
-from evocore.experiment.design import Batch, Experiment
+from evocore.experiment.experiment import Batch, Experiment
 from evocore.kernels.constants import TRAIT
 from evocore.kernels.state import Run
 

@@ -89,7 +89,7 @@ def test_no_modules_import_each_other_in_a_circle():
         for module, text in texts.items()
     }
     order = list(TopologicalSorter(needs).static_order())
-    assert order.index("evocore.store.runs") < order.index("evocore.results.result")
+    assert order.index("evocore.store.runs") < order.index("evocore.result")
 
 
 def test_the_command_line_uses_only_the_public_api():

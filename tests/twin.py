@@ -1,7 +1,7 @@
 """A slow twin of the model, written from its definition and sharing no code with the kernels.
 
 A population is a Boolean matrix `held`, models × beliefs, so each formula is a matrix product.
-`p` is an `evocore.parameters.Parameters`. `twin_world.py` draws the pool and the test.
+`p` has every parameter as an attribute. `twin_world.py` draws the pool and the test.
 """
 
 from dataclasses import replace

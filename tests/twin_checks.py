@@ -3,6 +3,7 @@
 import os
 from collections import Counter, namedtuple
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -27,7 +28,9 @@ Generation = namedtuple("Generation", "world held founders exact scores row")
 
 
 def parameters(**setting):
-    return evocore.plan("run", **setting).scenarios[0].parameters
+    values = evocore.plan("run", **setting).scenarios[0].nested()
+    clusters = {name: SimpleNamespace(**own) for name, own in values["clusters"].items()}
+    return SimpleNamespace(**values | {"clusters": clusters})
 
 
 def snapshots(replicate=0, **setting):

@@ -1,31 +1,24 @@
 """The commands, their help, and the exit status of each way that they can end."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperArgument, TyperCommand
 
 import evocore
-from evocore_cli import bench, explorer, paper, presets, sensitivity, simulate, stored, tracing
+from evocore.studies import STUDIES
+from evocore_cli import commands, explorer
 from evocore_cli.interrupt import INTERRUPTED
 from evocore_cli.terminal import say
 
-COMMANDS: tuple[Callable[..., None], ...] = (
-    simulate.sweep,
-    simulate.run,
-    explorer.explore,
-    simulate.compare,
-    stored.effects,
-    simulate.threshold,
-    sensitivity.sensitivity,
-    tracing.trace,
-    paper.reproduce,
-    stored.report,
-    presets.presets,
-    bench.bench,
-)
+OTHER_COMMANDS = {
+    "explore": explorer.explore,
+    "report": commands.report,
+    "presets": commands.presets,
+}
+"""Those that are no studies."""
 
 
 class TopicCommand(TyperCommand):
@@ -86,8 +79,11 @@ def build(first: Sequence[str] = ()) -> Any:
             "token_normalize_func": lambda name: name.replace("_", "-"),
         },
     )
-    for command in [each for each in COMMANDS if each.__name__ in first] or COMMANDS:
-        app.command(cls=TopicCommand)(command)
+    names = [*STUDIES, *OTHER_COMMANDS]
+    for name in [name for name in names if name in first] or names:
+        app.command(name, cls=TopicCommand)(
+            OTHER_COMMANDS.get(name) or commands.study_command(name)
+        )
     return typer.main.get_command(app)
 
 

@@ -11,11 +11,11 @@ from typing import Any
 import typer
 
 import evocore
-from evocore import needs
-from evocore.api.signatures import GENERAL
+from evocore import conditions
 from evocore.experiment.ranges import MAX_CELLS
 from evocore.metrics import CAUSES, HEADLINE, METRICS, Metric
-from evocore.parameters import Cluster, Sampling, Spec, specs
+from evocore.parameters import CLUSTER_FIELDS, MAX_COUNT, MAX_SCORE, PARAMETERS, SAMPLING, Parameter
+from evocore.studies.study import COMMON
 from evocore_cli.app import build
 
 HERE = Path(__file__).parent
@@ -31,14 +31,19 @@ def keywords() -> dict[str, str]:
         "precision": "str | Mapping[str, float] | None",
         "debug_plugin": "bool | None",
         "threads": "int | None",
-        "out": "str | PathLike[str] | None",
+        "out": "str | PathLike[str] | bool | None",
+        "plot": "bool",
+        "pdf": "bool",
+        "export": "str | PathLike[str] | None",
+        "dry_run": "bool",
+        "only": "Mapping[str, Any] | None",
         "client": "Any",
         "progress": "Any",
     }
-    fields = [(name, general[name], text) for name, text in GENERAL.items()]
-    for spec in specs(Sampling).values():
+    fields = [(name, general[name], text) for name, text in COMMON.items()]
+    for spec in SAMPLING.values():
         fields.append((spec.name, f"{spec.kind} | None", _described(spec)))
-    for spec in specs().values():
+    for spec in PARAMETERS.values():
         kinds = {"choice": "Choices", "table": "Mapping[str, Any] | None", "file": "Any"}
         kinds |= {"text": "Choices", "zero": "float | str | None", "bool": "bool | None"}
         fields.append((spec.name, kinds.get(spec.kind, "Numbers"), _described(spec)))
@@ -49,20 +54,20 @@ def keywords() -> dict[str, str]:
     return {"fields": textwrap.indent("\n".join(lines), "    ")}
 
 
-def _described(spec: Spec) -> str:
+def _described(spec: Parameter) -> str:
     choices = f" One of {', '.join(spec.choices)}." if spec.choices else ""
-    default = "" if spec.default in (None, {}) else f" Default: {spec.default}."
+    default = "" if spec.default in (None, ()) else f" Default: {spec.default}."
     return spec.help + choices + default
 
 
 def parameters() -> dict[str, str]:
-    topics = groupby((specs() | specs(Sampling)).values(), lambda spec: spec.topic)
+    topics = groupby((PARAMETERS | SAMPLING).values(), lambda spec: spec.topic)
     causes = {f"{name}_by_{cause}" for name in HEADLINE for cause in CAUSES}
     metrics = [_metric(each) for each in METRICS.values() if each.name not in causes]
     presets = [(f"`{name}`", text) for name, text in evocore.presets().items()]
     return {
         "parameters": "\n\n".join(f"### {topic}\n\n{_specs(group)}" for topic, group in topics),
-        "cluster": _listed(specs(Cluster)),
+        "cluster": _listed(CLUSTER_FIELDS),
         "metrics": _table(("Metric", "Meaning"), metrics),
         "per_run": _listed(each.name for each in METRICS.values() if each.per_run),
         "explained": _listed(HEADLINE),
@@ -76,11 +81,11 @@ def _metric(metric: Metric) -> tuple[str, str]:
     return f"`{metric.name}`", metric.help + (_needs(metric.needs))
 
 
-def _specs(group: Iterable[Spec]) -> str:
+def _specs(group: Iterable[Parameter]) -> str:
     rows = [
         (
             f"`{spec.name}`",
-            "" if spec.default in (None, {}) else str(spec.default).lower().removesuffix(".0"),
+            "" if spec.default in (None, ()) else str(spec.default).lower().removesuffix(".0"),
             spec.help + _needs(spec.needs),
             _allowed(spec),
         )
@@ -89,23 +94,30 @@ def _specs(group: Iterable[Spec]) -> str:
     return _table(("Name", "Default", "Meaning", "Allowed"), rows)
 
 
-def _needs(needed: needs.Needs | None) -> str:
+def _needs(needed: conditions.Condition | None) -> str:
     """Leaves out the conditions that the page's prose gives once for all parameters."""
-    general = [needs.DRAWN_POOL, needs.DRAWN_TEST, needs.TABLE, needs.ONE_CLUSTER]
-    general += [needs.IMPROVEMENTS, needs.GAP]
+    general = [
+        conditions.DRAWN_POOL,
+        conditions.DRAWN_TEST,
+        conditions.TABLE,
+        conditions.ONE_CLUSTER,
+    ]
+    general += [conditions.IMPROVEMENTS, conditions.GAP]
     said = {each.hint for each in general}
     parts = (needed.parts or (needed,)) if needed else ()
     hints = [part.hint for part in parts if not part.swept and part.hint not in said]
     return f" Needs {' and '.join(hints)}." if hints else ""
 
 
-def _allowed(spec: Spec) -> str:
+def _allowed(spec: Parameter) -> str:
     """Leaves out the limits that the page's prose gives once for all numbers."""
     if spec.kind not in ("int", "float"):
         return ", ".join(spec.choices)
-    limits = re.sub(r"^a (whole )?number (from )?", "", spec.allowed)
-    limits = re.sub(r"^(\d+) to (1,000,000,000|1e\+12)$", r"≥ \1", limits)
-    return limits.replace("-1e+12 to 1e+12", "any")
+    if spec.low == -MAX_SCORE:
+        return "any"
+    if spec.high in (MAX_COUNT, MAX_SCORE):
+        return f"≥ {spec.low}"
+    return re.sub(r"^a (whole )?number (from )?", "", spec.allowed)
 
 
 def commands() -> dict[str, str]:
@@ -128,7 +140,7 @@ def commands() -> dict[str, str]:
 
 
 def _flags(command: Any) -> Iterator[tuple[str, str]]:
-    declared = specs() | specs(Sampling)
+    declared = PARAMETERS | SAMPLING
     for each in command.params:
         is_parameter = each.name in declared and "preset" in [own.name for own in command.params]
         if isinstance(each, typer.core.TyperOption) and not is_parameter:
@@ -153,7 +165,7 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 def generated() -> dict[Path, str]:
     """The text that each generated file should have."""
     parts = {
-        "evocore/api/keywords.py": keywords(),
+        "evocore/studies/keywords.py": keywords(),
         "docs/parameters.md": parameters(),
         "docs/commands.md": commands(),
     }

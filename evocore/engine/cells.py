@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from evocore.conditions import Condition, for_judges, panel_size
 from evocore.engine.mixture import centre, clusters_of
-from evocore.experiment.design import Cells, Experiment
+from evocore.experiment.experiment import Cells, Experiment
 from evocore.inputs.scales import scaled
 from evocore.kernels.constants import (
     BLOCK,
@@ -31,20 +32,10 @@ from evocore.kernels.constants import (
     WHOLE_REACH,
     WHOLE_SUM,
 )
-from evocore.needs import for_judges, panel_size
-from evocore.parameters import specs
+from evocore.parameters import PARAMETERS
 from evocore.plugins.needs import needs_of_hooks
 from evocore.plugins.rules import set_rates
 
-_BLIND_TO_VALUES = {
-    *("population", "generations", "beliefs_per_model", "beta", "mutation_rate", "beliefs"),
-    *("rho", "mu_v", "mu_a", "sigma_v", "sigma_a", "clusters", "deceptive_share", "questions"),
-    *("activation", "density", "coverage", "embedding_dim", "similarity_scale", "activation_noise"),
-    *("question_correlation", "guaranteed", "activation_file", "test_update_every", "test_target"),
-    *("test_retire", "interaction_strength", "interaction_links", "loss_rate", "gain_rate"),
-    *("max_beliefs_per_model", "selection", "best_of", "top_share", "merge_rate", "entry_rate"),
-}
-"""Any other parameter that is off its default may let values, or ρ, bear on selection."""
 _MOST_KEPT_BYTES = 2**23
 """Sums that outgrow the processor's caches are slower to fetch than to work out from kin."""
 
@@ -210,11 +201,12 @@ def _recording(p: Cells, d: Cells) -> None:
     d["harmful_trait"] = _choose(d.packs_counts, d.trait_count, TRAIT.clusters + d.clusters)
     d["sum_count"] = d.trait_count + 2
     d["reading_count"] = METRIC.shares + d.clusters + d.metric_hooks
-    aims_elsewhere = (p.test_target == "common") | (p.test_target == "uncovered")
-    blind = ((p.test_update_every == 0) | aims_elsewhere) & (not (d.measures or p.diagnostics))
-    for name, spec in specs().items():
-        if name not in _BLIND_TO_VALUES:
-            blind = blind & (p[name] == spec.default)
+    blind = not (d.measures or p.diagnostics)
+    for name, parameter in PARAMETERS.items():
+        if isinstance(parameter.blind, Condition):
+            blind = blind & ((p[name] == parameter.default) | parameter.blind.holds(p))
+        elif not parameter.blind:
+            blind = blind & (p[name] == parameter.default)
     d["blind"] = blind & np.logical_not(d.counts_strikes | d.measures_appeal)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evocore.experiment.design import Cells
+from evocore.experiment.experiment import Cells
 from evocore.kernels.constants import CLUSTER
 
 _MOMENTS = ("mu_v", "mu_a", "sigma_v", "sigma_a")

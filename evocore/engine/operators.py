@@ -14,7 +14,8 @@ from evocore.engine.threads import call_on_threads, prange_threads
 from evocore.engine.workspace import as_words, make_workspace, read_genomes, setting_words
 from evocore.errors import InputError
 from evocore.execution.resources import usable_threads
-from evocore.experiment.design import Cells, Scenario
+from evocore.experiment import ranges
+from evocore.experiment.experiment import Cells, Scenario
 from evocore.inputs.activation import read_activation
 from evocore.inputs.data import ActivationMatrix, BeliefTable
 from evocore.kernels.activation import score_activations
@@ -26,7 +27,7 @@ from evocore.kernels.mutation import set_hazards
 from evocore.kernels.pool import draw_pool, put_all_in_play
 from evocore.kernels.roulette import select as select_kernel
 from evocore.kernels.state import Cell, Run
-from evocore.parameters import Parameters, explained
+from evocore.parameters import PARAMETERS
 
 Seed = int | np.random.Generator | None
 _UNRECORDED = dict.fromkeys(("record_every", "diagnostics", "editable", "explain"), False)
@@ -202,9 +203,12 @@ def _call(run: Run, *kernels: Any) -> None:
 
 def _setting(shape: tuple[int, ...], **given: Any) -> Cells:
     """Validate the parameters of a population of this shape."""
-    with explained():
-        parameters = Parameters(population=shape[0], beliefs_per_model=shape[1], **given)
-    return Scenario("", parameters).values
+    given |= {"population": shape[0], "beliefs_per_model": shape[1]}
+    for key, value in given.items():
+        if PARAMETERS[key].is_number:
+            given[key] = number = ranges.single(key, value)
+            PARAMETERS[key].check(number)
+    return Scenario.of("", given).parameters
 
 
 def _unmasked(name: str, given: Any) -> Any:

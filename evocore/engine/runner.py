@@ -22,7 +22,7 @@ from evocore.engine.workspace import (
     workspace_bytes,
 )
 from evocore.errors import JobError
-from evocore.experiment.design import Batch, Cells, Experiment
+from evocore.experiment.experiment import Batch, Cells, Experiment
 from evocore.experiment.tables import BELIEF_NAME, Columns, Tables
 from evocore.kernels.constants import BLOCK, METRIC, STEP
 from evocore.kernels.evolution import work

@@ -1,8 +1,8 @@
 """Which cells of a batch draw the same random numbers, and so can share their work.
 
-Cells share a test and founders if they differ only in the parameters named here, and a pool too
-if they differ only after founding. Where selection is blind to values, cells that differ only in
-those share their whole evolution. Cells that differ in any other parameter share nothing.
+Each parameter declares the first thing in a run that it changes, as `acts_on`. Cells share all that
+comes before that. Where selection is blind to values, cells that differ only in values share their
+whole evolution.
 """
 
 import hashlib
@@ -12,15 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evocore.experiment.design import Cells, changed
-from evocore.parameters import standard_spec
+from evocore.experiment.experiment import Cells, changed
+from evocore.parameters import built_in
 
-_AFTER_FOUNDING = {
-    *("beta", "selection", "best_of", "top_share", "generations"),
-    *("catastrophe_penalty", "catastrophe_chance"),
-}
-_OF_SIGNALS = {"mu_a", "sigma_a", "share", "deceptive_share", "alignment_column"}
-_OF_VALUES = {"rho", "mu_v", "sigma_v"}
 _SCORER = ("whole_sums", "incremental", "keeps_sums", "blind", "signal_rows", "spare_column")
 
 
@@ -44,13 +38,11 @@ def share(p: Cells, derived: Cells, repeats: NDArray[np.integer], independent: b
     # Even equal cells, as a list of points can have, each need a run to record their own history.
     evolution: list[Any] = [np.where(derived.blind, 0, np.arange(count))]
     for key, levels in _swept(p).items():
-        name = key.rpartition(".")[2]
-        if name in _OF_VALUES:
+        stage = declared.acts_on if (declared := built_in(key)) else "test"
+        if stage == "values":
             pool.append(np.where(derived.blind, 0, levels))
-        elif name in _OF_SIGNALS:
-            pool.append(levels)
         else:
-            (evolution if name in _AFTER_FOUNDING else test).append(levels)
+            {"test": test, "signals": pool, "evolution": evolution}[stage].append(levels)
     keys = [[key for key in each if np.ndim(key)] for each in (test, pool, evolution)]
     order = np.lexsort([np.arange(count), *(key for each in keys[::-1] for key in each)])
     starts, numbers = np.arange(count) == 0, np.empty((len(keys), count), np.int64)
@@ -80,7 +72,7 @@ def _streams(p: Cells) -> Any:
         if column.dtype.kind in "if":
             # A list of points has as many levels as cells, so `changed` would take long for each.
             own = _hashes((key, level) for level in levels.tolist())
-            if spec := standard_spec(key):
+            if spec := built_in(key):
                 own = np.where(levels == spec.default, 0, own)
         else:
             own = np.array([_fingerprint(_with_scores(p, {key: it})) for it in levels.tolist()])

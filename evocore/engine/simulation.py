@@ -13,8 +13,8 @@ from evocore.engine.workspace import read_genomes, read_test
 from evocore.errors import InputError
 from evocore.execution.executor import check_runnable
 from evocore.execution.progress import reporter
-from evocore.experiment.design import Batch, Experiment
-from evocore.experiment.resolve import resolve
+from evocore.experiment.experiment import Batch, Experiment
+from evocore.experiment.planning import plan_run
 from evocore.experiment.rules import replicate_number
 from evocore.experiment.tables import Tables
 from evocore.kernels.constants import NO_MATE, STEP, TRAIT
@@ -52,7 +52,7 @@ class Simulation:
 
     def __init__(self, *, replicate: int = 0, threads: int | None = None, **keywords: Any) -> None:
         self._replicate: int = replicate_number(replicate)
-        self._experiment: Experiment = resolve("run", (), keywords | {"runs": 1})
+        self._experiment: Experiment = plan_run((), keywords | {"runs": 1})
         with reporter(None) as progress:
             budget = check_runnable(self._experiment, threads, progress)
         self._stepper: Stepper = Stepper(self._experiment, 0, self._replicate, budget.threads)
@@ -188,7 +188,7 @@ class Stepper:
     """
 
     def __init__(self, experiment: Experiment, cell: int, replicate: int, threads: int) -> None:
-        sampling = experiment.sampling.model_copy(update={"trajectories": True, "record_every": 1})
+        sampling = replace(experiment.sampling, trajectories=True, record_every=1)
         self.experiment = replace(experiment, sampling=sampling)
         batch = Batch(range(cell, cell + 1), range(replicate, replicate + 1))
         self._engine = Runner(self.experiment, batch, threads, editable=True)

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 lazy from scipy import sparse
 
 from evocore.engine.cells import asked_of, records, scratch_sizes, sizes, work_out
-from evocore.experiment.design import Cells, Experiment
+from evocore.experiment.experiment import Cells, Experiment
 from evocore.inputs.scales import scaled
 from evocore.kernels.constants import ACTIVATION
 from evocore.kernels.state import Run, Scratch, Setting, Test
-from evocore.parameters import specs
+from evocore.parameters import PARAMETERS
 
 
 def thread_bytes(largest: dict[str, int]) -> int:
@@ -72,7 +72,7 @@ def judge_panels(p: Cells) -> tuple[NDArray[np.int64], Any]:
 def setting_words(p: Cells, count: int) -> NDArray[np.int64]:
     """Each cell's parameters as the words of a `Setting`, with choices as numbers."""
     numbers = Cells(p)
-    for name, spec in specs().items():
+    for name, spec in PARAMETERS.items():
         if spec.choices:
             numbers[name] = sum(i * (p[name] == choice) for i, choice in enumerate(spec.choices))
     if p.activation_file:

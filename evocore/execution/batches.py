@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evocore.engine.cells import records
-from evocore.experiment.design import Batch, Experiment
+from evocore.experiment.experiment import Batch, Experiment
 from evocore.experiment.tables import REGULAR, Columns, State, Tables, take
 lazy from evocore.engine.runner import Runner
 

@@ -16,7 +16,7 @@ from evocore.errors import InputError, JobError, PluginError
 from evocore.execution.batches import CheckpointTimer, Outcome, Task, simulate
 from evocore.execution.job import Job
 from evocore.execution.resources import USABLE, Budget, Footprint, available_memory, usable_threads
-from evocore.experiment.design import Batch, Experiment
+from evocore.experiment.experiment import Batch, Experiment
 from evocore.files import format_bytes
 from evocore.kernels.cache import fingerprint, is_compiled
 from evocore.version import __version__

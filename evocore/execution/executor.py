@@ -12,7 +12,7 @@ from evocore.execution.batches import WORK_PER_PAUSE, CheckpointTimer, Task, sim
 from evocore.execution.job import Job
 from evocore.execution.progress import Progress
 from evocore.execution.resources import Budget, Footprint, allot, usable_threads
-from evocore.experiment.design import Batch, Experiment
+from evocore.experiment.experiment import Batch, Experiment
 from evocore.files import format_bytes
 from evocore.kernels.cache import is_compiled
 from evocore.plugins.scenarios import metrics_of, with_plugin

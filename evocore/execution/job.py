@@ -13,7 +13,7 @@ from evocore.execution import resources
 from evocore.execution.batches import Assembly, Outcome, Schedule, Task
 from evocore.execution.progress import Progress
 from evocore.execution.resources import BATCH_BYTES
-from evocore.experiment.design import Batch, Experiment
+from evocore.experiment.experiment import Batch, Experiment
 from evocore.experiment.tables import State, Tables
 from evocore.files import format_bytes
 from evocore.store.shards import Reuse, Shards

@@ -15,7 +15,7 @@ import psutil
 
 from evocore.engine.workspace import largest_workspace_bytes, output_bytes
 from evocore.errors import InputError
-from evocore.experiment.design import Experiment
+from evocore.experiment.experiment import Experiment
 from evocore.files import format_bytes
 
 BATCH_BYTES = 2**24

@@ -127,6 +127,15 @@ def _grid_codes(shape: Sequence[int]) -> NDArray[np.int32]:
     return np.indices(shape, np.int32).reshape(len(shape), prod(shape))
 
 
+def level_names(levels: Sequence[object]) -> list[str]:
+    """Name a factor's levels with six digits, or with more if six do not tell them apart."""
+    for style in (".6g", ".12g"):
+        names = [format(level, style if isinstance(level, float) else "") for level in levels]
+        if len(set(names)) == len(set(levels)):
+            break
+    return names
+
+
 def guess_scale(name: str, levels: Sequence[Any], sampled: bool = False) -> ScaleName:
     """The scale of levels that were given as a list, and not as a range that names its scale."""
     if isinstance(levels[0], str):

@@ -4,16 +4,13 @@ from os import PathLike
 from typing import Any
 
 from evocore.errors import InputError
-from evocore.experiment.layers import Layer
+from evocore.experiment.configuration import Layer
 from evocore.files import user_path
 from evocore.inputs import read_data
 from evocore.inputs.data import ActivationMatrix, BeliefTable, Data
 from evocore.inputs.headers import Selection
+from evocore.parameters import PARAMETERS
 lazy from evocore.inputs.activation import matched
-
-_SCALES = ("value_zero", "alignment_zero", "standardise")
-ONE_VALUE = tuple(key for key in (*Selection._fields, *_SCALES) if key != "alignment_column")
-"""These shape the pool that all cells of a scenario share. Only its judges can be swept."""
 
 
 def listed(given: Any) -> Any:
@@ -39,10 +36,10 @@ class Reader:
     def load(self, values: Layer) -> Layer:
         """These values with data in place of its sources, and the columns that were found."""
         values = dict(values)
-        for key in ONE_VALUE:
-            if isinstance(values.get(key), tuple):
+        for key in PARAMETERS.keys() & values.keys():
+            if isinstance(values[key], tuple) and not PARAMETERS[key].sweepable:
                 if len(set(values[key])) > 1:
-                    raise InputError(f"{key} takes one value. To try several, give scenarios.")
+                    raise InputError(f"{key} takes one value. To try several, give scenarios.", key)
                 values[key] = values[key][0]
         table = None
         if "beliefs_file" in values:

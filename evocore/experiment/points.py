@@ -12,23 +12,13 @@ import pandas as pd
 import pyarrow as pa
 
 from evocore.errors import InputError
-from evocore.experiment import layers, ranges
+from evocore.experiment import configuration, ranges
 from evocore.experiment.decimals import Written, all_meant
-from evocore.experiment.design import Cells, Values
-from evocore.experiment.own_data import ONE_VALUE
+from evocore.experiment.experiment import Cells, Values
 from evocore.inputs.headers import NOT_UTF8, Columns, Header, Layout, plain
 from evocore.inputs.reader import read_table, reading
 from evocore.inputs.table import Table
-from evocore.parameters import (
-    Cluster,
-    Parameters,
-    Sampling,
-    allows_own,
-    declared,
-    explained,
-    spec_of,
-    specs,
-)
+from evocore.parameters import CLUSTER_FIELDS, declared, parameter
 
 _ASIDE = re.compile(
     r"index|index level \d+|unnamed: \d+|id|no\.?|number|row|point|sample|trial|run|name|label"
@@ -57,7 +47,7 @@ def read_points(source: Any) -> Values:
     with reading(table.subject, pa.ArrowException):
         for name in table.cells.columns.difference(list(layout.keys)):
             table.refuse(name, table.text(name) != "", "has no parameter's name above it")
-        numeric = {name: key for name, key in layout.keys.items() if _is_numeric(key)}
+        numeric = {name: key for name, key in layout.keys.items() if parameter(key).is_number}
         points = {
             key: _words(table, name, key)
             for name, key in layout.keys.items()
@@ -67,14 +57,10 @@ def read_points(source: Any) -> Values:
     return {key: points[key] for key in layout.keys.values()}
 
 
-def _is_numeric(key: str) -> bool:
-    return spec_of(key).kind in ("int", "float")
-
-
 def _key(cell: str) -> str:
     """Return the parameter that a header would name. Optuna puts `params_` before it."""
     name = re.sub(r"(?i)^params[_ ]", "", cell.strip(" \t\ufeff\u200b\"'#"))
-    return next(iter(layers.tidy({name if "." in name else plain(name): None})))
+    return next(iter(configuration.tidy({name if "." in name else plain(name): None})))
 
 
 class _PointsLayout(Layout):
@@ -86,7 +72,7 @@ class _PointsLayout(Layout):
 
     def fit(self, header: Header) -> float:
         """Count the parameters that a row names. Without any, a wide row is the likeliest."""
-        known = declared() | specs(Cluster)
+        known = declared() | CLUSTER_FIELDS
         count = sum(_key(cell).rpartition(".")[2] in known for cell in header.cells)
         return count or -1 / (1 + sum(map(bool, header.cells)))
 
@@ -99,7 +85,7 @@ class _PointsLayout(Layout):
                 self.keys[cell], places[cell] = self._parameter(cell, subject), place
         if not self.keys:
             raise InputError(f"{subject} needs a header that names parameters, such as rho.")
-        numeric = {places[name] for name, key in self.keys.items() if _is_numeric(key)}
+        numeric = {places[name] for name, key in self.keys.items() if parameter(key).is_number}
         return Columns(places, numeric, {places[name] for name in self.keys} - numeric)
 
     def _parameter(self, cell: str, subject: str) -> str:
@@ -109,15 +95,15 @@ class _PointsLayout(Layout):
         if NOT_UTF8.search(cell):
             raise InputError(f"{subject} is not UTF-8 text. Save it as CSV in UTF-8.")
         try:
-            spec = spec_of(key)
+            spec = parameter(key)
         except InputError as error:
             raise InputError(f"{where}: {str(error).strip()} Rename or remove it.") from None
         if key in self.keys.values():
             raise InputError(f"{where}: {key} is given twice. Keep one column.")
-        if key in ONE_VALUE:
-            raise InputError(f"{key} takes one value. Give it by itself, not in design.")
-        if key in specs(Sampling) or spec.kind in ("file", "table"):
-            raise InputError(f"{where}: {key} cannot differ between points. Give it by itself.")
+        if not spec.sweepable or spec.kind in ("file", "table"):
+            raise InputError(
+                f"{where}: {key} cannot differ between points. Give it by itself.", key
+            )
         return key
 
 
@@ -125,18 +111,18 @@ def _numbers(table: Table, keys: dict[str, str], exact: bool, words: Values) -> 
     """Check the columns of numbers. `keys` gives their parameters, and `words` the others."""
     rewritten = {}
     for name, key in keys.items():
-        if spec_of(key).default == inf:
+        if parameter(key).default == inf:
             rewritten[name] = table.text(name).str.lower().replace(["off", "none"], "inf")
         elif table.cells[name].dtype == "float[pyarrow]":
             # A column of 32-bit numbers means the decimals that it prints.
             rewritten[name] = table.text(name)
     found = replace(table, cells=table.cells.assign(**rewritten)).numbers(keys, {"inf": inf})
     table.refuse_summary(found, may_end_in_centre=True)
-    points, wholes = {}, {name: 0 for name, key in keys.items() if spec_of(key).kind == "int"}
+    points, wholes = {}, {name: 0 for name, key in keys.items() if parameter(key).kind == "int"}
     rounding = f"Round sampled values first: in pandas, design = frame.round({wholes})"
     for name, key in keys.items():
         column = found[name].to_numpy()
-        if (empty := np.isnan(column)).any() and (default := spec_of(key).default) is not None:
+        if (empty := np.isnan(column)).any() and (default := parameter(key).default) is not None:
             idle = _idle(key, {**words, **{keys[other]: found[other] for other in keys}})
             column = np.where(empty & idle, default, column)
         column = (column if exact else all_meant(column)) + 0.0
@@ -145,7 +131,7 @@ def _numbers(table: Table, keys: dict[str, str], exact: bool, words: Values) -> 
             table.refuse(name, column != column.round(), f"{_needs(key)}. {rounding}")
         # Every parameter allows one interval, so its extremes vouch for the rest.
         for extreme in (column.min(), column.max()):
-            if not _allows(key, float(extreme)):
+            if not parameter(key).allows(float(extreme)):
                 table.refuse(name, column == extreme, _needs(key))
         points[key] = tuple((column.astype(np.int64) if name in wholes else column).tolist())
     return points
@@ -154,7 +140,7 @@ def _numbers(table: Table, keys: dict[str, str], exact: bool, words: Values) -> 
 def _idle(key: str, columns: Mapping[str, Any]) -> Any:
     """Mark the rows in which the table alone shows that a parameter has no effect."""
     arrays = {name: np.asarray(column) for name, column in columns.items() if name != key}
-    points, needs = Cells(activation_file=None, **arrays), spec_of(key).needs
+    points, needs = Cells(activation_file=None, **arrays), parameter(key).needs
     idle = np.False_
     for need in (needs.parts or [needs]) if needs else ():
         # A need that reads a parameter from outside the table settles nothing.
@@ -173,19 +159,5 @@ def _words(table: Table, name: str, key: str) -> tuple[Any, ...]:
     return tuple(map(values.__getitem__, cells.tolist()))
 
 
-def _allows(key: str, value: float) -> bool:
-    if key in declared().keys() - specs().keys():
-        return allows_own(value)
-    try:
-        with explained():
-            if key.startswith("clusters."):
-                Cluster.model_validate({"share": 1, key.rpartition(".")[2]: value})
-            else:
-                Parameters.model_validate({key: value})
-    except InputError:
-        return False
-    return True
-
-
 def _needs(key: str) -> str:
-    return f"is not allowed: {key} must be {spec_of(key).allowed}"
+    return f"is not allowed: {key} must be {parameter(key).allowed}"

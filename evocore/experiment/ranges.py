@@ -6,11 +6,11 @@ from decimal import Decimal, InvalidOperation
 from itertools import islice
 from math import inf, isfinite, prod
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from evocore.errors import InputError
+from evocore.errors import InputError, not_allowed
 from evocore.experiment.decimals import meant, meant_steps
-from evocore.parameters import CENTRES, LARGEST_SCORE, refusal, spec_of
+from evocore.parameters import CENTRES, MAX_SCORE, parameter
 
 MAX_CELLS = 5_000_000
 
@@ -29,7 +29,7 @@ class Span(NamedTuple):
 
 def span(key: str, typed: Any) -> Span | None:
     """Read start:stop or log:start:stop as a span. Return None for anything else."""
-    if not is_range(key, typed) or "," in typed:
+    if not _is_range(key, typed) or "," in typed:
         return None
     parts = [part.strip() for part in typed.lower().split(":")]
     logarithmic = parts[0] == "log"
@@ -38,7 +38,7 @@ def span(key: str, typed: Any) -> Span | None:
     values = [single(key, end) for end in ends]
     if None in values or not all(map(isfinite, values)) or (logarithmic and min(values) <= 0):
         limit = "above 0 and finite" if logarithmic else "finite"
-        raise InputError(f"{key} = {typed!r} is not a valid range: both ends must be {limit}.")
+        raise InputError(f"{key} = {typed!r} is not a valid range: both ends must be {limit}.", key)
     return Span(min(values), max(values), logarithmic)
 
 
@@ -55,17 +55,34 @@ def length(key: str, typed: Any) -> int:
     """Count the values that were typed, repeats included, without listing them."""
     if isinstance(typed, str):
         parts = typed.split(",")
-        return sum(_range(key, part)[0] if is_range(key, part) else 1 for part in parts)
+        return sum(_range(key, part)[0] if _is_range(key, part) else 1 for part in parts)
     if isinstance(typed, range):
         return max(0, -((typed.start - typed.stop) // typed.step))
     return len(typed) if isinstance(typed, Sized) and getattr(typed, "ndim", None) != 0 else 1
 
 
+def named_scale(key: str, typed: Any) -> Literal["linear", "log"] | None:
+    """Return the scale of a range. A list or a single value names none."""
+    if not _is_range(key, typed) or "," in typed:
+        return None
+    return "log" if typed.strip().lower().startswith("log") else "linear"
+
+
 def parse(key: str, typed: Any) -> Any:
-    """Read one value of a parameter, or a tuple of values if `typed` is a list or a range."""
+    """Read and check one value of a parameter, or a tuple if `typed` is a list or a range."""
+    found, declaration = _parse(key, typed), parameter(key)
+    if declaration.is_number and found is not None:
+        levels = found if isinstance(found, tuple) else (found,)
+        # Every parameter allows one interval, so the extremes vouch for the rest.
+        for level in (*(level for level in levels if level != level), min(levels), max(levels)):
+            declaration.check(level)
+    return found
+
+
+def _parse(key: str, typed: Any) -> Any:
     if isinstance(typed, str):
         # Only the table can tell whether a comma is part of a column's name.
-        if spec_of(key).kind == "text" or ("," not in typed and ":" not in typed):
+        if parameter(key).kind == "text" or ("," not in typed and ":" not in typed):
             return single(key, typed)
         _check_commas(key, typed)
         typed = [part for part in typed.split(",") if part.strip()]
@@ -75,42 +92,46 @@ def parse(key: str, typed: Any) -> Any:
         return single(key, typed)
     elif getattr(typed, "ndim", 1) > 1:
         raise InputError(
-            f"{key} is given a table, and must be {spec_of(key).allowed}. Your own data goes in "
+            f"{key} is given a table, and must be {parameter(key).allowed}. Your own data goes in "
             "beliefs_file or activation_file."
         )
     _check_length(key, length(key, typed))
     values: list[Any] = []
     for part in meant_steps(list(islice(typed, MAX_CELLS + 1))):
-        if is_range(key, part):
+        if _is_range(key, part):
             values += _range(key, part)[1]
         else:
             values.append(single(key, part))
         _check_length(key, len(values))
     if not values or None in values:
-        raise refusal(key, typed)
+        raise parameter(key).refusal(typed)
     return tuple(dict.fromkeys(values))
 
 
 def _check_commas(key: str, typed: str) -> None:
     """Refuse a comma inside a number, as in 1,000 or 0,05, which would be read as a list."""
-    start = f"{key} = {typed!r} is not allowed: a comma separates values"
+    start = "a comma separates values"
     if grouped := re.search(r"(?<![\d.])[1-9]\d{0,2}(,\d{3})*,0\d\d(,\d{3})*(?![\d.])", typed):
-        raise InputError(f"{start}. For one number, write {grouped[0].replace(',', '_')}.")
+        raise not_allowed(
+            key, typed, f"{start}. For one number, write {grouped[0].replace(',', '_')}."
+        )
     if decimal := re.search(r"(-?[\d.]*),\s*(0\d+)", typed):
         whole = "0" if "." in decimal[1] else decimal[1]
-        raise InputError(
+        raise not_allowed(
+            key,
+            typed,
             f"{start}, and this looks like a decimal comma. "
-            f"For one number, write {whole}.{decimal[2]}."
+            f"For one number, write {whole}.{decimal[2]}.",
         )
 
 
 def single(key: str, typed: Any) -> Any:
     """Convert one value to the parameter's declared type, or refuse it."""
-    spec, typed = spec_of(key), meant(typed)
+    spec, typed = parameter(key), meant(typed)
     word = typed.strip().lower() if isinstance(typed, str) else None
     if spec.kind == "text":
         if not (word or isinstance(typed, Integral)) or isinstance(typed, bool):
-            raise refusal(key, typed)
+            raise spec.refusal(typed)
         return str(typed).strip()
     if spec.kind == "zero" and word in CENTRES:
         return word
@@ -121,46 +142,46 @@ def single(key: str, typed: Any) -> Any:
     if spec.kind == "bool" and (isinstance(typed, bool) or word in ("true", "false")):
         return typed is True or word == "true"
     if spec.kind not in ("int", "float", "zero") or isinstance(typed, bool):
-        raise refusal(key, typed)
+        raise spec.refusal(typed)
     if isinstance(typed, float) and spec.kind == "float":
         return float(typed) + 0.0
     if word is None and not isinstance(typed, Real | Decimal):
-        raise refusal(key, typed)
+        raise spec.refusal(typed)
     try:
         exact = Decimal(word or str(typed if isinstance(typed, Integral) else float(typed)))
         number = float(exact) + 0.0
     except InvalidOperation, ValueError:
         if ends := re.fullmatch(r"(-?[\d.]*\d) ?(?:-|–|\.\.|to) ?(-?[\d.]*\d)", word or ""):
             hint = f"For a range, write {ends[1]}:{ends[2]}."
-            raise InputError(f"{refusal(key, typed)} {hint}") from None
-        raise refusal(key, typed) from None
-    if spec.kind == "zero" and not abs(number) <= LARGEST_SCORE:
-        raise refusal(key, typed)
+            raise spec.refusal(typed, hint) from None
+        raise spec.refusal(typed) from None
+    if spec.kind == "zero" and not abs(number) <= MAX_SCORE:
+        raise spec.refusal(typed)
     if spec.kind != "int":
         return number
     if not isfinite(number) or exact != exact.to_integral_value():
-        raise refusal(key, number)
+        raise spec.refusal(number)
     return int(exact)
 
 
 def _check_length(key: str, count: int | Decimal) -> None:
     if count > MAX_CELLS:
         raise InputError(
-            f"{key} has {float(count):,.10g} values, past the limit of {MAX_CELLS:,} cells."
+            f"{key} has {float(count):,.10g} values, past the limit of {MAX_CELLS:,} cells.", key
         )
 
 
-def is_range(key: str, part: object) -> bool:
-    return isinstance(part, str) and ":" in part and spec_of(key).kind in ("int", "float")
+def _is_range(key: str, part: object) -> bool:
+    return isinstance(part, str) and ":" in part and parameter(key).kind in ("int", "float")
 
 
 def _range(key: str, text: str) -> tuple[int, Iterator[Any]]:
     """Return the number of values in a range, and an iterator that makes them on demand."""
 
     def fault(cause: str) -> InputError:
-        return InputError(f"{key} = {text.strip()!r} is not a valid range: {cause}.")
+        return InputError(f"{key} = {text.strip()!r} is not a valid range: {cause}.", key)
 
-    whole = spec_of(key).kind == "int"
+    whole = parameter(key).kind == "int"
     parts = [part.strip() for part in text.lower().split(":")]
     logarithmic = parts[0] == "log"
     try:

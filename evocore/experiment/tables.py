@@ -1,10 +1,13 @@
 """The rows of an experiment, as plain columns that any executor or store can carry."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
+
+from evocore.experiment.experiment import Experiment
 
 Columns = dict[str, NDArray[Any]]
 Tables = dict[str, Columns]
@@ -30,3 +33,23 @@ def take(columns: Columns, rows: Any) -> Columns:
 def evenly(count: int, most: int) -> list[int]:
     """At most `most` of `count` positions, evenly spread, with both ends."""
     return [round(each) for each in np.linspace(0, count - 1, min(count, most))]
+
+
+def labelled(experiment: Experiment, columns: Columns, copy: bool = False) -> pd.DataFrame:
+    """With the factors' levels for `cell`, and names for `cluster`."""
+    frame: dict[str, Any] = {}
+    for name, column in columns.items():
+        if name == "cell":
+            frame |= {key: factor.column(column) for key, factor in experiment.factors.items()}
+        elif name == "cluster":
+            frame[name] = _names(column, experiment.scenarios[0].cluster_names)
+        elif name == BELIEF_NAME:
+            names = experiment.scenarios[0].parameters.beliefs_file.names
+            frame["name"] = [names[each] for each in column.tolist()]
+        else:
+            frame[name] = column
+    return pd.DataFrame(frame, copy=copy)
+
+
+def _names(numbers: Any, names: Sequence[str]) -> Any:
+    return pd.Categorical.from_codes(numbers, pd.Index(names))

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping
 from itertools import groupby
-from typing import Any
+from typing import Any, overload
 
 import tomli_w
 
 from evocore import catalogue
-from evocore.experiment.design import Experiment, Scenario
-from evocore.experiment.layers import ENGINE
-from evocore.experiment.resolve import in_declared_order, resolve
+from evocore.experiment.configuration import ENGINE
+from evocore.experiment.experiment import Experiment, Scenario
+from evocore.experiment.planning import in_declared_order, plan_run
 from evocore.inputs.data import Data
-from evocore.parameters import Cluster, specs
+from evocore.parameters import PARAMETERS
 
 
 def experiment_toml(experiment: Experiment, engine: int) -> str:
@@ -23,12 +23,12 @@ def experiment_toml(experiment: Experiment, engine: int) -> str:
     listed: dict[str, Any] = {}
     if sample := experiment.sample:
         axes, listed = sample.ranges, {"samples": sample.size}
-    elif not experiment.crossed or list(axes) != in_declared_order(axes, experiment.specs):
+    elif not experiment.crossed or list(axes) != in_declared_order(axes, experiment.declarations):
         points = {name: factor.values().tolist() for name, factor in experiment.swept().items()}
         axes, listed = {}, {"design": points}
     tables = {each.name: _table(each, axes) for each in experiment.scenarios}
     body = {"scenarios": tables} if len(tables) > 1 else next(iter(tables.values()))
-    text = tomli_w.dumps({ENGINE: engine} | dict(experiment.sampling) | body | listed)
+    text = tomli_w.dumps({ENGINE: engine} | vars(experiment.sampling) | body | listed)
     if experiment.derived:
         return (
             "# These settings simulate new runs, without the steps of assign, only or at.\n" + text
@@ -37,12 +37,8 @@ def experiment_toml(experiment: Experiment, engine: int) -> str:
 
 
 def _table(scenario: Scenario, axes: Mapping[str, Any]) -> dict[str, Any]:
-    values = scenario.values | dict(axes)
-    table = {"preset": scenario.preset} | {key: values[key] for key in values if "." not in key}
-    table["clusters"] = {
-        name: _present({key: values[f"clusters.{name}.{key}"] for key in specs(Cluster)})
-        for name in scenario.parameters.clusters
-    }
+    table: dict[str, Any] = {"preset": scenario.preset} | scenario.nested(axes)
+    table["clusters"] = {name: _present(own) for name, own in table["clusters"].items()}
     return _present(table)
 
 
@@ -54,12 +50,37 @@ def _present(table: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def preset_toml(name: str) -> str:
+@overload
+def presets() -> dict[str, str]: ...
+@overload
+def presets(name: str) -> str: ...
+def presets(name: str | None = None) -> dict[str, str] | str:
+    """List the presets, or print one as TOML to edit.
+
+    Parameters
+    ----------
+    name
+        A preset to print.
+
+    Returns
+    -------
+    dict or str
+        Each preset's description by its name, or the one preset as commented TOML.
+
+    Examples
+    --------
+    >>> "level4" in evocore.presets()
+    True
+    """
+    return catalogue.descriptions() if name is None else _preset_toml(name)
+
+
+def _preset_toml(name: str) -> str:
     """A preset with each parameter explained. Those at their defaults are commented out."""
-    scenario = resolve("run", (), {"preset": name}).scenarios[0]
+    scenario = plan_run((), {"preset": name}).scenarios[0]
     table = _table(scenario, {})
     lines = [f"# {scenario.name}: {catalogue.descriptions()[scenario.name]}"]
-    plain = (spec for spec in specs().values() if spec.kind != "table" and spec.name != "plugin")
+    plain = (spec for spec in PARAMETERS.values() if spec.kind != "table" and spec.name != "plugin")
     for topic, group in groupby(plain, lambda spec: spec.topic):
         lines += ["", f"# --- {topic} ---"]
         for spec in group:

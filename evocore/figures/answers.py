@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from evocore.experiment.design import Experiment
+from evocore.experiment.experiment import Experiment
 from evocore.experiment.tables import evenly
 from evocore.figures import bands, canvas, marks
 from evocore.figures.canvas import NOTE, Panels, label

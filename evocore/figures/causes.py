@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from evocore.experiment.design import Experiment
+from evocore.experiment.experiment import Experiment
 from evocore.experiment.factors import Indices
 from evocore.experiment.tables import Columns, Tables, evenly
 from evocore.figures import bands, canvas, finals, marks, points

@@ -11,7 +11,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
 from evocore.errors import InputError
-from evocore.experiment.design import Experiment, Values
+from evocore.experiment.experiment import Experiment, Values
 from evocore.experiment.tables import Columns, evenly
 from evocore.figures import bands, canvas, marks
 from evocore.figures.bands import MOST_SERIES, Band, Spread

@@ -8,9 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from evocore.errors import InputError, check_choice
-from evocore.experiment.design import Experiment
-from evocore.experiment.frames import labelled
-from evocore.experiment.tables import Tables
+from evocore.experiment.experiment import Experiment
+from evocore.experiment.tables import Tables, labelled
 from evocore.figures import bands, causes, finals, points, tradeoffs
 from evocore.figures.bands import Spread
 from evocore.figures.canvas import Panels

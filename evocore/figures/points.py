@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from evocore.experiment.design import Experiment
+from evocore.experiment.experiment import Experiment
 from evocore.experiment.factors import Indices
 from evocore.experiment.tables import Columns
 from evocore.figures import canvas, finals, marks
@@ -142,7 +142,7 @@ def curves(
 
 def _heeded(experiment: Experiment, key: str) -> NDArray[np.bool_]:
     """The cells on which a factor can act, as n does only under best-of-n. Hooks may read any."""
-    cells, spec = np.arange(experiment.cell_count), experiment.specs.get(key)
+    cells, spec = np.arange(experiment.cell_count), experiment.declarations.get(key)
     heeded = np.ones(len(cells), bool)
     if spec and spec.needs and not experiment.plugins:
         for need in spec.needs.parts or [spec.needs]:

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from evocore.experiment.design import Experiment
+from evocore.experiment.experiment import Experiment
 from evocore.figures import canvas, marks
 from evocore.figures.canvas import Panels, label
 from evocore.figures.points import binned_band

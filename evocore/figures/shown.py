@@ -1,6 +1,6 @@
 """Which metrics tables and figures show, unless the user chooses."""
 
-from evocore.experiment.design import Experiment
+from evocore.experiment.experiment import Experiment
 from evocore.experiment.tables import Tables
 from evocore.metrics import CAUSES, HEADLINE
 

@@ -54,15 +54,6 @@ def number(value: Any) -> str:
     return f"{value:.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:z.4g}"
 
 
-def level_names(levels: Sequence[object]) -> list[str]:
-    """Name a factor's levels with six digits, or with more if six do not tell them apart."""
-    for style in (".6g", ".12g"):
-        names = [format(level, style if isinstance(level, float) else "") for level in levels]
-        if len(set(names)) == len(set(levels)):
-            break
-    return names
-
-
 def format_means(
     means: ArrayLike, lows: ArrayLike, highs: ArrayLike, reached: ArrayLike = 1.0
 ) -> Iterator[str]:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from evocore.errors import InputError
-from evocore.experiment.design import Experiment
+from evocore.experiment.experiment import Experiment
 from evocore.experiment.tables import Columns, Tables, evenly
 from evocore.figures import bands, canvas, finals, marks, points
 from evocore.figures.bands import Band, Spread

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from evocore.experiment.design import Experiment
+from evocore.experiment.experiment import Experiment
 from evocore.experiment.tables import Columns, Tables, evenly, take
 from evocore.figures import bands, canvas, marks
 from evocore.figures.bands import MOST_SERIES, Spread

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from evocore.experiment.design import Experiment
+from evocore.experiment.experiment import Experiment
 from evocore.experiment.tables import Columns
 from evocore.metrics import Metric
 from evocore.parameters import label_of

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from evocore.metrics import CAUSES, METRICS
-from evocore.parameters import specs
+from evocore.parameters import PARAMETERS
 
 BLOCK = 2048
 """Genotypes per block. Blocks have random streams of their own, so this fixes results."""
@@ -43,10 +43,10 @@ def _numbered(name: str, names: Iterable[str]) -> Any:
     return numbers(*range(len(fields)))
 
 
-ACTIVATION = _numbered("Activation", [*specs()["activation"].choices, "given"])
-SELECTION = _numbered("Selection", specs()["selection"].choices)
-TARGET = _numbered("Target", specs()["test_target"].choices)
-RETIRE = _numbered("Retire", specs()["test_retire"].choices)
+ACTIVATION = _numbered("Activation", [*PARAMETERS["activation"].choices, "given"])
+SELECTION = _numbered("Selection", PARAMETERS["selection"].choices)
+TARGET = _numbered("Target", PARAMETERS["test_target"].choices)
+RETIRE = _numbered("Retire", PARAMETERS["test_retire"].choices)
 METRIC = _numbered("Metric", [*METRICS, "shares"])
 CAUSE = _numbered("Cause", [*CAUSES, "start"])
 CAUSES_START = METRIC.fitness_by_selection

@@ -12,7 +12,7 @@ from evocore.paper.experiments import MERGING, WEIGHTS, share
 from evocore.paper.quantities import Quantity, Readout, average, extreme, weakest
 from evocore.paper.synergy import DYNAMIC, IMPROVING, INGREDIENTS, MUTATION, combination, words
 from evocore.paper.verdicts import Claim, Expect, coarser
-from evocore.results.result import Result
+from evocore.result import Result
 
 Data = Mapping[str, Readout]
 Claims = Iterator[Claim]

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from evocore.errors import InputError
-from evocore.experiment.design import Command, Experiment
-from evocore.experiment.resolve import resolve
+from evocore.experiment.experiment import Experiment
+from evocore.experiment.planning import plan_run
+from evocore.studies.study import plan
 
 PAPER_RUNS = 50
 LEVELS = (0, 1, 2, 3, 4)
@@ -37,7 +38,7 @@ class _Recipe(NamedTuple):
     levels: tuple[int, ...]
     keywords: dict[str, Any]
     scenarios: dict[str, str] | None = None
-    command: Command = "sweep"
+    command: str = "sweep"
     heat_map: bool = False
     """The paper gave its heat maps half as many runs."""
     optional: bool = False
@@ -112,12 +113,12 @@ def plan_reproduction(
 ) -> dict[str, Experiment]:
     """The experiments that `reproduce` runs, by the names of their folders."""
     levels = chosen_levels(level)
-    sampling = resolve("run", (), {"runs": runs, "seed": seed}).sampling
+    sampling = plan_run((), {"runs": runs, "seed": seed}).sampling
     halved = max(-(-sampling.runs // 2), min(sampling.runs, 2))
     experiments = {}
     for name, recipe in _RECIPES.items():
         if set(recipe.levels) & set(levels):
             count = halved if recipe.heat_map else sampling.runs
             keywords = {"runs": count, "seed": seed, "independent": True} | recipe.keywords
-            experiments[name] = resolve(recipe.command, recipe.scenarios or (), keywords)
+            experiments[name] = plan(recipe.command, recipe.scenarios or (), **keywords)
     return experiments

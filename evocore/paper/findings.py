@@ -2,25 +2,27 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from evocore.figures.overview import Overview
 from evocore.paper import causes, synergy
 from evocore.paper.claims import DECEPTIVE, FITNESS, TABLE_S1, TESTED, claims
 from evocore.paper.quantities import Readout
 from evocore.paper.verdicts import DIFFERS, FAILS, HOLDS, RULES, claims_table
 from evocore.parameters import Sampling
-from evocore.results.analysis import Tabular
-from evocore.results.comparison import Comparison
-from evocore.results.effects import Effects
-from evocore.results.result import Result
+from evocore.result import Result
+from evocore.studies.analysis import Answer
+from evocore.studies.comparison import Comparison
+from evocore.studies.effects import Effects
 
 _PLURALS: dict[object, str] = {HOLDS: "hold", FAILS: "do not hold"}
 
 
 @dataclass(eq=False, repr=False)
-class Findings(Tabular):
+class Findings(Answer):
     """The parts that need Level 4 are None, or empty, without it."""
 
     results: dict[str, Result]
@@ -30,6 +32,7 @@ class Findings(Tabular):
 
     def __post_init__(self) -> None:
         self.table = claims_table(claims(self.results, self.levels), self.sampling.runs)
+        self.method = " ".join(RULES.values())
 
     @property
     def claims(self) -> pd.DataFrame:
@@ -41,9 +44,24 @@ class Findings(Tabular):
         """The claims that these runs speak against."""
         return self.table[self.table["verdict"].isin([DIFFERS, FAILS])]
 
-    @property
-    def method(self) -> str:
-        return " ".join(RULES.values())
+    def facts(self) -> dict[str, Any]:
+        return super().facts() | {"synergy": self.synergy}
+
+    def overview(self) -> Overview:
+        failed = self.contradicted
+        lines = [
+            *(failed["verdict"].str.capitalize() + ": " + failed["claim"] + "."),
+            "claims.csv has each claim.",
+        ]
+        sections = {
+            "The synergy of mutation, the dynamic test and the improving evaluator": self.synergy,
+            "The causes of deception in Level 4": self.drivers,
+        }
+        for heading, sentences in sections.items():
+            lines += (
+                ["", heading, *(f"- {sentence}" for sentence in sentences)] if sentences else []
+            )
+        return Overview("\n".join(self.tally), {}, "\n".join(lines))
 
     @property
     def tally(self) -> list[str]:
@@ -66,7 +84,7 @@ class Findings(Tabular):
         """The paper's 18 permutation tests, beside the results that its text quotes."""
         if 4 not in self.levels:
             return None
-        table = Comparison.of(self.results["level4"], metrics=[FITNESS, TESTED, DECEPTIVE]).table
+        table = Comparison(self.results["level4"], metrics=[FITNESS, TESTED, DECEPTIVE]).table
         keys = zip(table["scenario"], table["metric"], strict=True)
         differences, p = zip(*(TABLE_S1.get(key, (np.nan, "")) for key in keys), strict=True)
         return table.assign(paper_difference=list(differences), paper_p_adjusted=list(p))
@@ -74,7 +92,7 @@ class Findings(Tabular):
     @cached_property
     def factorial(self) -> Effects | None:
         """Main effects and interactions of the three ingredients of the paper's synergy."""
-        return Effects.of(self.results["factorial"]) if 4 in self.levels else None
+        return Effects(self.results["factorial"]) if 4 in self.levels else None
 
     @cached_property
     def combinations(self) -> pd.DataFrame | None:

@@ -16,7 +16,7 @@ from evocore.metrics import metric
 from evocore.paper.claims import DECEPTIVE, FITNESS, TESTED, VALUE
 from evocore.paper.quantities import Readout
 from evocore.paper.synergy import GOAL, combinations_table, words
-from evocore.results.result import Result
+from evocore.result import Result
 from evocore.stats.intervals import PointEstimate
 
 TRIPTYCH = (FITNESS, TESTED, DECEPTIVE)
@@ -27,7 +27,7 @@ RATIO = "Value / fitness"
 def _pool(result: Result) -> Figure:
     assert result.pool is not None
     figure, axes = canvas.panels(size=(5.0, 4.2))
-    clusters = result.experiment.scenarios[0].parameters.clusters
+    clusters = result.experiment.scenarios[0].nested()["clusters"]
     centres = {name: (cluster.mu_v, cluster.mu_a) for name, cluster in clusters.items()}
     pool_scatter(axes[0, 0], result.pool, centres=centres, marked=False)
     return canvas.finish(figure, None, f"One pool of {len(result.pool):,} beliefs.")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evocore.results.result import Result
+from evocore.result import Result
 from evocore.stats.intervals import Floats, PointEstimate
 from evocore.stats.summary import CellMeans, Outcome, outcome, rare_event_error
 

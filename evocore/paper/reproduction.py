@@ -18,7 +18,7 @@ from evocore.paper.findings import Findings
 from evocore.paper.page import page
 from evocore.paper.plates import PLATES
 from evocore.parameters import Sampling
-from evocore.results.result import REPORT, Result
+from evocore.result import REPORT, Result
 from evocore.store.folder import Folder, open_folder, reopen_folder
 from evocore.store.manifest import MANIFEST, Manifest, read_manifest
 

@@ -9,8 +9,8 @@ from evocore.metrics import HEADLINE, metric
 from evocore.paper.experiments import FACTORIAL
 from evocore.paper.quantities import Quantity, Readout
 from evocore.paper.verdicts import FAILS, HOLDS, INCONCLUSIVE, Expect, judge_conclusion
-from evocore.results.effects import Effects
 from evocore.stats.intervals import ALPHA
+from evocore.studies.effects import Effects
 
 MUTATION, DYNAMIC, IMPROVING = FACTORIAL
 INGREDIENTS = {

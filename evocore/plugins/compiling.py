@@ -24,7 +24,7 @@ from evocore.kernels.constants import METRIC
 from evocore.kernels.jit import INTERPRETED, caching_in
 from evocore.kernels.state import Run, Scratch, Setting
 from evocore.metrics import METRICS
-from evocore.parameters import specs
+from evocore.parameters import PARAMETERS
 from evocore.plugins.rules import ARRAYS
 from evocore.plugins.source import Hook, PluginSource, attribute_of, is_declaration
 
@@ -193,7 +193,7 @@ def _setting_dtype(source: PluginSource, record_type: type) -> np.dtype[Any]:
     fields: dict[str, tuple[Any, int]] = {
         name: (member.dtype, member.word)
         for name, member in Setting.members.items()
-        if not specs()[name].choices
+        if not PARAMETERS[name].choices
     }
     for word, (name, default) in enumerate(source.defaults.items(), Setting.length):
         fields[name] = np.int64 if isinstance(default, int) else np.float64, word

@@ -21,13 +21,13 @@ import numpy as np
 
 from evocore.errors import InputError
 from evocore.metrics import METRICS
-from evocore.parameters import specs
+from evocore.parameters import PARAMETERS
 from evocore.plugins.rules import ARRAYS
 from evocore.plugins.source import Place
 
 LIBRARIES = ("math", "cmath", "operator", "_operator", "numpy", "numba")
 """The modules that a hook can use."""
-_FIELDS = {*specs(), *METRICS, *ARRAYS, "frequency", "metrics"}
+_FIELDS = {*PARAMETERS, *METRICS, *ARRAYS, "frequency", "metrics"}
 _USE_WORLD_RANDOM = "Use world.random() or world.normal(), which are seeded."
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from evocore.experiment.design import Cells
+from evocore.experiment.experiment import Cells
 from evocore.kernels.state import Setting
 from evocore.plugins.source import KINDS, Hook
 

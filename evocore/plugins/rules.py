@@ -5,15 +5,29 @@ from collections.abc import Collection
 
 from evocore.errors import InputError, suggest
 from evocore.metrics import METRICS
-from evocore.parameters import Sampling, specs
+from evocore.parameters import PARAMETERS, SAMPLING
 from evocore.plugins.source import PluginSource
 
-RATES = ("beta", "best_of", "top_share", "mutation_rate", "merge_rate", "entry_rate")
+RATES = tuple(name for name in PARAMETERS if PARAMETERS[name].editable)
 """The parameters that a hook can change during a run."""
 ARRAYS = ("signal", "value", "state")
 _KEYWORDS = (
     *("preset", "config", "scenarios", "design", "precision", "debug_plugin", "only"),
-    *("threads", "out", "client", "progress", "metric", "metrics", "samples", "pairs", "baseline"),
+    *(
+        "plot",
+        "pdf",
+        "export",
+        "dry_run",
+        "threads",
+        "out",
+        "client",
+        "progress",
+        "metric",
+        "metrics",
+        "samples",
+        "pairs",
+        "baseline",
+    ),
     *("scenario", "cell", "replicate", "generation"),
 )
 
@@ -25,7 +39,7 @@ def check_name(what: str, name: str, own: Collection[str]) -> None:
             f"The plug-in's {what} {name!r} needs a name of lower-case letters, digits and _."
         )
     taken: dict[str, Collection[str]] = {
-        "one of evocore's parameters": specs() | specs(Sampling),
+        "one of evocore's parameters": PARAMETERS | SAMPLING,
         "one of evocore's metrics": METRICS,
         "one of evocore's keywords or columns": _KEYWORDS,
         "one of the plug-in's parameters": own,
@@ -55,7 +69,7 @@ def check_hooks(source: PluginSource) -> None:
                 reason = f"it is a whole number. Declare it as {name}={source.defaults[name]}.0."
             else:
                 reason = f"a hook can change {', '.join([*ARRAYS, *rates])}."
-                reason += "" if name in specs() else f" {suggest(name, rates)}"
+                reason += "" if name in PARAMETERS else f" {suggest(name, rates)}"
             raise InputError(
                 f"The hook {hook.name} cannot set {name} ({source.place(*where)}): {reason}".strip()
             )
@@ -64,4 +78,4 @@ def check_hooks(source: PluginSource) -> None:
 def set_rates(source: PluginSource | None, level: float) -> dict[str, float]:
     """The rates of variation that its hooks may set, at this level."""
     assigned = {name for hook in (source.hooks if source else ()) for name in hook.sets}
-    return dict.fromkeys(assigned & {"mutation_rate", "merge_rate", "entry_rate"}, level)
+    return {name: level for name in RATES if name in assigned and PARAMETERS[name].varies}

@@ -9,12 +9,12 @@ from zlib import crc32
 import numpy as np
 
 from evocore.engine.faults import LIMIT, first_invalid, invalid_edit
-from evocore.errors import InputError, PluginError
+from evocore.errors import PluginError
 from evocore.kernels._native.calls import CALLBACK
 from evocore.kernels.constants import BLOCK, FAULT
 from evocore.kernels.hooks import open_hook_stream, show_world
 from evocore.kernels.state import Run, Scratch, Setting
-from evocore.parameters import Parameters, explained
+from evocore.parameters import PARAMETERS
 from evocore.plugins.compiling import DEBUG_HINT, compile_hooks, is_plain, uncompiled
 from evocore.plugins.rules import RATES
 from evocore.plugins.source import Hook, PluginSource
@@ -132,9 +132,7 @@ def _describe_exception(source: PluginSource, error: BaseException | None) -> st
 
 
 def _invalid_rate(run: Run) -> str:
-    try:
-        with explained():
-            Parameters(**{name: getattr(run.setting, name).item() for name in RATES})
-    except InputError as error:
-        return str(error)
+    for name in RATES:
+        if not PARAMETERS[name].allows(rate := getattr(run.setting, name).item()):
+            return str(PARAMETERS[name].refusal(rate))
     raise AssertionError("The kernels and the declarations disagree on a rate's limits.")

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from evocore.errors import InputError
-from evocore.experiment.design import Experiment
-from evocore.experiment.layers import Layer, Named
+from evocore.experiment.configuration import Layer, Named
+from evocore.experiment.experiment import Experiment
 from evocore.metrics import METRICS, SHARE, Metric
-from evocore.parameters import own_specs
+from evocore.parameters import plugin_parameters
 from evocore.plugins.loading import load_plugin
 from evocore.plugins.source import PluginSource, is_stored_copy
 
@@ -44,7 +44,7 @@ def load_plugins(config: Layer, scenarios: Mapping[str, Layer], flags: Layer) ->
     sources = [layer["plugin"] for layer in scenarios.values() if "plugin" in layer]
     for name, layer in scenarios.items():
         known = layer["plugin"].defaults if "plugin" in layer else {}
-        for key in layer.keys() & own_specs(sources).keys() - known.keys():
+        for key in layer.keys() & plugin_parameters(sources).keys() - known.keys():
             if not isinstance(layer[key], list):
                 raise InputError(f"{key} has no effect in {name}, which lacks the plug-in.")
     if debug and not sources:
@@ -105,9 +105,7 @@ def with_plugin(
         had = ", ".join(str(Path(folder or "", own.copy_name)) for own in experiment.plugins)
         raise InputError(f"This is not the plug-in of the result, which had {had or 'none'}.")
     scenarios = tuple(
-        replace(scenario, parameters=scenario.parameters.model_copy(update={"plugin": source}))
-        if scenario.parameters.plugin == source
-        else scenario
+        scenario.changing(plugin=source) if scenario.parameters.plugin == source else scenario
         for scenario in experiment.scenarios
     )
     return replace(experiment, scenarios=scenarios)

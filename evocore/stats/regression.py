@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evocore.errors import InputError
-from evocore.experiment.design import Experiment
+from evocore.experiment.experiment import Experiment
 from evocore.experiment.factors import Factor, Indices, from_grid
 from evocore.parameters import off_value
 from evocore.stats.intervals import Floats, PointEstimate

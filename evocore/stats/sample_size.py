@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evocore.experiment.design import Experiment
+from evocore.experiment.experiment import Experiment
 from evocore.experiment.tables import Columns
 from evocore.stats.differences import Pairs, differences
 from evocore.stats.intervals import Floats, critical

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from evocore.experiment.design import Experiment
+from evocore.experiment.experiment import Experiment
 from evocore.experiment.tables import Columns
 from evocore.stats.intervals import RESOLUTION, Floats, PointEstimate, Z, rounding, wilson
 

@@ -17,7 +17,7 @@ from typing import Any, BinaryIO
 from filelock import FileLock, SoftFileLock, Timeout
 
 from evocore.errors import InputError
-from evocore.experiment.design import Experiment
+from evocore.experiment.experiment import Experiment
 from evocore.experiment.to_toml import experiment_toml
 from evocore.files import PARTIAL, announce, atomic, checksum, clear_partial, writing
 from evocore.inputs import read_data, write_data

@@ -22,15 +22,14 @@ from pydantic import Field, TypeAdapter
 
 from evocore.engine import ENGINE_VERSION
 from evocore.errors import InputError
-from evocore.experiment.design import Experiment, Sample, Scenario, Values
+from evocore.experiment.configuration import FILES
+from evocore.experiment.experiment import Experiment, Precision, Sample, Scenario, Values
 from evocore.experiment.factors import for_scenarios, from_grid, from_points
-from evocore.experiment.layers import FILES
-from evocore.experiment.precision import Precision
 from evocore.files import atomic
 from evocore.inputs import read_data
 from evocore.inputs.data import Data
 from evocore.metrics import METRICS, SHARE, Metric
-from evocore.parameters import Cluster, Parameters, Sampling
+from evocore.parameters import PARAMETERS, Sampling
 from evocore.plugins.source import PluginSource
 from evocore.version import __version__
 
@@ -129,7 +128,9 @@ def describe(experiment: Experiment, origin: Manifest | None = None) -> Manifest
     crossed, swept = experiment.crossed, experiment.swept()
     values = {key: own.levels if crossed else own.values().tolist() for key, own in swept.items()}
     record: dict[str, Any] = {
-        "sampling": {key: value for key, value in experiment.sampling if key != "runs"},
+        "sampling": {
+            key: value for key, value in vars(experiment.sampling).items() if key != "runs"
+        },
         "scenarios": [_write_scenario(scenario) for scenario in experiment.scenarios],
         "axes" if crossed else "points": _write_levels(values),
         "scales": {key: factor.scale for key, factor in swept.items()},
@@ -164,7 +165,7 @@ def recorded(manifest: Manifest, folder: Path | None) -> Experiment:
         build, key = (from_points, "points") if "points" in record else (from_grid, "axes")
         swept = build(_read_levels(record[key]), record.get("scales", {}))
         factors = for_scenarios([scenario.name for scenario in scenarios], swept)
-        sampling = Sampling.model_construct(runs=manifest.runs, **record["sampling"])
+        sampling = Sampling(runs=manifest.runs, **record["sampling"])
         definitions = {
             name: _read_metric(name, **manifest.definitions.get(name, {}))
             for name in manifest.metrics
@@ -190,8 +191,8 @@ def recorded(manifest: Manifest, folder: Path | None) -> Experiment:
 
 def _write_scenario(scenario: Scenario) -> dict[str, Any]:
     parameters = scenario.parameters
-    values = {key: _write_value(value) for key, value in parameters}
-    values["clusters"] = {name: dict(cluster) for name, cluster in parameters.clusters.items()}
+    values = {key: _write_value(value) for key, value in scenario.nested().items()}
+    own = {key: values.pop(key) for key in list(values) if key not in PARAMETERS}
     for key in FILES:
         if data := values[key]:
             values[key] = {"name": data.name, "copy": data.copy_name, "digest": data.digest}
@@ -201,20 +202,18 @@ def _write_scenario(scenario: Scenario) -> dict[str, Any]:
         left_out = len(table.origin.dropped)
         values["beliefs_file"] |= {"read_with": table.options, "left_out": left_out}
     entry = {"name": scenario.name, "preset": scenario.preset, "parameters": values}
-    return entry | ({"own": dict(scenario.own)} if scenario.own else {})
+    return entry | ({"own": own} if own else {})
 
 
 def _read_scenario(entry: Mapping[str, Any], folder: Path | None) -> Scenario:
     values = {key: _read_value(key, value) for key, value in entry["parameters"].items()}
-    values["clusters"] = {
-        name: Cluster.model_construct(**fields) for name, fields in values["clusters"].items()
-    }
+    for name, fields in values.pop("clusters").items():
+        values |= {f"clusters.{name}.{key}": value for key, value in fields.items()}
     for key in filter(values.get, FILES):
         values[key] = _read_copy(key, values[key], folder) if folder else values[key]["digest"]
     if plugin := values.get("plugin"):
         values["plugin"] = PluginSource(plugin["name"], plugin["source"])
-    parameters = Parameters.model_construct(**values)
-    return Scenario(entry["name"], parameters, entry["preset"], entry.get("own", {}))
+    return Scenario.of(entry["name"], values | entry.get("own", {}), entry["preset"])
 
 
 def _read_copy(key: str, entry: Mapping[str, Any], folder: Path) -> Data:
@@ -298,9 +297,11 @@ def _settings(experiment: Experiment) -> dict[str, object]:
         axes, settings["samples"] = sample.ranges, sample.size
     for scenario in experiment.scenarios:
         owner = f"{scenario.name}'s " if len(experiment.scenarios) > 1 else ""
-        for key, value in {**scenario.values, **axes}.items():
+        for key, value in {**scenario.parameters, **axes}.items():
             settings[owner + key] = value.digest if isinstance(value, Data) else value
-    return settings | {key: value for key, value in experiment.sampling if key != "runs"}
+    return settings | {
+        key: value for key, value in vars(experiment.sampling).items() if key != "runs"
+    }
 
 
 def _first_difference(stored: dict[str, object], wanted: dict[str, object]) -> str | None:

@@ -10,9 +10,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evocore.errors import InputError
-from evocore.experiment.design import Batch, Experiment
-from evocore.experiment.frames import labelled
-from evocore.experiment.tables import REGULAR, Tables, take
+from evocore.experiment.experiment import Batch, Experiment
+from evocore.experiment.tables import REGULAR, Tables, labelled, take
 from evocore.files import clear_partial
 from evocore.store.folder import Folder, open_folder
 from evocore.store.manifest import MANIFEST, Manifest, describe, read_manifest, recorded

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 
 from evocore.engine import ENGINE_VERSION
-from evocore.experiment.design import Batch, Experiment
+from evocore.experiment.experiment import Batch, Experiment
 from evocore.experiment.tables import State, Tables
 from evocore.files import atomic, writing
 from evocore.kernels.cache import fingerprint

@@ -10,9 +10,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from evocore.errors import InputError
-from evocore.experiment.design import Experiment
-from evocore.experiment.frames import labelled
-from evocore.experiment.tables import BELIEF_NAME, REGULAR, Columns, Tables, take
+from evocore.experiment.experiment import Experiment
+from evocore.experiment.tables import BELIEF_NAME, REGULAR, Columns, Tables, labelled, take
 from evocore.files import checksum
 from evocore.store.folder import Folder
 from evocore.store.manifest import MANIFEST, Manifest
@@ -110,7 +109,7 @@ def _read(path: Path, experiment: Experiment) -> Columns:
         for name in (name for name in names if name not in labels):
             if (path.stem, name) == ("pool", "name") and experiment.scenarios[
                 0
-            ].values.beliefs_file:
+            ].parameters.beliefs_file:
                 columns[BELIEF_NAME] = np.arange(stored.metadata.num_rows)
                 continue
             column = stored.read([name], use_threads=False)[name]

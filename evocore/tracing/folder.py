@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from evocore.experiment.design import Experiment
+from evocore.experiment.experiment import Experiment
 from evocore.figures.tables import as_csv
 from evocore.store.folder import open_folder
 from evocore.store.manifest import Manifest, describe

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from evocore.engine.workspace import read_genomes
 from evocore.execution.progress import Progress
-from evocore.experiment.design import Experiment
+from evocore.experiment.experiment import Experiment
 from evocore.experiment.tables import Columns, Tables
 from evocore.kernels.constants import TRAIT
 lazy from evocore.engine.operators import fitness_in

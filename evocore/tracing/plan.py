@@ -11,26 +11,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evocore import catalogue
 from evocore.engine import ENGINE_VERSION
 from evocore.engine.cells import asked_of, records, sizes, work_out
 from evocore.engine.workspace import workspace_bytes
-from evocore.errors import InputError, JobError
+from evocore.errors import InputError, JobError, no_effect
 from evocore.execution import resources
 from evocore.execution.executor import check_runnable, load_kernels
 from evocore.execution.progress import Progress, reporter
 from evocore.execution.resources import USABLE
-from evocore.experiment.design import Cells, Experiment
-from evocore.experiment.resolve import Source, resolve
+from evocore.experiment.experiment import Cells, Experiment
+from evocore.experiment.factors import level_names
+from evocore.experiment.planning import Sources, plan_run
 from evocore.experiment.rules import replicate_number
-from evocore.figures.tables import level_names
 from evocore.files import folder_path, format_bytes, user_path
 from evocore.plugins.scenarios import metrics_of, with_plugin
-from evocore.results.analysis import Analysis
-from evocore.results.result import Result
+from evocore.result import Result
 from evocore.store.folder import check_folder
-from evocore.store.manifest import CONFIG, engine_notes, read_manifest
-from evocore.tracing.folder import COMMAND, describe_trace
+from evocore.store.manifest import CONFIG, MANIFEST, engine_notes, read_manifest
+from evocore.tracing.folder import describe_trace
 from evocore.tracing.pedigree import genotype_record
 from evocore.tracing.trace import Trace, simulate_trace
 
@@ -38,81 +36,22 @@ _PRECISION = 1e-6
 """The precision of the engine's scores. Another run would differ by far more."""
 
 
-def trace(
-    source: Source | Result | Analysis | None = None,
-    *,
-    replicate: int = 0,
-    only: Mapping[str, Any] | None = None,
-    out: str | PathLike[str] | None = None,
-    threads: int | None = None,
-    progress: Progress | bool | None = None,
-    **keywords: Any,
-) -> Trace:
-    """Follow one run: its genotypes, their descent and the beliefs that won.
-
-    Parameters
-    ----------
-    source
-        A preset or a TOML file, which keywords change as in `run`. Or a result or its folder,
-        whose run is replayed and checked against its stored row.
-    replicate
-        The number of the run to follow.
-    only
-        A result's setting, as in {"beta": 10, "scenario": "level4"}.
-    out
-        A folder for the tables, the figures and report.html. By default nothing is written.
-    threads
-        The most threads to use. By default, all cores.
-    progress
-        True for a bar, False for silence, or a `Progress`. By default only messages.
-    **keywords
-        The model's parameters, as for `run`. A replay takes only `plugin` and `record_every`.
-
-    Returns
-    -------
-    Trace
-        The run's phylogeny, line of descent, belief frequencies, deceptive beliefs and story.
-
-    Examples
-    --------
-    >>> trace = evocore.trace(population=50, generations=20, mutation_rate=0.01, replicate=3)
-    >>> int(trace.phylogeny.final_count.sum())
-    50
-    """
-    return TracePlan(source, replicate=replicate, only=only, **keywords).execute(
-        out=out, threads=threads, progress=progress
-    )
-
-
 class TracePlan:
-    """The run that these arguments of `trace` choose, checked but not yet simulated."""
+    """The run that `trace` is to follow, checked but not yet simulated."""
 
     def __init__(
-        self,
-        source: Source | Result | Analysis | None = None,
-        *,
-        replicate: int = 0,
-        only: Mapping[str, Any] | None = None,
-        **keywords: Any,
+        self, source: Result | Sources, replicate: object, keywords: Mapping[str, Any]
     ) -> None:
         self.replicate = replicate_number(replicate)
         keywords = {key: value for key, value in keywords.items() if value is not None}
-        if "client" in keywords:
-            raise InputError("client has no effect here: a trace runs on this machine.")
-        source = source.result if isinstance(source, Analysis) else source
-        source = _open_source(source) if isinstance(source, str | PathLike) else source
-        self._stored: Result | None = None
+        for key in sorted(keywords.keys() & {"runs", "precision", "client"}):
+            raise no_effect(key, "trace follows one run, on this machine. Give replicate.")
+        self._stored = source if isinstance(source, Result) else None
         if isinstance(source, Result):
-            self._stored = source.only(**only) if only else source
-            _check_replayable(self._stored, self.replicate, source.folder)
-            self.experiment = _replay_experiment(self._stored.experiment, source.folder, keywords)
-            return
-        if only:
-            raise InputError("only needs a finished result, or its folder.")
-        for key in sorted(keywords.keys() & {"runs", "precision"}):
-            raise InputError(f"{key} has no effect here: trace follows one run. Give replicate.")
-        sources = () if source is None else [source]
-        self.experiment = _as_one_run(resolve("run", sources, keywords | {"runs": 1}))
+            _check_replayable(source, self.replicate, source.source_folder)
+            self.experiment = _replay_experiment(source.experiment, source.source_folder, keywords)
+        else:
+            self.experiment = _as_one_run(plan_run(source, keywords | {"runs": 1}))
 
     @property
     def memory(self) -> int:
@@ -148,17 +87,15 @@ class TracePlan:
         return finished
 
 
-def _open_source(source: str | PathLike[str]) -> Source | Result:
-    """Open a folder's result. Presets and files are returned as they are."""
-    if not source or source in catalogue.descriptions() or not (path := user_path(source)).is_dir():
-        return source
-    if (manifest := read_manifest(path)).command == COMMAND:
-        replicate = str(manifest.experiment.get("replicate"))
-        command = shlex.join(["evocore", "trace", str(path / CONFIG), "--replicate", replicate])
+def refuse_trace_folder(source: str | PathLike[str]) -> None:
+    """Refuse the folder of an earlier trace, which holds no result, and say how to repeat it."""
+    if not ((path := user_path(source)) / MANIFEST).is_file():
+        return
+    if (replicate := read_manifest(path).experiment.get("replicate")) is not None:
+        command = ["evocore", "trace", str(path / CONFIG), "--replicate", str(replicate)]
         raise InputError(
-            f"{path} holds a trace, not a result. To trace its setting again: {command}"
+            f"{path} holds a trace, not a result. To trace its setting again: {shlex.join(command)}"
         )
-    return Result.read(path)
 
 
 def _replay_experiment(
@@ -169,7 +106,7 @@ def _replay_experiment(
     if keywords.get("explain") is True:  # Every trace does.
         del keywords["explain"]
     if "record_every" in keywords:
-        asked = resolve("run", (), {"record_every": keywords.pop("record_every")}).sampling
+        asked = plan_run((), {"record_every": keywords.pop("record_every")}).sampling
         stored = stored.with_sampling(record_every=asked.record_every)
     for key, value in keywords.items():
         hint = ""

@@ -15,16 +15,17 @@ from evocore.engine import ENGINE_VERSION
 from evocore.errors import check_choice
 from evocore.execution.progress import Progress
 from evocore.execution.resources import usable_threads
-from evocore.experiment.design import Experiment
+from evocore.experiment.experiment import Experiment
 from evocore.experiment.tables import Tables
 from evocore.experiment.to_toml import experiment_toml
 from evocore.figures.clades import Clades
 from evocore.figures.look import Look, styled
+from evocore.figures.overview import Overview
 from evocore.figures.tables import for_notebook
 from evocore.figures.words import introduction
 from evocore.files import folder_path
 from evocore.metrics import CAUSES, HEADLINE
-from evocore.results.result import REPORT, Result
+from evocore.result import REPORT, Result
 from evocore.store.manifest import CONFIG
 from evocore.tracing.folder import Contents, store
 from evocore.tracing.pedigree import WorldHistory, record_run
@@ -137,8 +138,21 @@ class Trace:
             f"in generations 0 to {last:,}{thinned}."
         )
 
+    def rows(self, format: str) -> pd.DataFrame:
+        """Return the table that `--json` prints."""
+        return self.deceptive
+
+    def facts(self) -> dict[str, Any]:
+        """Return what `--json` prints beside the table."""
+        told = {"story": self.story, "check": self.check, "metrics": self.metrics}
+        return {"folder": self.folder, "replicate": self.replicate} | told
+
+    def overview(self) -> Overview:
+        """Return the story, as a terminal shows it."""
+        return Overview(f"{self._title()} {self.check}".strip(), {}, self.story)
+
     def __repr__(self) -> str:
-        return f"{self._title()} {self.check}".strip() + f"\n{self.story}"
+        return self.overview().text()
 
     def _repr_html_(self) -> str:
         return for_notebook(repr(self), self.deceptive, DECEPTIVE)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import evocore
-from evocore.results.benchmark import Benchmark
+from evocore.studies.bench import Benchmark
 from evocore_cli.app import invoke
 
 

@@ -15,7 +15,7 @@ import pytest
 
 import evocore
 from commandline import command_line  # noqa: F401
-from evocore.parameters import Sampling, specs
+from evocore.parameters import PARAMETERS, SAMPLING
 from evocore_cli.app import invoke
 
 SMALL = "--population 30 --generations 8 --runs 6"
@@ -128,7 +128,7 @@ def test_presets(cli):
 
 def test_help_lists_every_parameter_under_its_topic(cli):
     sections = {part.partition(":")[0]: part for part in cli("sweep --help").data.split("\n\n")}
-    for spec in (specs() | specs(Sampling)).values():
+    for spec in (PARAMETERS | SAMPLING).values():
         assert spec.kind == "table" or f"--{spec.name.replace('_', '-')} " in sections[spec.topic]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import evocore
-from evocore.parameters import specs
+from evocore.parameters import PARAMETERS
 
 
 def test_generated_files_are_current():
@@ -21,7 +21,7 @@ def test_generated_files_are_current():
 def test_help_shows_every_keyword(name):
     function = getattr(evocore, name)
     found = inspect.signature(function).parameters
-    assert {*specs(), "preset", "runs", "threads", "out"} <= found.keys()
+    assert {*PARAMETERS, "preset", "runs", "threads", "out"} <= found.keys()
     assert found["population"].default == 300
     assert found["trajectories"].default == (name == "run")
     assert "beta: Selection pressure" in pydoc.render_doc(function)

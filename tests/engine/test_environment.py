@@ -12,7 +12,7 @@ from llvmlite import binding
 
 import evocore
 from evocore.engine.runner import Runner
-from evocore.experiment.design import Batch
+from evocore.experiment.experiment import Batch
 from evocore.kernels import cache
 
 ANSWER = "import evocore; print(evocore.run(runs=4, mutation_rate=0.01).runs.fitness.sum().hex())"
@@ -226,7 +226,7 @@ def test_small_runs_give_the_same_bits_without_the_jit():
 OUT_OF_BOUNDS = """
 import evocore
 from evocore.engine.runner import Runner
-from evocore.experiment.design import Batch
+from evocore.experiment.experiment import Batch
 
 for threads in (1, 2):
     experiment = evocore.plan("run", population=20_000)

@@ -11,8 +11,8 @@ import pytest
 import evocore
 from evocore.engine.mixture import clusters_of
 from evocore.engine.runner import Runner
-from evocore.experiment.design import Batch
-from evocore.parameters import specs
+from evocore.experiment.experiment import Batch
+from evocore.parameters import PARAMETERS
 from twin_checks import assert_mean
 
 SMALL = {
@@ -155,7 +155,7 @@ NEIGHBOURS = [
 
 
 def test_every_parameter_of_a_drawn_world_is_tried_in_neighbouring_cells():
-    numeric = {name for name, spec in specs().items() if spec.kind in ("int", "float", "choice")}
+    numeric = {name for name, spec in PARAMETERS.items() if spec.kind in ("int", "float", "choice")}
     assert numeric - {axis for _, axis in NEIGHBOURS} <= {"beta", "value_zero", "alignment_zero"}
 
 

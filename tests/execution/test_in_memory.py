@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import evocore
 from evocore.execution import executor, progress, resources
 from evocore.execution.batches import Schedule
-from evocore.experiment.design import Batch
+from evocore.experiment.experiment import Batch
 from running import SMALL, SWEEP, Recorder, assert_same, hurry
 
 RAGGED = SWEEP | {"generations": [1, 4, 7], "trajectories": True, "record_every": 3}

@@ -10,7 +10,7 @@ from scipy import sparse
 import evocore
 import twin
 from evocore.engine.cells import asked_of, work_out
-from evocore.experiment.design import Cells
+from evocore.experiment.experiment import Cells
 from twin_checks import EFFORT, assert_close, first, held_matrix, replay
 
 SMALL = {

@@ -8,7 +8,7 @@ import pytest
 
 import evocore
 from evocore.execution.batches import Assembly
-from evocore.experiment.design import Batch
+from evocore.experiment.experiment import Batch
 from evocore.experiment.tables import take
 from evocore.metrics import Metric
 from running import SMALL, assert_same

@@ -16,9 +16,9 @@ import pytest
 import evocore
 from commandline import command_line  # noqa: F401
 from evocore import InputError
+from evocore.conditions import Condition
 from evocore.figures.tables import render
 from evocore.metrics import METRICS, Metric
-from evocore.needs import Needs
 from evocore.store.manifest import describe
 from running import SMALL, SWEEP, Recorder, assert_same, contents, hurry, interrupt
 
@@ -53,7 +53,7 @@ def out(tmp_path):
 @pytest.mark.parametrize(("command", "keywords"), CASES.values(), ids=CASES)
 def test_a_result_comes_back_whole(command, keywords, out, monkeypatch):
     monkeypatch.setattr("evocore.store.tables.ROWS_AT_ONCE", 50)
-    monkeypatch.setattr("evocore.results.result.ROWS_AT_ONCE", 20)
+    monkeypatch.setattr("evocore.result.ROWS_AT_ONCE", 20)
     result = getattr(evocore, command)(**keywords)
     assert result.save(out) == out
     loaded = evocore.load(out)
@@ -354,7 +354,7 @@ def test_more_runs_keep_the_stored_columns_after_a_metric_is_added(way, out, mon
     few, many = (SWEEP | {"runs": runs, "trajectories": True} for runs in (3, 9))
     with monkeypatch.context() as patch:
         # As an earlier release, which did not report this metric.
-        never = Needs("a later release", lambda _: False)
+        never = Condition("a later release", lambda _: False)
         patch.setitem(METRICS, "utility", replace(METRICS["utility"], needs=never))
         expected = evocore.sweep(**many)
         if way == "interrupted":

@@ -4,32 +4,15 @@ import gc
 import os
 import sys
 from importlib.util import find_spec
-from typing import Annotated
-
-import typer
+from typing import Any
 
 import evocore
-from evocore_cli.options import ParameterFlags, Threads, complete_preset, with_flags
+from evocore_cli.flags import as_parameter, flags_of, keywords_of, option, with_flags
 lazy from evocore_cli.explorer.server import serve
 
 
-@with_flags
-def explore(
-    scenario: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="SCENARIO", help="A preset or a TOML file.", autocompletion=complete_preset
-        ),
-    ] = None,
-    *,
-    port: Annotated[
-        int, typer.Option(metavar="N", help="The port. Default: a free one.", show_default=False)
-    ] = 0,
-    no_browser: Annotated[
-        bool, typer.Option("--no-browser", help="Only print the address.")
-    ] = False,
-    threads: Threads = None,
-    settings: ParameterFlags,
+def _explore(
+    sources: str | None, port: int | None, no_browser: bool, threads: int | None, **flags: Any
 ) -> None:
     """Move a slider, and watch fifty runs follow.
 
@@ -44,7 +27,18 @@ def explore(
         )
     # Other commands end before their garbage matters.
     gc.set_threshold(10_000)
-    serve(scenario, port=port, browser=not no_browser, threads=threads, **settings)
+    serve(sources, port=port or 0, browser=not no_browser, threads=threads, **keywords_of(flags))
     # There is nothing to save, and Python would wait for a hook that never returns.
     sys.stdout.flush()
     os._exit(0)
+
+
+_NOT_OFFERED = ("metrics", "out", "plot", "pdf", "export", "progress", "client", "dry_run")
+explore = with_flags(
+    _explore,
+    [
+        as_parameter("port", option(int, "--port N", "The port. Default: a free one.")),
+        as_parameter("no_browser", option(bool, "--no-browser", "Only print the address.")),
+        *(flag for flag in flags_of(evocore.run) if flag.name not in _NOT_OFFERED),
+    ],
+)

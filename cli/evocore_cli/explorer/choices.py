@@ -1,6 +1,7 @@
 """What a page asks for, and the experiment that it stands for."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,7 +13,6 @@ from evocore_cli.explorer.menu import ALWAYS, Menu
 
 MAX_MEMORY = 2**31
 MAX_LEVELS = 200
-_NO_EFFECT = re.compile(r"(\w+) = .* has no effect here: (it needs .*)")
 
 
 class Choice(BaseModel):
@@ -72,7 +72,7 @@ def _plan(
     always = ALWAYS if command == "run" else {}
     if command == "sweep":
         del texts["record_every"]
-    refusals: dict[str, re.Match[str]] = {}
+    refusals: dict[str, evocore.InputError] = {}
     while True:
         own = {key: it for key, it in texts.items() if it != as_text(start.implied[key])}
         # Left out, `independent` would follow the command and the runs, and not its control.
@@ -80,12 +80,11 @@ def _plan(
         try:
             experiment = evocore.plan(command, **fixed, **given, **always)
             break
-        except evocore.InputError as error:
-            found = _NO_EFFECT.fullmatch(str(error))
-            if not found or found[1] not in own or found[1] in refusals | swept:
+        except evocore.NoEffectError as error:
+            if (key := str(error.parameter)) not in own or key in refusals or key in swept:
                 raise
-            refusals[found[1]] = found
-            texts[found[1]] = as_text(menu.specs[found[1]].default)
+            refusals[key] = error
+            texts[key] = as_text(menu.specs[key].default)
 
     cells = experiment.cells(range(experiment.cells_per_scenario))
     # Through a plug-in, a parameter can have an effect that its declaration knows nothing of.
@@ -99,8 +98,8 @@ def _plan(
         if key in refusals:
             if not unmet and spec.default != spec.off:
                 # The default that took its place does have an effect.
-                raise evocore.InputError(refusals[key][0])
-            idle[key] = f"No effect: {refusals[key][2]}"
+                raise refusals[key]
+            idle[key] = f"No effect: {refusals[key].reason}"
         elif sets_rates or any(key in hook.reads for hook in hooks):
             continue
         elif unmet and texts[key] != as_text(spec.off):
@@ -111,7 +110,7 @@ def _plan(
             f"This needs {evocore.format_bytes(memory)} of memory, and the explorer stops at "
             f"{evocore.format_bytes(MAX_MEMORY)}. Choose smaller sizes, or use evocore {command}."
         )
-    values = experiment.scenarios[0].values | dict(experiment.sampling)
+    values = experiment.scenarios[0].parameters | vars(experiment.sampling)
     values |= {key: ",".join(map(as_text, levels)) for key, levels in experiment.axes.items()}
     stated = given if experiment.sampling.runs == 1 else own
     return Planned(experiment, start.fixed | {key: values[key] for key in stated} | always, idle)
@@ -128,18 +127,15 @@ def _texts(menu: Menu, choice: Choice, swept: dict[str, str]) -> dict[str, str]:
         spec = menu.specs[key]
         if key not in swept and spec.kind != "text" and re.search("[,:]", text):
             raise evocore.InputError(
-                f"{key} takes one value, written as 0.5 or 1000. For a range, use Sweep."
+                f"{key} takes one value, written as 0.5 or 1000. For a range, use Sweep.", key
             )
         texts[key] = text.strip() or ("off" if spec.default is None else "")
     return texts
 
 
-def blamed(menu: Menu, choice: Choice, message: str) -> str:
-    """The control that an error is about: of those it names, the one that was changed last."""
-    named = [key for key in re.findall(r"\w+(?:\.\w+)*", message) if key in menu.specs]
+def blamed(menu: Menu, choice: Choice, parameters: Sequence[str]) -> str:
+    """The control that an error is about: of those it involves, the one that was changed last."""
     latest = [key for key in reversed(choice.changes) if key in menu.specs]
-    subject = [key for key in menu.specs if message.startswith(f"{key} = ")]
-    if "shares sum" in message:
-        named, subject = [key for key in latest if key.endswith(".share")], []
-    changed = [key for key in [*subject, *latest] if key in latest and key in named + subject]
-    return next(iter([*changed, *latest, *subject]), "")
+    named = [key for key in parameters if key in menu.specs]
+    changed = [key for key in latest if key in named]
+    return next(iter([*changed, *latest, *named]), "")

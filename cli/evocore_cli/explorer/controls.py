@@ -1,11 +1,10 @@
 """How a declared parameter looks as a control."""
 
-import re
 from dataclasses import replace
 from math import inf
 from typing import Any
 
-from evocore.parameters import OWN_TOPIC, Sampling, Spec, specs
+from evocore.parameters import PLUGIN_TOPIC, SAMPLING, Parameter
 
 FIRST = {
     "beta": "How much a better score pays in children.",
@@ -18,7 +17,6 @@ FIRST = {
 SWEEP_LEVELS = 9
 
 _ROUND = [float(f"{it}e{power}") for power in range(-9, 10) for it in (1, 1.5, 2, 3, 4, 5, 7)]
-_LIMITS = re.compile(r"(from|above|≥) (-?[\d.,e+]*\d)(?:,? (?:up )?to ([\d.,e+]+))?")
 
 
 def as_text(value: Any) -> str:
@@ -28,39 +26,36 @@ def as_text(value: Any) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def stops(spec: Spec) -> list[str]:
+def stops(spec: Parameter) -> list[str]:
     """The places of a slider. The box beside it takes any other value."""
     if spec.kind not in ("int", "float"):
         return []
-    low, high, open_below = -inf, inf, False
-    if limits := _LIMITS.search(spec.allowed):
-        low, high = (float(it.replace(",", "")) for it in (limits[2], limits[3] or "inf"))
-        open_below = limits[1] == "above"
+    low, high = spec.low, spec.high
     usual = 0 if spec.default in (None, inf) else spec.default
     places: list[float]
     if spec.kind == "int":
         most = 30 * usual if usual > 1 else 1000 if spec.default is None else 100
         # A plug-in declares no limits, and may well divide by its interval.
-        least: float = spec.topic == OWN_TOPIC and usual > 1
+        least: float = spec.topic == PLUGIN_TOPIC and usual > 1
         places = [*range(int(least), 10), *(int(it) for it in _ROUND if 10 <= it <= most)]
     elif high == 1 and spec.name.endswith("_rate"):
         places = [0, *(it for it in _ROUND if it >= 0.001)]
     elif high == 1:
         places = [step / 20 for step in range(-20, 21)]
-    elif -inf < low < 0 or usual < 0:
+    elif (low < 0 and spec.topic != PLUGIN_TOPIC) or usual < 0:
         places = [step * max(1, abs(usual)) / 10 for step in range(-30, 31)]
     else:
         least, most = (usual / 50, usual * 20) if usual else (0.01, 100 if spec.default else 10)
         places = [0, *(it for it in _ROUND if least <= it <= most)]
-    allowed = [it for it in places if low <= it <= high and not (open_below and it == low)]
+    allowed = [it for it in places if spec.allows(it)]
     unset = [None] if spec.default is None and not spec.name.endswith(".share") else []
     own = [] if spec.default is None else [spec.default]
     return list(map(as_text, [*unset, *sorted({*allowed, *own})]))
 
 
-def levels(spec: Spec) -> str:
+def levels(spec: Parameter) -> str:
     """A few of a slider's places, for a first sweep."""
-    places = [] if spec.name in specs(Sampling) else [it for it in stops(spec) if it != "off"]
+    places = [] if spec.name in SAMPLING else [it for it in stops(spec) if it != "off"]
     if places[:1] == ["-1"] and places[-1:] == ["1"]:
         return "-1:1:0.25"
     if len(places) in (20, 21) and places[-1] == "1" and "0.55" in places:
@@ -72,11 +67,11 @@ def levels(spec: Spec) -> str:
     return ",".join(dict.fromkeys(places[round(it * last / (SWEEP_LEVELS - 1))] for it in steps))
 
 
-def by_topic(offered: dict[str, Spec]) -> dict[str, list[Spec]]:
+def by_topic(offered: dict[str, Parameter]) -> dict[str, list[Parameter]]:
     """The controls in their order on the page. The first group has no name."""
-    topics: dict[str, list[Spec]] = {"": []}
+    topics: dict[str, list[Parameter]] = {"": []}
     for key, spec in offered.items():
         if key not in FIRST:
-            topics.setdefault("" if spec.topic == OWN_TOPIC else spec.topic, []).append(spec)
+            topics.setdefault("" if spec.topic == PLUGIN_TOPIC else spec.topic, []).append(spec)
     topics[""] += [replace(offered[key], help=text) for key, text in FIRST.items()]
     return topics

@@ -10,7 +10,7 @@ from typing import Any
 
 import evocore
 from evocore.metrics import HEADLINE, Metric
-from evocore.parameters import Sampling, Spec, spec_of, specs
+from evocore.parameters import SAMPLING, Parameter, parameter
 
 ALWAYS = {"explain": True}
 """The causes of change are always measured."""
@@ -32,7 +32,7 @@ class Start:
 
 @dataclass(frozen=True)
 class Menu:
-    specs: dict[str, Spec]
+    specs: dict[str, Parameter]
     """The parameters that a page may set. No other key from a browser reaches evocore."""
     starts: dict[str, Start]
     panels: dict[str, Metric]
@@ -60,7 +60,7 @@ def read_menu(scenario: str | None, keywords: Mapping[str, Any], threads: int | 
     experiment = evocore.plan("run", sources, **{**keywords, "plugin": plugin})
     evocore.estimate(experiment, threads)  # Refuses a bad --threads now, and not in the page.
 
-    declared = experiment.specs | specs(Sampling)
+    declared = experiment.declarations | SAMPLING
     fixed: dict[str, Any] = {}
     if experiment.plugins:
         fixed = {"plugin": str(_path(keywords["plugin"]).absolute())}
@@ -83,8 +83,8 @@ def read_menu(scenario: str | None, keywords: Mapping[str, Any], threads: int | 
     return Menu(offered, starts, panels, plugin, threads)
 
 
-def _values(experiment: evocore.Experiment, declared: Mapping[str, Spec]) -> dict[str, Any]:
-    found = experiment.scenarios[0].values | dict(experiment.sampling)
+def _values(experiment: evocore.Experiment, declared: Mapping[str, Parameter]) -> dict[str, Any]:
+    found = experiment.scenarios[0].parameters | vars(experiment.sampling)
     hidden = {*ALWAYS, "trajectories"}
     if found["beliefs_file"] or found["activation_file"]:
         hidden |= {"beliefs", "questions"} if found["activation_file"] else {"beliefs"}
@@ -98,7 +98,9 @@ def _values(experiment: evocore.Experiment, declared: Mapping[str, Spec]) -> dic
     } | {key: value for key, value in found.items() if key.startswith("clusters.")}
 
 
-def _preset(name: str, text: str, declared: Mapping[str, Spec], fixed: dict[str, Any]) -> Start:
+def _preset(
+    name: str, text: str, declared: Mapping[str, Parameter], fixed: dict[str, Any]
+) -> Start:
     values = _values(evocore.plan("run", preset=name), declared)
     return Start(text, values, {"preset": name} | fixed, values)
 
@@ -106,11 +108,11 @@ def _preset(name: str, text: str, declared: Mapping[str, Spec], fixed: dict[str,
 def _own(
     experiment: evocore.Experiment,
     preset: Start,
-    declared: Mapping[str, Spec],
+    declared: Mapping[str, Parameter],
     fixed: dict[str, Any],
 ) -> Start:
     values = _values(experiment, declared)
-    defaults = {key: (declared.get(key) or spec_of(key)).default for key in values}
+    defaults = {key: (declared.get(key) or parameter(key)).default for key in values}
     text = " ".join(experiment.data_notes) or "As given on the command line."
     ours, theirs = ([it for it in each if it not in declared] for each in (values, preset.values))
     # A preset's clusters would come back beside a mixture that had replaced them.
@@ -141,6 +143,6 @@ def _path(name: Any) -> Path:
     return Path(os.path.expanduser(str(name)))  # noqa: PTH111 (Path raises for an unknown user)
 
 
-def _of_cluster(key: str) -> Spec:
+def _of_cluster(key: str) -> Parameter:
     cluster = key.removeprefix("clusters.").rpartition(".")[0]
-    return replace(spec_of(key), name=key, topic=f"Cluster: {cluster}")
+    return replace(parameter(key), name=key, topic=f"Cluster: {cluster}")

@@ -37,5 +37,5 @@ class _Progress:
 def simulate(planned: Planned, threads: int | None, report: Callable[[float], None]) -> Simulated:
     """`report` gets the share that is done, a few times a second, and may raise `Superseded`."""
     result = evocore.execute(planned.experiment, threads=threads, progress=_Progress(report))
-    summary = result.summary(trajectories=planned.experiment.command == "run")
+    summary = result.summary(trajectories=planned.experiment.sampling.trajectories)
     return Simulated(planned, result, summary)

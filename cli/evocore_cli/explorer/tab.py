@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, cast
@@ -83,7 +83,7 @@ class Tab:
         except Superseded:
             pass
         except (evocore.InputError, evocore.JobError) as error:
-            self._refuse(state, role, str(error))
+            self._refuse(state, role, str(error), getattr(error, "parameters", ()))
         except Exception:
             logging.getLogger(__name__).exception("This setting failed.")
             self._refuse(state, role, "This setting failed. The terminal has the details.")
@@ -110,8 +110,10 @@ class Tab:
         facts = {"serial": newest.serial, "role": role, "share": share}
         self._later(self._reply, {"kind": "progress", **facts})
 
-    def _refuse(self, state: PageState, role: str, message: str) -> None:
-        key = blamed(self._menu, state.current, message) if role == "current" else ""
+    def _refuse(
+        self, state: PageState, role: str, message: str, parameters: Sequence[str] = ()
+    ) -> None:
+        key = blamed(self._menu, state.current, parameters) if role == "current" else ""
         facts = {"serial": state.serial, "role": role, "key": key, "message": message}
         self._later(self._reply, {"kind": "refused", **facts})
 

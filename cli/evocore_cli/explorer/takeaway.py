@@ -7,12 +7,12 @@ from typing import Any
 import tomli_w
 
 import evocore
-from evocore.parameters import Sampling, specs
+from evocore.parameters import PARAMETERS, SAMPLING
 from evocore_cli.explorer.choices import Planned
 from evocore_cli.explorer.controls import as_text
-from evocore_cli.options import flag
+from evocore_cli.flags import flag
 
-_FLAGS = {*specs(), *specs(Sampling), "preset", "debug_plugin"}
+_FLAGS = {*PARAMETERS, *SAMPLING, "preset", "debug_plugin"}
 
 
 def command(planned: Planned) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 from evocore.kernels.layout import Struct
 from evocore.kernels.state.arrays import Bits
-from evocore.parameters import specs
+from evocore.parameters import PARAMETERS
 
 Setting: Any = type(
     "Setting",
@@ -14,7 +14,7 @@ Setting: Any = type(
         "__doc__": "The parameters, with each choice as its number.",
         "__annotations__": {
             name: float if spec.kind == "float" else int
-            for name, spec in specs().items()
+            for name, spec in PARAMETERS.items()
             if spec.kind in ("int", "float", "choice") and spec.default is not None
         },
     },

@@ -1,0 +1,312 @@
+"""An experiment: scenarios × a table of cells × replicates, and the metrics that it reports."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from evocore.conditions import Condition
+from evocore.experiment.configuration import cluster_names
+from evocore.experiment.factors import SCENARIO, Factors, Indices, count_cells, is_crossed
+from evocore.inputs.data import Data
+from evocore.inputs.scales import describe
+from evocore.metrics import METRICS, SHARE, Metric, metric
+from evocore.parameters import (
+    CLUSTER_FIELDS,
+    PARAMETERS,
+    Parameter,
+    Sampling,
+    built_in,
+    plugin_parameters,
+)
+from evocore.plugins.source import PluginSource
+
+Values = Mapping[str, tuple[Any, ...]]
+BLOCK_CELLS = 2**15
+"""Cells whose parameters are worked on at once, which bounds the memory for a huge table."""
+
+
+class Batch(NamedTuple):
+    """A rectangle of runs. Its cells all belong to one scenario."""
+
+    cells: range
+    replicates: range
+
+    @property
+    def size(self) -> int:
+        return len(self.cells) * len(self.replicates)
+
+
+class Cells(dict[str, Any]):
+    """Many settings at once, by key or attribute. Swept parameters are arrays.
+
+    Cluster fields have keys such as `clusters.benign.mu_a`, and `clusters` holds the names.
+    """
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+    def any(self, needs: Condition | None) -> bool:
+        holds = needs is None or needs.holds(self)
+        return holds if isinstance(holds, bool) else bool(np.any(holds))
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """A named setting."""
+
+    name: str
+    parameters: Cells = field(hash=False)
+    """The value of every parameter, a plug-in's included. Swept ones have their first values."""
+    preset: str | None = field(default=None, compare=False)
+
+    @classmethod
+    def of(cls, name: str, given: Mapping[str, Any], preset: str | None = None) -> Scenario:
+        """Make a scenario with these values, and the defaults of all other parameters."""
+        clusters = tuple(cluster_names(given))
+        defaults = {key: own.default for key, own in PARAMETERS.items()} | {"clusters": clusters}
+        defaults |= plugin.defaults if (plugin := given.get("plugin")) else {}
+        for cluster in clusters:
+            defaults |= {
+                f"clusters.{cluster}.{key}": own.default for key, own in CLUSTER_FIELDS.items()
+            }
+        return cls(
+            name, Cells({key: given.get(key, usual) for key, usual in defaults.items()}), preset
+        )
+
+    def changing(self, **values: Any) -> Scenario:
+        """Return it with other values of some parameters."""
+        return replace(self, parameters=Cells(self.parameters | values))
+
+    def nested(self, swept: Mapping[str, Any] = {}) -> dict[str, Any]:
+        """Return its parameters as files have them, with a table for each cluster."""
+        values = {**self.parameters, **swept}
+        clusters = {
+            name: {key: values[f"clusters.{name}.{key}"] for key in CLUSTER_FIELDS}
+            for name in self.parameters.clusters
+        }
+        return {key: values[key] for key in values if "." not in key} | {"clusters": clusters}
+
+    @property
+    def cluster_names(self) -> tuple[str, ...]:
+        table = self.parameters.beliefs_file
+        return table.cluster_names if table else tuple(self.parameters.clusters)
+
+
+@dataclass(frozen=True)
+class Precision:
+    margins: dict[str, float]
+    """For some metrics, half the width that their 95% intervals may have."""
+    all_pairs: bool = False
+    """In a comparison it applies to every pair of scenarios, and not only those with the first."""
+    reason: str = ""
+    """Once a pilot has chosen the runs: how many, and why."""
+    of_differences: bool = False
+    """It applies to the differences between scenarios, and not to their means."""
+
+    def __str__(self) -> str:
+        return ",".join(f"{name}={margin:g}" for name, margin in self.margins.items())
+
+
+class Sample(NamedTuple):
+    """How a list of points was drawn, if it is for Sobol indices."""
+
+    ranges: Mapping[str, str | tuple[Any, ...]]
+    """Each parameter's span as it is typed, or its levels."""
+    cells: tuple[int, ...]
+    """The cell of each draw: samples A and B, then for each parameter A with B's values of it."""
+
+    @property
+    def size(self) -> int:
+        return len(self.cells) // (len(self.ranges) + 2)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Everything that decides a result's rows: a table of cells, and the runs of each.
+
+    Cells are numbered from 0, scenario by scenario, and every scenario has the same ones.
+    """
+
+    command: str
+    """The name of the study that planned it, which labels its folder."""
+    scenarios: tuple[Scenario, ...]
+    factors: Factors
+    """The columns of the table of cells."""
+    sampling: Sampling
+    metrics: tuple[str, ...] = field(default=(), compare=False)
+    """The metric columns of the result. By default, those that its settings call for."""
+    definitions: Mapping[str, Metric] = field(default_factory=dict, compare=False)
+    """Those of the metrics that evocore itself does not declare."""
+    precision: Precision | None = field(default=None, compare=False)
+    """What chooses the runs, if they were not given. Until it has, they are those of its pilot."""
+    derived: Mapping[str, Any] = field(default_factory=dict)
+    """What `assign`, `only` and `at` did to the simulated rows, as plain data."""
+    stored_by: frozenset[int] = field(default=frozenset(), compare=False)
+    """The versions of the engines that wrote any stored experiment.toml that it was read from."""
+    sample: Sample | None = None
+    """How the cells were drawn, if they are a Sobol sample."""
+    fixed_pairing: bool = field(default=True, compare=False)
+    """False if `independent` was left to its default, so that a stored result's own may stand."""
+
+    def __post_init__(self) -> None:
+        if not self.metrics:
+            declared = [name for name in METRICS if self.meets(METRICS[name].needs)]
+            clusters = [SHARE + name for each in self.scenarios for name in each.cluster_names]
+            metrics = dict.fromkeys([*declared, *clusters, *self.definitions])
+            object.__setattr__(self, "metrics", tuple(metrics))
+
+    def with_sampling(self, **changes: Any) -> Experiment:
+        return replace(self, sampling=replace(self.sampling, **changes))
+
+    # The table of cells
+
+    @cached_property
+    def cell_count(self) -> int:
+        return count_cells(self.factors)
+
+    @property
+    def cells_per_scenario(self) -> int:
+        return self.cell_count // len(self.scenarios)
+
+    @property
+    def run_count(self) -> int:
+        return self.cell_count * self.sampling.runs
+
+    @cached_property
+    def axes(self) -> Values:
+        """The levels of each swept parameter."""
+        return {name: factor.levels for name, factor in self.factors.items() if name != SCENARIO}
+
+    @cached_property
+    def varying(self) -> Values:
+        """The levels of each factor that has more than one."""
+        return {name: own.levels for name, own in self.factors.items() if len(own.levels) > 1}
+
+    @cached_property
+    def crossed(self) -> bool:
+        """Whether the cells are every combination of the levels, so that factors are orthogonal."""
+        return is_crossed(self.factors)
+
+    @cached_property
+    def paired(self) -> bool:
+        """Whether cells share random numbers, so that statistics must treat a replicate as a block.
+
+        Even independent cells do if they differ only in `generations`, as one continues the other.
+        """
+        lengths = {scenario.parameters.generations for scenario in self.scenarios}
+        if not self.sampling.independent or len(lengths) > 1:
+            return True
+        if "generations" not in self.varying:
+            return False
+        others = {name: own.codes for name, own in self.factors.items() if name != "generations"}
+        return not others or bool(pd.DataFrame(others).duplicated().any())
+
+    @cached_property
+    def repeats(self) -> Indices:
+        """For each cell, how many earlier ones have the very same setting."""
+        if self.crossed:
+            return np.zeros(self.cell_count, np.int32)
+        codes = pd.DataFrame({name: factor.codes for name, factor in self.factors.items()})
+        return codes.groupby(list(codes), sort=False).cumcount().to_numpy()
+
+    def swept(self, cells: Indices | None = None) -> Factors:
+        """The table of one scenario's cells, or of some of them."""
+        cells = np.arange(self.cells_per_scenario) if cells is None else cells
+        return {name: self.factors[name].take(cells) for name in self.axes}
+
+    def describe_cell(self, cell: int) -> dict[str, Any]:
+        """The levels that tell this cell from the others."""
+        return {name: own[self.factors[name].codes[cell]] for name, own in self.varying.items()}
+
+    # The parameters of its cells
+
+    def scenario_of(self, cell: int) -> Scenario:
+        return self.scenarios[cell // self.cells_per_scenario]
+
+    def cells(self, cells: range) -> Cells:
+        """Every parameter of some cells of one scenario. Swept ones are arrays."""
+        rows = slice(cells.start, cells.stop)
+        swept = {name: self.factors[name].values(rows) for name in self.axes}
+        return Cells(self.scenario_of(cells.start).parameters | swept)
+
+    def blocks(self, cells: range | None = None) -> Iterator[tuple[range, Cells]]:
+        """These cells, or all, a block at a time, with their parameters and the sampling's."""
+        start, stop = (0, self.cell_count) if cells is None else (cells.start, cells.stop)
+        width, sampling = self.cells_per_scenario, vars(self.sampling)
+        while start < stop:
+            block = range(start, min(stop, start + BLOCK_CELLS, (start // width + 1) * width))
+            yield block, Cells(self.cells(block) | sampling)
+            start = block.stop
+
+    def evaluate(self, formula: Callable[[Cells], Any], cells: range | None = None) -> NDArray[Any]:
+        """A formula of the parameters in each of these cells, or in all."""
+        return np.concatenate([np.full(len(block), formula(p)) for block, p in self.blocks(cells)])
+
+    def meets(self, needs: Condition | None) -> bool:
+        """Whether any cell meets a condition."""
+        return needs is None or any(p.any(needs) for _, p in self._all_blocks)
+
+    @cached_property
+    def _all_blocks(self) -> list[tuple[range, Cells]]:
+        return list(self.blocks())
+
+    # What it measures and uses
+
+    def metric(self, name: str) -> Metric:
+        """What one of its metrics means."""
+        return self.definitions.get(name) or metric(name)
+
+    @property
+    def data(self) -> set[tuple[str, Data]]:
+        """The user's own data, each with its parameter."""
+        values = (pair for each in self.scenarios for pair in each.parameters.items())
+        return {(key, value) for key, value in values if isinstance(value, Data)}
+
+    @property
+    def plugins(self) -> list[PluginSource]:
+        return list(dict.fromkeys(filter(None, (it.parameters.plugin for it in self.scenarios))))
+
+    @property
+    def declarations(self) -> dict[str, Parameter]:
+        """The declaration of every parameter of the model, and of those of a plug-in."""
+        return PARAMETERS | plugin_parameters(self.plugins)
+
+    @property
+    def data_notes(self) -> list[str]:
+        """What was read from each belief table: rows, correlations and deceptive shares."""
+        settings = (each.parameters for each in self.scenarios if each.parameters.beliefs_file)
+        judges = self.axes.get("alignment_column")
+        return list(dict.fromkeys(describe(p, judges or (p.alignment_column,)) for p in settings))
+
+    @cached_property
+    def digest(self) -> str:
+        """Identifies the experiment apart from `runs`, which can be raised on a stored result."""
+        scenarios = [changed(scenario.parameters) for scenario in self.scenarios]
+        sampling = changed(
+            {key: value for key, value in vars(self.sampling).items() if key != "runs"}
+        )
+        rest = (*(self.sample or ()), *sorted(self.derived.items()))
+        digest = hashlib.sha256(repr((self.command, scenarios, sampling, *rest)).encode())
+        for name, factor in self.factors.items():
+            named = factor.scale == "named"
+            values = factor.codes if named else factor.values()
+            digest.update(repr((name, factor.levels if named else ())).encode())
+            digest.update(values.astype("<f8").tobytes())
+        return digest.hexdigest()
+
+
+def changed(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The values that differ from their defaults, so that new parameters alter no identity."""
+    return {
+        key: value.digest if isinstance(value, Data) else value
+        for key, value in values.items()
+        if key != "clusters" and not ((spec := built_in(key)) and value == spec.default)
+    }

@@ -1,0 +1,314 @@
+"""What all studies share: their declaration, their common keywords, and the steps of one.
+
+`evocore --help` loads this module and every study's, so they import all heavy things lazily.
+"""
+
+import hashlib
+import inspect
+from annotationlib import Format
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from evocore import catalogue
+from evocore.engine import ENGINE_VERSION
+from evocore.errors import InputError, check_choice, no_effect
+from evocore.files import folder_path, format_bytes, user_path
+from evocore.metrics import chosen_metrics
+from evocore.parameters import PARAMETERS, SAMPLING
+from evocore.studies import STUDIES, find_study
+from evocore.studies.analysis import Analysis
+lazy from evocore.execution.progress import reporter
+lazy from evocore.execution.resources import estimate
+lazy from evocore.experiment.experiment import Experiment
+lazy from evocore.experiment.planning import Sources
+lazy from evocore.export import check_target, format_of
+lazy from evocore.figures.overview import Overview
+lazy from evocore.result import Result
+lazy from evocore.studies.execute import execute
+lazy from evocore.studies.stored import write_report
+
+type Design = Callable[[Sources, Mapping[str, Any]], Experiment]
+"""Plans a study's experiment from its scenarios and keywords."""
+type Out = str | PathLike[str] | bool | None
+
+COMMON = {
+    "preset": "A preset to start from; see `evocore.presets()`.",
+    "config": "A TOML file. It overrides the preset, and keywords override it.",
+    "precision": "In place of runs: how narrow 95% intervals must be, as in true_value=0.01.",
+    "debug_plugin": "Run a plug-in's hooks as plain Python, for print and a debugger.",
+    "threads": "The most threads to use. By default, all cores.",
+    "client": "A Dask `Client`, or a scheduler's address, to do the work.",
+    "progress": "True for a bar, False for silence, or a `Progress`. By default only messages.",
+    "out": "A folder to store in and resume from, or True for the usual one. By default none.",
+    "plot": "Also draw the figures and report.html there.",
+    "pdf": "Also save each figure as a PDF.",
+    "export": "Also write the table to this .csv, .md or .tex file.",
+    "dry_run": "Only count the cells, runs and memory, and return that.",
+    "only": "The part of a finished result to use, as in {'rho': 0.5}.",
+}
+"""The keywords that studies take besides their own and the parameters."""
+
+
+@dataclass(frozen=True)
+class Study:
+    """What the registry knows of a study. `@study` gives the fields."""
+
+    function: Callable[..., Any]
+    design: Design | None = None
+    """How it plans its runs, if it has one experiment."""
+    analysis: type[Analysis] | None = None
+    """What it makes of them. Without one, it returns the result itself."""
+    designed_for: Collection[str] = ()
+    """The parts of its question that the design needs too."""
+    redraw: Callable[[Path, bool], None] | None = None
+    """Draws the report of a folder of its own kind, which holds no table of runs."""
+
+
+def study[Function: Callable[..., Any]](
+    design: Design | None = None,
+    analysis: type[Analysis] | None = None,
+    *,
+    without: Collection[str] = (),
+    defaults: Mapping[str, Any] = {},
+    **fields: Any,
+) -> Callable[[Function], Function]:
+    """Mark a function as a study. See `Study` for the fields.
+
+    If it takes `**keywords`, its signature and docstring are given all the parameters and the
+    common keywords but those that it does `without`, so that `help` and the command line list them.
+    """
+
+    def declare(function: Function) -> Function:
+        # As text, since evaluating the annotations would import what they name.
+        signature = inspect.signature(function, annotation_format=Format.STRING)
+        *own, last = signature.parameters.values()
+        if last.kind is last.VAR_KEYWORD:
+            left_out = {*without, *signature.parameters, *(() if analysis else ["only"])}
+            texts = {name: text for name, text in _keyword_help().items() if name not in left_out}
+            usual = {name: known.default for name, known in (SAMPLING | PARAMETERS).items()}
+            added = (
+                inspect.Parameter(name, last.KEYWORD_ONLY, default={**usual, **defaults}.get(name))
+                for name in texts
+            )
+            # `**keywords` stays, for keys such as "clusters.deceptive.mu_a".
+            signature = signature.replace(
+                parameters=[*own, *added, last.replace(annotation=last.empty)]
+            )
+            listed = "\n".join(f"{name}\n    {text}" for name, text in texts.items())
+            function.__doc__ = (
+                f"{inspect.getdoc(function)}\n\nOther Parameters\n{'-' * 16}\n{listed}"
+            )
+        vars(function).update(
+            __signature__=signature, study=Study(function, design, analysis, **fields)
+        )
+        return function
+
+    return declare
+
+
+def _keyword_help() -> dict[str, str]:
+    return COMMON | {
+        name: f"{known.help} It must be {known.allowed}."
+        for name, known in (SAMPLING | PARAMETERS).items()
+    }
+
+
+@dataclass(frozen=True)
+class JobOptions:
+    """The common keywords that say where a study runs and what it writes. See `COMMON`."""
+
+    threads: int | None = None
+    client: Any = None
+    progress: Any = None
+    out: Out = None
+    plot: bool = False
+    pdf: bool = False
+    export: str | PathLike[str] | None = None
+    dry_run: bool = False
+    only: Mapping[str, Any] | None = None
+
+    def folder(self, usual: Path, experiment: Experiment | None = None) -> Path | None:
+        """Return the folder to store in, and refuse before any work what could not be written."""
+        folder: Path | None = usual
+        if self.out is not True:
+            folder = None if self.out is None or self.out is False else folder_path(self.out)
+        if self.pdf and not (self.plot and folder):
+            raise no_effect("pdf", "it needs figures, and a folder for them.")
+        if self.export is not None:
+            format_of(self.export)
+            check_target(self.export, experiment, folder)
+        return folder
+
+
+def conduct(
+    function: Callable[..., Any],
+    sources: Sequence[Any],
+    keywords: Mapping[str, Any],
+    **question: Any,
+) -> Any:
+    """Carry out a study: plan it, simulate unless a result was given, answer, store and report.
+
+    `question` holds the arguments of the study's analysis.
+    """
+    own: Study = vars(function)["study"]
+    assert own.design
+    settings = {key: value for key, value in keywords.items() if value is not None}
+    names = settings.keys() & {field.name for field in fields(JobOptions)}
+    job = JobOptions(**{name: settings.pop(name) for name in names})
+
+    result = finished_result(sources, job.only) if own.analysis or job.only else None
+    if result and settings:
+        raise InputError(
+            "A finished result must be given alone, without scenarios or parameters. To run it "
+            "again with others, give its experiment.toml as config.",
+            *settings,
+        )
+    settings |= {name: question[name] for name in own.designed_for}
+    experiment = result.experiment if result else own.design(sources, settings)
+    if own.analysis:
+        question = own.analysis.check(experiment, **question)
+    elif question["metrics"] is not None:
+        question["metrics"] = chosen_metrics(experiment.metrics, question["metrics"])
+    folder = job.folder((result and result.folder) or default_folder(experiment), experiment)
+    if job.dry_run:
+        return DryRun.of([experiment], folder, job)
+
+    if result is None:
+        result = execute(
+            experiment, threads=job.threads, out=folder, client=job.client, progress=job.progress
+        )
+        folder = result.folder
+    answer: Analysis | Result = result
+    if own.analysis:
+        answer = own.analysis(result, **question)
+        folder = answer.save(folder, plot=False) if folder else None
+    else:
+        result.chosen = question["metrics"]
+    if folder and job.plot:
+        write_report(result, job.pdf, [answer] if isinstance(answer, Analysis) else [])
+    if job.export is not None:
+        answer.export(job.export)
+    return answer
+
+
+def finished_result(sources: Sequence[Any], only: Mapping[str, Any] | None) -> Result | None:
+    """Return the result that is given in place of scenarios, if one is, or `only` a part of it."""
+    found = [
+        source for source in sources if isinstance(source, Result | Analysis) or _is_folder(source)
+    ]
+    if found and len(sources) > 1:
+        raise InputError("A finished result must be given alone, without scenarios or parameters.")
+    if not found:
+        if only:
+            raise no_effect("only", "it needs a finished result, or its folder.")
+        return None
+    source = found[0].result if isinstance(found[0], Analysis) else found[0]
+    result = source if isinstance(source, Result) else Result.read(source)
+    return result.only(**only) if only else result
+
+
+def _is_folder(source: object) -> bool:
+    if not isinstance(source, str | PathLike) or not source or source in catalogue.descriptions():
+        return False
+    return user_path(source).is_dir()
+
+
+def plan(command: str = "sweep", scenarios: Sources = (), /, **keywords: Any) -> Experiment:
+    """Check the arguments of a study and return its experiment, without running it.
+
+    Parameters
+    ----------
+    command
+        The study, such as "sweep", "run", "compare" or "sensitivity".
+    scenarios
+        Presets, TOML files or mappings of parameters, as a list or by name.
+    **keywords
+        Parameters, and `preset`, `config`, `design`, `precision` and the like.
+
+    Returns
+    -------
+    Experiment
+        What `estimate` sizes and `execute` runs.
+
+    Examples
+    --------
+    >>> evocore.plan("sweep", beta="1:10", runs=20).run_count
+    200
+    """
+    design = find_study(command).design if command in STUDIES else None
+    if design is None:
+        check_choice("command", command, [name for name in STUDIES if find_study(name).design])
+    assert design
+    return design(scenarios, keywords)
+
+
+def default_folder(experiment: Experiment, command: str | None = None) -> Path:
+    """Name the folder in which the commands store an experiment, whatever its number of runs.
+
+    Parameters
+    ----------
+    experiment
+        From `plan`. An engine that gives other rows has other folders.
+    command
+        The start of the name. By default, the study that planned the experiment.
+
+    Returns
+    -------
+    Path
+        A folder below `results`.
+
+    Examples
+    --------
+    >>> evocore.default_folder(evocore.plan("run")).parent.name
+    'results'
+    """
+    identity = hashlib.sha256(f"{experiment.digest} {ENGINE_VERSION}".encode()).hexdigest()
+    return Path("results", f"{command or experiment.command}-{identity[:8]}")
+
+
+class DryRun:
+    """The size of a job that was not run. `facts` has it as numbers."""
+
+    def __init__(self, facts: dict[str, Any], text: str) -> None:
+        self._facts, self._text = facts, text
+
+    @classmethod
+    def of(cls, experiments: Iterable[Experiment], folder: Path | None, job: JobOptions) -> DryRun:
+        """Size experiments that run one after another, and say what was read for them."""
+        sizes = []
+        with reporter(job.progress) as progress:
+            for experiment in experiments:
+                sizes.append(estimate(experiment, job.threads))
+                for note in experiment.data_notes:
+                    progress.say(note)
+                if experiment.precision and not experiment.precision.reason:
+                    progress.say("These are the runs of a pilot, which will choose the number.")
+        largest = max(sizes, key=lambda size: size.memory)
+        facts = {
+            "cells": sum(size.cells for size in sizes),
+            "runs": sum(size.runs for size in sizes),
+            "threads": largest.threads,
+            "memory_bytes": largest.memory,
+            "available_bytes": largest.available,
+            "fits": all(size.fits for size in sizes),
+            "folder": folder,
+        }
+        memory, available = map(format_bytes, (largest.memory, largest.available))
+        verdict = "" if facts["fits"] else ", so it does not fit"
+        return cls(
+            facts,
+            f"Cells: {facts['cells']:,}\nRuns: {facts['runs']:,}\nThreads: {largest.threads}\n"
+            f"Memory: about {memory} of the {available} available{verdict}\nFolder: {folder}",
+        )
+
+    def facts(self) -> dict[str, Any]:
+        return self._facts
+
+    def overview(self) -> Overview:
+        return Overview("", {}, self._text)
+
+    def __repr__(self) -> str:
+        return self._text
