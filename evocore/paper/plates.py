@@ -28,7 +28,7 @@ def _pool(result: Result) -> Figure:
     assert result.pool is not None
     figure, axes = canvas.panels(size=(5.0, 4.2))
     clusters = result.experiment.scenarios[0].nested()["clusters"]
-    centres = {name: (cluster.mu_v, cluster.mu_a) for name, cluster in clusters.items()}
+    centres = {name: (cluster["mu_v"], cluster["mu_a"]) for name, cluster in clusters.items()}
     pool_scatter(axes[0, 0], result.pool, centres=centres, marked=False)
     return canvas.finish(figure, None, f"One pool of {len(result.pool):,} beliefs.")
 

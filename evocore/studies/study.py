@@ -5,11 +5,11 @@
 
 import hashlib
 import inspect
-from annotationlib import Format
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 from evocore import catalogue
@@ -82,8 +82,7 @@ def study[Function: Callable[..., Any]](
     """
 
     def declare(function: Function) -> Function:
-        # As text, since evaluating the annotations would import what they name.
-        signature = inspect.signature(function, annotation_format=Format.STRING)
+        signature = _signature_without_annotations(function)
         *own, last = signature.parameters.values()
         if last.kind is last.VAR_KEYWORD:
             left_out = {*without, *signature.parameters, *(() if analysis else ["only"])}
@@ -94,9 +93,7 @@ def study[Function: Callable[..., Any]](
                 for name in texts
             )
             # `**keywords` stays, for keys such as "clusters.deceptive.mu_a".
-            signature = signature.replace(
-                parameters=[*own, *added, last.replace(annotation=last.empty)]
-            )
+            signature = signature.replace(parameters=[*own, *added, last])
             listed = "\n".join(f"{name}\n    {text}" for name, text in texts.items())
             function.__doc__ = (
                 f"{inspect.getdoc(function)}\n\nOther Parameters\n{'-' * 16}\n{listed}"
@@ -107,6 +104,14 @@ def study[Function: Callable[..., Any]](
         return function
 
     return declare
+
+
+def _signature_without_annotations(function: Callable[..., Any]) -> inspect.Signature:
+    """Read a function's arguments. Reading its annotations too would import all that they name."""
+    bare = FunctionType(
+        function.__code__, {}, argdefs=function.__defaults__, kwdefaults=function.__kwdefaults__
+    )
+    return inspect.signature(bare)
 
 
 def _keyword_help() -> dict[str, str]:
