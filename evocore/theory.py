@@ -65,11 +65,11 @@ def pool_deceptive_share(**parameters: Any) -> float:
         factor = (1 - p.deceptive_share) / (others or 1)
         shares = {name: share * factor for name, share in shares.items()}
         shares["deceptive"] = p.deceptive_share
-    total = 0.0
+    parts = []
     for name, cluster in clusters.items():
         own = {key: p[key] if cluster[key] is None else cluster[key] for key in moments}
-        total += shares[name] * float(deceptive_share(**own))
-    return total
+        parts.append(shares[name] * float(deceptive_share(**own)))
+    return fsum(parts)
 
 
 def expected_tested_value(

@@ -1,6 +1,7 @@
 """Imports run one way, and the command line uses only the public API."""
 
 import ast
+import inspect
 import subprocess
 import sys
 from graphlib import TopologicalSorter
@@ -14,12 +15,14 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"errors", "version", "files"},
     # What is simulated, and how.
-    {"inputs", "needs", "parameters", "catalogue", "metrics", "experiment", "theory"}
+    {"inputs", "conditions", "parameters", "catalogue", "metrics", "experiment", "theory"}
     | {"kernels", "engine", "plugins"},
     # Running jobs, and keeping their tables.
     {"store", "execution"},
-    # Answers and their presentation.
-    {"stats", "figures", "export", "results", "paper", "tracing", "api"},
+    # A result, its statistics and its figures.
+    {"stats", "figures", "export", "result"},
+    # Questions that are asked of results.
+    {"studies", "tracing", "paper"},
 ]
 PUBLIC = {*evocore.__all__, "__version__"}
 RANK = {part: rank for rank, layer in enumerate(LAYERS) for part in layer}
@@ -99,10 +102,10 @@ def test_the_command_line_uses_only_the_public_api():
 @pytest.mark.parametrize(
     "source",
     [
-        "def late():\n    from evocore.api.simulate import run",
+        "lazy from evocore.studies.run import run",
         "import evocore.store.folder",
         "from evocore import execution",
-        "from ..api import run",
+        "from ..studies import run",
         "import evocore",
         "import evocore_cli",
     ],
@@ -113,7 +116,7 @@ def test_an_upward_import_is_noticed(source):
 
 @pytest.mark.parametrize(
     "source",
-    ["from evocore.api.simulate import run", "evocore.engine.NUMBERS", "evocore.export._latex"],
+    ["from evocore.store import runs", "evocore.engine.ENGINE_VERSION", "evocore.export._latex"],
 )
 def test_a_private_name_is_noticed(source):
     assert private(source)
@@ -123,7 +126,7 @@ def test_a_private_name_is_noticed(source):
 def test_each_public_name_leads_to_its_namesake(name):
     found = getattr(evocore, name)
     assert found.__name__.rpartition(".")[2] == name
-    assert callable(found) or name in {"catalogue", "export", "metrics", "parameters", "theory"}
+    assert callable(found) or inspect.ismodule(found)
 
 
 def test_reading_a_plugins_text_imports_neither_numpy_nor_numba():

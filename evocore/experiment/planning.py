@@ -278,7 +278,7 @@ def _scenario_layer(source: Source) -> Layer:
     if path.suffix.lower() != ".toml" and not path.is_file():
         nearest = [f"{source}.toml"] if Path(f"{path}.toml").is_file() else list(presets)
         advice = suggest(source, nearest) or "A list of values has commas and no spaces."
-        raise InputError(f"{source!r} is neither a preset nor a file. {advice}")
+        raise InputError(f"{source!r} is no preset, file or folder. {advice}")
     layer = configuration.read_config(source)
     if "scenarios" in layer:
         raise InputError(f"{source} holds several scenarios. Give it alone, as the config file.")

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from evocore.errors import no_effect
 from evocore.files import format_bytes
 from evocore.studies.analysis import Analysis
 from evocore.studies.study import DryRun, JobOptions, Out, default_folder, finished_result, study
@@ -14,8 +15,11 @@ lazy from evocore.result import Result
 lazy from evocore.tracing.plan import TracePlan, refuse_trace_folder
 lazy from evocore.tracing.trace import Trace
 
+RECORDED = ("trajectories", "explain")
+"""What every trace records."""
 
-@study(without=["runs", "precision", "trajectories", "explain", "client", "export"])
+
+@study(without=["runs", "precision", "client", "export"], defaults=dict.fromkeys(RECORDED, True))
 def trace(
     source: Source | Result | Analysis | None = None,
     *,
@@ -59,6 +63,9 @@ def trace(
     >>> int(trace.phylogeny.final_count.sum())
     50
     """
+    for key in RECORDED:
+        if keywords.pop(key, True) is False:
+            raise no_effect(key, "a trace always records every generation and its causes.")
     sources: list[Any] = [] if source is None else [source]
     if isinstance(source, str | PathLike):
         refuse_trace_folder(source)

@@ -103,8 +103,6 @@ def _replay_experiment(
 ) -> Experiment:
     """The experiment that replays a stored one. Keywords that would change its rows are refused."""
     plugin, debug = keywords.pop("plugin", None), bool(keywords.pop("debug_plugin", False))
-    if keywords.get("explain") is True:  # Every trace does.
-        del keywords["explain"]
     if "record_every" in keywords:
         asked = plan_run((), {"record_every": keywords.pop("record_every")}).sampling
         stored = stored.with_sampling(record_every=asked.record_every)

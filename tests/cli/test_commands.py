@@ -144,7 +144,7 @@ def test_ways_to_stop(cli, monkeypatch, error, status, words):
     def execute(*_, **__):
         raise error
 
-    monkeypatch.setattr(evocore, "execute", execute)
+    monkeypatch.setattr("evocore.studies.study.execute", execute)
     outcome = cli("sweep --beta 1,2")
     assert outcome[:2] == (status, "") and words in outcome.messages
 

@@ -30,18 +30,15 @@ def menu():
 
 
 def test_every_stop_of_every_slider_is_allowed(menu):
-    models = (evocore.parameters.Parameters, evocore.parameters.Sampling)
     for key, spec in menu.specs.items():
-        places = [it for it in controls.stops(spec) if it != "off"]
-        assert (len(places) > 5) == (spec.kind in ("int", "float")), key
-        for model in (each for each in models if key in each.model_fields):
-            for place in places:
-                model(**{key: place})
+        places = [place for place in controls.stops(spec) if place != "off"]
+        assert (len(places) > 5) == spec.is_number, key
+        assert all(spec.allows(float(place)) for place in places), key
 
 
 def test_a_parameter_without_limits_gets_a_slider_around_its_default(menu):
     for kind, default in (("int", 10), ("float", 0.05), ("float", 0.0), ("float", -2.0)):
-        spec = replace(menu.specs["beta"], kind=kind, default=default, allowed="a number")
+        spec = replace(menu.specs["beta"], kind=kind, default=default, low=-1e12, high=1e12)
         assert controls.as_text(default) in controls.stops(spec)[:-1]
 
 
@@ -164,7 +161,7 @@ def test_a_value_without_effect_waits(menu):
 def test_a_refusal_belongs_to_a_control(menu, start, changes, key, words):
     with pytest.raises(evocore.InputError, match=words) as refusal:
         plan_run(menu, choice := Choice(start=start, changes=changes))
-    assert blamed(menu, choice, str(refusal.value)) == key
+    assert blamed(menu, choice, refusal.value.parameters) == key
 
 
 @pytest.mark.parametrize(

@@ -49,6 +49,7 @@ def test_a_stored_folder_is_explained_by_the_advice_or_by_a_trace(cli):
     assert cli(f"sweep {advice} --explain --no-plot --out t").status == 0
     assert "fitness_by_drift" in evocore.load("t").runs
     assert cli("trace s --only beta=2 --explain --no-plot").status == 0
+    assert cli("trace s --only beta=2 --no-explain --no-plot").status == 2
 
 
 def test_run_takes_a_scenario_by_position_as_the_command_does():

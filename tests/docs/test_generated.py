@@ -24,4 +24,4 @@ def test_help_shows_every_keyword(name):
     assert {*PARAMETERS, "preset", "runs", "threads", "out"} <= found.keys()
     assert found["population"].default == 300
     assert found["trajectories"].default == (name == "run")
-    assert "beta: Selection pressure" in pydoc.render_doc(function)
+    assert "Selection pressure" in pydoc.render_doc(function)

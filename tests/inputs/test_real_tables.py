@@ -216,7 +216,7 @@ def test_a_header_that_matches_as_typed_comes_first():
         ({"value_zero": "middle"}, "mean or median"),
         ({"value_zero": "nan"}, "mean or median"),
         ({"value_zero": "2,3"}, "takes one value"),
-        ({"design": {"standardise": [True, True], "beta": [1, 2]}}, "not in design"),
+        ({"design": {"standardise": [True, True], "beta": [1, 2]}}, "standardise"),
         ({"alignment_column": "A+a"}, "names a judge twice"),
         ({"name_column": "human"}, "another use"),
         ({"evaluator_rule": "min"}, "no effect here.*a panel in alignment_column"),

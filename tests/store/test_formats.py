@@ -29,7 +29,7 @@ def test_format_1_sweep():
     assert list(runs["fitness"][[0, 6]]) == [0.54772120587527762, 0.82486551450876111]
     assert list(runs["fixation_generation"].fillna(-1)) == [-1, -1, -1, -1, 2, 1, 1, -1]
     assert list(result.summary()["lineages_mean"]) == [3, 3, 1, 2]
-    assert result.experiment.scenarios[0].parameters.clusters["neutral"].share == 0.4
+    assert result.experiment.scenarios[0].parameters["clusters.neutral.share"] == 0.4
     assert result.trajectories is None and result.pool is None
 
 

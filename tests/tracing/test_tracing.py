@@ -128,7 +128,8 @@ def test_thinning_keeps_the_ancestors_and_the_findings():
 
 def test_one_that_is_too_large_names_a_thinning_that_is_accepted(monkeypatch):
     settings = SMALL | {"mutation_rate": 0.1, "generations": 200}
-    monkeypatch.setattr(resources, "available_memory", lambda: evocore.TracePlan(**settings).memory)
+    memory = evocore.trace(**settings, dry_run=True).facts()["memory_bytes"]
+    monkeypatch.setattr(resources, "available_memory", lambda: memory)
     with pytest.raises(evocore.InputError, match="--record-every") as refusal:
         evocore.trace(**settings)
     every = int(re.search(r"record_every=(\d+)", str(refusal.value))[1])
@@ -267,7 +268,7 @@ def test_stepping_gives_the_rows_of_run_until_it_is_edited():
 
 
 def test_the_living_are_never_destroyed(tmp_path):
-    evocore.TracePlan(**SMALL | BIRTHS).execute(out=tmp_path, plot=False)
+    evocore.trace(**SMALL | BIRTHS, out=tmp_path, plot=False)
     table = pd.read_csv(tmp_path / "phylogeny.csv", dtype={"destruction_time": str})
     living = table.final_count > 0
     assert set(table.destruction_time[living]) == {"inf"}

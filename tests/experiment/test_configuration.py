@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import evocore
 from evocore.experiment.to_toml import experiment_toml
-from evocore.parameters import Parameters
+from evocore.parameters import PARAMETERS
 from synthetic import table_of_cells
 
 quick = settings(derandomize=True, deadline=None, max_examples=40, database=None)
@@ -50,7 +50,7 @@ def test_flags_beat_the_file_which_beats_the_preset(preset_in_file, file, flags)
 def test_a_flag_at_its_default_still_overrides():
     experiment = planned('beta = "1:50"\nindependent = true', beta=5, independent=False)
     assert (experiment.axes, experiment.sampling.independent) == ({}, False)
-    assert parameters(experiment) == Parameters()
+    assert parameters(experiment) == {key: known.default for key, known in PARAMETERS.items()}
 
 
 def test_a_flag_may_switch_off_what_a_preset_tuned():
