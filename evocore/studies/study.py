@@ -28,7 +28,7 @@ lazy from evocore.export import check_target, format_of
 lazy from evocore.figures.overview import Overview
 lazy from evocore.result import Result
 lazy from evocore.studies.execute import execute
-lazy from evocore.studies.stored import write_report
+lazy from evocore.studies.report import write_report
 
 type Design = Callable[[Sources, Mapping[str, Any]], Experiment]
 """Plans a study's experiment from its scenarios and keywords."""
