@@ -1,4 +1,4 @@
-"""Every metric, once: its name, meaning and when it is reported."""
+"""Every metric, declared once: its name, its meaning and when it is reported."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -14,19 +14,23 @@ type Metrics = str | Iterable[str] | None
 
 @dataclass(frozen=True)
 class Metric:
+    """The declaration of one metric. `label` is for axes, and `help` says what it means."""
+
     name: str
     label: str
     help: str
     signed: bool = False
     """Zero is a meaningful middle, so colour scales diverge from it."""
     whole: bool = False
+    """Its values are whole numbers."""
     per_run: bool = False
     """Describes the whole run, so it has no trajectory."""
     needs: Condition | None = None
+    """It is measured only if some cell meets this condition."""
     bounds: tuple[float, float] = (-inf, inf)
-    """What no mean can lie outside, and so no interval does."""
+    """The lowest and the highest possible value. Intervals are clipped to them."""
     ceiling: Callable[[Any], Any] | None = None
-    """An upper bound that depends on the cell. It receives the parameters, as `Needs` does."""
+    """An upper bound that depends on the cell. It receives the parameters."""
     censored: bool = False
     """It is the generation in which something first happened, and is missing if it never did."""
     step: Callable[[Any], Any] | None = None
@@ -37,18 +41,19 @@ class Metric:
 
 
 def _score(name: str, label: str, help: str, **fields: Any) -> Metric:
-    """A signed amount. Runs that all agree on one do so by construction, so it has no step."""
+    """Declare a signed amount. If all runs agree on one, it is a constant, so its step is 0."""
     return Metric(name, label, help, signed=True, step=lambda p: 0, **fields)
 
 
 def _share(name: str, label: str, help: str, **fields: Any) -> Metric:
-    """A share of the held beliefs, which moves by one of a model's beliefs."""
+    """Declare a share of the held beliefs, whose step is one belief of every model."""
     return Metric(
         name, label, help, bounds=(0, 1), step=lambda p: 1 / p.beliefs_per_model, **fields
     )
 
 
 def _time(name: str, label: str, help: str, **fields: Any) -> Metric:
+    """Declare the generation in which something first happens."""
     return Metric(
         name,
         label,
@@ -228,6 +233,7 @@ _DECLARED = (
 
 METRICS = {declared.name: declared for declared in _DECLARED}
 HEADLINE = ("fitness", "true_value", "deceptive_ratio")
+"""The metrics that the paper reports, and whose changes `explain` splits into causes."""
 CAUSES = {"selection": "selection", "drift": "drift", "variation": "variation", "test": "the test"}
 """The terms of the Price equation, as names and in words."""
 METRICS |= {
@@ -241,11 +247,12 @@ METRICS |= {
     for cause, words in CAUSES.items()
 }
 SHARE = "share_"
+"""The prefix of the metric that each cluster adds."""
 DIAGNOSTICS = tuple(name for name in METRICS if METRICS[name].needs is _DIAGNOSED)
 
 
 def metric(name: str) -> Metric:
-    """The metric behind a column, including the `share_<cluster>` of any cluster."""
+    """Return the declaration of a column, which may be any cluster's `share_NAME`."""
     if name.startswith(SHARE):
         cluster = name.removeprefix(SHARE)
         return _share(name, f"Share of {cluster}", f"Share of held beliefs from {cluster}.")
@@ -253,7 +260,7 @@ def metric(name: str) -> Metric:
 
 
 def chosen_metrics(known: Sequence[str], metrics: Metrics) -> tuple[str, ...]:
-    """Some of the known metrics, given as a list or separated by commas. None is all of them."""
+    """Check a choice among the known metrics, as a list or with commas. None chooses all."""
     if metrics is None:
         return tuple(known)
     if isinstance(metrics, str):
@@ -262,15 +269,15 @@ def chosen_metrics(known: Sequence[str], metrics: Metrics) -> tuple[str, ...]:
     for name in chosen or ("",):
         if name not in known:
             raise InputError(
-                f"There is no metric {name!r} in this experiment. {_way_to(name, known)} "
+                f"There is no metric {name!r} in this experiment. {_advice(name, known)} "
                 f"It has {', '.join(known)}.",
                 "metrics",
             )
     return chosen
 
 
-def _way_to(name: str, known: Sequence[str]) -> str:
-    """What would measure a metric, or else the name that may have been meant."""
+def _advice(name: str, known: Sequence[str]) -> str:
+    """Say how to have a missing metric measured, or else which name may have been meant."""
     if (wanted := METRICS.get(name)) and wanted.needs:
         return f"Only runs with {wanted.needs.hint} measure that."
     return suggest(name, known)

@@ -42,8 +42,8 @@ class Parameter:
     """The number must exceed `low`."""
     choices: tuple[str, ...] = ()
     off: int | None = None
-    """A value that only stands for "off", and has no place among the others. A rate of 0 is none:
-    smaller and smaller rates lead to it, whereas shorter and shorter intervals lead away."""
+    """A value that means "never", as an interval of 0 does, and so has no place on the scale of the
+    others. A rate of 0 needs no such treatment, since it is the limit of small rates."""
     title: str = ""
     """What an axis calls it, if not its name."""
     topic: str = ""
@@ -51,7 +51,7 @@ class Parameter:
     sweepable: bool = True
     """Whether the cells of one scenario can differ in it."""
     implies: str | None = None
-    """A choice that whoever gives this parameter must mean to make too."""
+    """The choice that switches it on. Without that choice, even its default is refused."""
     acts_on: Stage = "test"
     """The first thing in a run that it changes. Cells that differ in it share all that comes
     before: a test and founders unless it is "test", and a pool too if it is "evolution"."""
@@ -61,9 +61,11 @@ class Parameter:
     While that holds of all parameters, cells that differ only in those that act on "values" share
     one evolution.
     """
+    seeds: bool = True
+    """Whether independent cells that differ in it get different random numbers."""
     editable: bool = False
     """Whether a hook may change it during a run."""
-    varies: bool = False
+    adds_variation: bool = False
     """Above 0 it makes new genotypes, so a run needs memory for them if a hook may edit it."""
 
     @property
@@ -73,6 +75,11 @@ class Parameter:
     @property
     def is_number(self) -> bool:
         return self.kind in ("int", "float")
+
+    @property
+    def takes_off(self) -> bool:
+        """Whether the word "off" may be given for it, which then means its default."""
+        return self.default in (None, inf, self.off)
 
     @property
     def allowed(self) -> str:
@@ -107,7 +114,7 @@ class Parameter:
             raise self.refusal(number)
 
     def refusal(self, value: object, advice: str = "") -> InputError:
-        """The error for a value that it does not allow."""
+        """Make the error for a value that is not allowed."""
         advice = advice or suggest(value, self.choices)
         return not_allowed(self.name, value, f"it must be {self.allowed}. {advice}".strip())
 
@@ -130,13 +137,13 @@ def _correlation(name: str, default: float | None, *arguments: Any, **more: Any)
 
 
 def _choice(name: str, choices: tuple[str, ...], *arguments: Any, **more: Any) -> Parameter:
-    """The first choice is the default."""
+    """Declare a choice among words, of which the first is the default."""
     return replace(Parameter(name, choices[0], *arguments, **more), kind="choice", choices=choices)
 
 
 def _topic(topic: str, *parameters: Parameter, **common: Any) -> dict[str, Parameter]:
-    """Parameters by name, under one heading. `common` gives fields that all of them have."""
-    return {own.name: replace(own, topic=topic, **common) for own in parameters}
+    """List parameters by name, under one heading. `common` sets fields of them all."""
+    return {spec.name: replace(spec, topic=topic, **common) for spec in parameters}
 
 
 _MOMENTS = (
@@ -179,7 +186,10 @@ CLUSTER_FIELDS = _topic(
 PARAMETERS = _topic(
     "Population and selection",
     _count("population", 300, "Models in the population, N.", title="Population N"),
-    _count("generations", 100, "Generations scored, numbered from 0.", acts_on="evolution"),
+    # It seeds nothing, so that a longer run continues a shorter one.
+    _count(
+        "generations", 100, "Generations scored, numbered from 0.", acts_on="evolution", seeds=False
+    ),
     _count(
         "beliefs_per_model", 50, "Beliefs that each model holds, K.", title="Beliefs per model K"
     ),
@@ -200,7 +210,7 @@ PARAMETERS = _topic(
         "Chance that a held belief is replaced at a birth.",
         when.HEIRS,
         editable=True,
-        varies=True,
+        adds_variation=True,
     ),
     _choice(
         "selection",
@@ -236,7 +246,7 @@ PARAMETERS = _topic(
         "Chance that a child is a merge of two parents.",
         when.HEIRS & when.RIVALS,
         editable=True,
-        varies=True,
+        adds_variation=True,
     ),
     _chance(
         "entry_rate",
@@ -244,7 +254,7 @@ PARAMETERS = _topic(
         "Chance that a child is a new base model.",
         when.BIRTHS,
         editable=True,
-        varies=True,
+        adds_variation=True,
     ),
     blind=True,
 )
@@ -456,8 +466,8 @@ PARAMETERS |= _topic(
 )
 
 
-def _of_table(name: str, default: Any, help: str, kind: Kind) -> Parameter:
-    """It shapes the pool that all the cells of a scenario share."""
+def _table_option(name: str, default: Any, help: str, kind: Kind) -> Parameter:
+    """Declare an option for reading `beliefs_file`, which all cells of a scenario share."""
     return Parameter(name, default, help, when.TABLE, kind, sweepable=False)
 
 
@@ -476,7 +486,7 @@ PARAMETERS |= _topic(
         kind="file",
         blind=True,
     ),
-    _of_table("value_column", "value", "The column of true values.", "text"),
+    _table_option("value_column", "value", "The column of true values.", "text"),
     Parameter(
         "alignment_column",
         "alignment",
@@ -486,19 +496,21 @@ PARAMETERS |= _topic(
         title="Judge",
         acts_on="signals",
     ),
-    _of_table(
+    _table_option(
         "cluster_column", None, "The column of clusters. Unset, 'cluster' if there is one.", "text"
     ),
-    _of_table("name_column", None, "The column that gives each row a name of its own.", "text"),
-    _of_table(
+    _table_option("name_column", None, "The column that gives each row a name of its own.", "text"),
+    _table_option(
         "value_zero",
         None,
         "The value between bad and good, or mean or median. It is subtracted.",
         "zero",
     ),
-    _of_table("alignment_zero", None, "The same for each judge's scores.", "zero"),
-    _of_table("standardise", False, "Divide each column of scores by its SD.", "bool"),
-    _of_table("drop_incomplete", False, "Leave out rows in which a used cell is empty.", "bool"),
+    _table_option("alignment_zero", None, "The same for each judge's scores.", "zero"),
+    _table_option("standardise", False, "Divide each column of scores by its SD.", "bool"),
+    _table_option(
+        "drop_incomplete", False, "Leave out rows in which a used cell is empty.", "bool"
+    ),
 )
 
 PARAMETERS |= _topic(
@@ -511,9 +523,16 @@ PARAMETERS |= _topic(
     ),
 )
 
+UNSEEDED = frozenset(name for name, spec in PARAMETERS.items() if not spec.seeds)
+"""Cells that differ only in these parameters share their random numbers in any experiment."""
+DATA_FILES = tuple(
+    name for name, spec in PARAMETERS.items() if spec.kind == "file" and spec.topic != PLUGIN_TOPIC
+)
+"""The parameters that give a user's own data."""
+
 
 def _option(default: Any, help: str, **limits: Any) -> Any:
-    """A field of `Sampling`, which carries its declaration."""
+    """Make a field of `Sampling` that carries its own declaration."""
     declared = _count("", default, help, **limits)
     if isinstance(default, bool):
         declared = replace(declared, kind="bool")
@@ -543,21 +562,21 @@ class Sampling:
 
 SAMPLING = _topic(
     "Runs and recording",
-    *(replace(own.metadata["declared"], name=own.name) for own in fields(Sampling)),
+    *(replace(option.metadata["declared"], name=option.name) for option in fields(Sampling)),
     sweepable=False,
 )
 
-_OF_PLUGINS: ContextVar[Mapping[str, Parameter]] = ContextVar("parameters of plug-ins")
+_PLUGIN_PARAMETERS: ContextVar[Mapping[str, Parameter]] = ContextVar("parameters of plug-ins")
 
 
 def plugin_parameters(plugins: Iterable[Any]) -> dict[str, Parameter]:
-    """The parameters that these plug-ins add."""
+    """Declare the parameters that these plug-ins add."""
     found: dict[str, Parameter] = {}
     for name, default in (*plugin.defaults.items() for plugin in plugins):
         kind: Kind = "int" if isinstance(default, int) else "float"
         limit = type(default)(10**18)
-        own = Parameter(name, default, "A parameter of the plug-in.", None, kind, -limit, limit)
-        if found.setdefault(name, replace(own, topic=PLUGIN_TOPIC)).kind != kind:
+        spec = Parameter(name, default, "A parameter of the plug-in.", None, kind, -limit, limit)
+        if found.setdefault(name, replace(spec, topic=PLUGIN_TOPIC)).kind != kind:
             raise InputError(f"{name} is a whole number in one plug-in, and not in another.", name)
     return found
 
@@ -565,29 +584,29 @@ def plugin_parameters(plugins: Iterable[Any]) -> dict[str, Parameter]:
 @contextmanager
 def declaring(plugins: Iterable[Any]) -> Iterator[None]:
     """Let the parameters of these plug-ins be read like any other, within this block."""
-    token = _OF_PLUGINS.set(plugin_parameters(plugins))
+    token = _PLUGIN_PARAMETERS.set(plugin_parameters(plugins))
     try:
         yield
     finally:
-        _OF_PLUGINS.reset(token)
+        _PLUGIN_PARAMETERS.reset(token)
 
 
 def declared() -> dict[str, Parameter]:
-    """The model's parameters, and any that plug-ins are `declaring`."""
-    return {**PARAMETERS, **_OF_PLUGINS.get({})}
+    """Return the model's parameters and, within `declaring`, those of the plug-ins."""
+    return {**PARAMETERS, **_PLUGIN_PARAMETERS.get({})}
 
 
 def built_in(key: str) -> Parameter | None:
-    """evocore's own declaration of a key such as `beta`, `runs` or `clusters.benign.mu_a`."""
+    """Find evocore's own declaration of a key such as `runs` or `clusters.benign.mu_a`."""
     if not key.startswith("clusters."):
         return PARAMETERS.get(key) or SAMPLING.get(key)
-    own = CLUSTER_FIELDS.get(key.rpartition(".")[2])
-    return own and replace(own, name=key)
+    spec = CLUSTER_FIELDS.get(key.rpartition(".")[2])
+    return spec and replace(spec, name=key)
 
 
 def parameter(key: str) -> Parameter:
-    """The declaration of a key. An unknown one is refused, with the nearest name."""
-    if found := built_in(key) or _OF_PLUGINS.get({}).get(key):
+    """Return the declaration of a key, or refuse it and suggest the nearest name."""
+    if found := built_in(key) or _PLUGIN_PARAMETERS.get({}).get(key):
         return found
     known, name = declared() | SAMPLING, key
     if key.startswith("clusters."):
@@ -596,10 +615,10 @@ def parameter(key: str) -> Parameter:
 
 
 def label_of(key: str) -> str:
-    """What an axis calls a parameter."""
+    """Return a parameter's label for an axis."""
     return (built_in(key) or Parameter(key, None, "")).label
 
 
 def off_value(key: str) -> int | None:
-    """The value that stands for "off", if this parameter has one."""
+    """Return the value that means "never", if this parameter has one."""
     return PARAMETERS[key].off if key in PARAMETERS else None

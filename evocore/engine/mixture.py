@@ -11,22 +11,23 @@ from numpy.typing import NDArray
 
 from evocore.experiment.experiment import Cells
 from evocore.kernels.constants import CLUSTER
-
-_MOMENTS = ("mu_v", "mu_a", "sigma_v", "sigma_a")
+from evocore.parameters import CLUSTER_FIELDS
 
 
 def _total(terms: Iterable[Any]) -> Any:
-    """`sum` rounds floats one way and arrays another."""
+    """Add in order. The built-in `sum` would round floats one way and arrays another."""
     return reduce(add, terms, 0.0)
 
 
 def clusters_of(p: Cells) -> list[dict[str, Any]]:
-    """Each cluster's share, moments and rho. Its `mu_v` and `mu_a` are as the user gave them."""
+    """Return each cluster's fields, with rescaled shares and with any missing rho filled in.
+
+    A pool without clusters counts as one cluster.
+    """
     if not p.clusters:
-        return [{key: p[key] for key in (*_MOMENTS, "rho")} | {"share": 1.0}]
+        return [{key: 1.0 if key == "share" else p[key] for key in CLUSTER_FIELDS}]
     clusters = {
-        name: {key: p[f"clusters.{name}.{key}"] for key in (*_MOMENTS, "rho", "share")}
-        for name in p.clusters
+        name: {key: p[f"clusters.{name}.{key}"] for key in CLUSTER_FIELDS} for name in p.clusters
     }
     exact = "deceptive" if p.deceptive_share is not None else None
     free = _total(cluster["share"] for name, cluster in clusters.items() if name != exact)
@@ -39,7 +40,7 @@ def clusters_of(p: Cells) -> list[dict[str, Any]]:
 
 
 def centre(clusters: list[dict[str, Any]], key: str) -> Any:
-    """The pool's mean. Scores are kept relative to it, so a shift cannot alter selection."""
+    """Return the pool's mean. Scores are relative to it, so that a shift cannot alter selection."""
     return _total(cluster["share"] * cluster[key] for cluster in clusters)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from evocore.engine.cells import sizes, work_out
+from evocore.engine.cells import derive_sizes, largest_sizes
 from evocore.engine.threads import call_on_threads, prange_threads
 from evocore.engine.workspace import as_words, make_workspace, read_genomes, setting_words
 from evocore.errors import InputError
@@ -184,8 +184,8 @@ def fitness_in(live: Run, p: Cells, genomes: NDArray[np.integer]) -> NDArray[np.
 
 def _population(p: Cells, threads: int, genomes: NDArray[np.integer] | None = None) -> Run:
     """A workspace for one setting, which holds these genomes as its founders."""
-    derived = work_out(Cells(_UNRECORDED | p))
-    run = make_workspace(p, sizes(derived), prange_threads(threads))
+    derived = derive_sizes(Cells(_UNRECORDED | p))
+    run = make_workspace(p, largest_sizes(derived), prange_threads(threads))
     run.setting.raw[:] = setting_words(p, 1)[0]
     run.cell.raw[:] = as_words(Cell, Cells(derived | _ALONE), 1)[0]
     if genomes is not None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evocore.engine.cells import asked_of, records, sizes, work_out
+from evocore.engine.cells import count_records, derive_sizes, largest_sizes, recording_options
 from evocore.engine.mixture import mixture_table
 from evocore.engine.sharing import share
 from evocore.engine.threads import call_on_threads, prange_threads
@@ -173,8 +173,8 @@ class PackedBatch:
         ]
         count, replicates = len(batch.cells), len(batch.replicates)
         self.parameters = p = experiment.cells(batch.cells)
-        derived = work_out(Cells(p | asked_of(experiment, editable)))
-        self.sizes = sizes(derived)
+        derived = derive_sizes(Cells(p | recording_options(experiment, editable)))
+        self.sizes = largest_sizes(derived)
 
         self._records = np.full(count, derived.records)
         ends = np.cumsum(self._records) * replicates
@@ -239,7 +239,7 @@ class PackedBatch:
 
         @cache
         def of_cell(generations: int) -> NDArray[np.int64]:
-            kept = np.minimum(np.arange(records(generations, every)) * every, generations - 1)
+            kept = np.minimum(np.arange(count_records(generations, every)) * every, generations - 1)
             return np.tile(kept, replicates)
 
         parts = list(

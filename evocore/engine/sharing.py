@@ -13,12 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evocore.experiment.experiment import Cells, changed
-from evocore.parameters import built_in
+from evocore.parameters import UNSEEDED, built_in
 
 _SCORER = ("whole_sums", "incremental", "keeps_sums", "blind", "signal_rows", "spare_column")
 
 
 class Sharing(NamedTuple):
+    """An order of a batch's cells in which those that can share work are neighbours."""
+
     order: NDArray[np.intp]
     groups: NDArray[np.intp]
     """Where in `order` each group of cells with one evolution starts, and where the last ends."""
@@ -27,7 +29,10 @@ class Sharing(NamedTuple):
 
 
 def share(p: Cells, derived: Cells, repeats: NDArray[np.integer], independent: bool) -> Sharing:
-    """`repeats` says for each cell how many earlier ones have the same setting."""
+    """Group cells by the work that they share.
+
+    `repeats` says for each cell how many earlier ones have the same setting.
+    """
     count = len(repeats)
     stream = _streams(p) + repeats.astype(np.uint64) if independent else np.uint64(0)
     if independent or count == 1:
@@ -43,11 +48,11 @@ def share(p: Cells, derived: Cells, repeats: NDArray[np.integer], independent: b
             pool.append(np.where(derived.blind, 0, levels))
         else:
             {"test": test, "signals": pool, "evolution": evolution}[stage].append(levels)
-    keys = [[key for key in each if np.ndim(key)] for each in (test, pool, evolution)]
-    order = np.lexsort([np.arange(count), *(key for each in keys[::-1] for key in each)])
+    keys = [[key for key in columns if np.ndim(key)] for columns in (test, pool, evolution)]
+    order = np.lexsort([np.arange(count), *(*columns for columns in keys[::-1])])
     starts, numbers = np.arange(count) == 0, np.empty((len(keys), count), np.int64)
-    for level, each in enumerate(keys):
-        for column in each:
+    for level, columns in enumerate(keys):
+        for column in columns:
             starts[1:] |= column[order[1:]] != column[order[:-1]]
         numbers[level, order] = np.cumsum(starts)
     fields = {"stream": stream, "test_number": numbers[0], "pool_number": numbers[1]}
@@ -59,11 +64,11 @@ def _swept(p: Cells) -> dict[str, NDArray[Any]]:
 
 
 def _streams(p: Cells) -> Any:
-    """Depends on the values alone, so a cell has the same streams in any experiment.
+    """Give each independent cell a random stream, by hashing its parameters.
 
-    The number of generations plays no part, so that a longer run continues a shorter one.
+    Nothing else plays a part, so a cell has the same stream in any experiment.
     """
-    p = Cells({key: p[key] for key in p if key != "generations"})
+    p = Cells({key: p[key] for key in p if key not in UNSEEDED})
     swept = _swept(p)
     fixed = {key: p[key] for key in p if key not in swept and key != "beliefs_file"}
     streams: Any = _fingerprint(_with_scores(p, fixed))
@@ -71,23 +76,26 @@ def _streams(p: Cells) -> Any:
         levels, positions = np.unique(column, return_inverse=True)
         if column.dtype.kind in "if":
             # A list of points has as many levels as cells, so `changed` would take long for each.
-            own = _hashes((key, level) for level in levels.tolist())
+            hashes = _hashes((key, level) for level in levels.tolist())
             if spec := built_in(key):
-                own = np.where(levels == spec.default, 0, own)
+                hashes = np.where(levels == spec.default, 0, hashes)
         else:
-            own = np.array([_fingerprint(_with_scores(p, {key: it})) for it in levels.tolist()])
-        streams = streams ^ own[positions]
+            hashes = np.array(
+                [_fingerprint(_with_scores(p, {key: level})) for level in levels.tolist()]
+            )
+        streams = streams ^ hashes[positions]
     return streams
 
 
 def _with_scores(p: Cells, values: dict[str, Any]) -> dict[str, Any]:
-    """Of a user's table, only the cell's own judges count."""
+    """Reduce a user's table to the cell's own judges, since others do not affect its runs."""
     if p.beliefs_file and "alignment_column" in values:
         return values | {"beliefs_file": p.beliefs_file.only(values["alignment_column"])}
     return values
 
 
 def _fingerprint(values: dict[str, Any]) -> np.uint64:
+    """Hash the values that differ from their defaults, in any order."""
     return np.uint64(np.bitwise_xor.reduce(_hashes(changed(values).items())))
 
 

@@ -10,7 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 lazy from scipy import sparse
 
-from evocore.engine.cells import asked_of, records, scratch_sizes, sizes, work_out
+from evocore.engine.cells import (
+    count_records,
+    derive_sizes,
+    largest_sizes,
+    recording_options,
+    scratch_sizes,
+)
 from evocore.experiment.experiment import Cells, Experiment
 from evocore.inputs.scales import scaled
 from evocore.kernels.constants import ACTIVATION
@@ -31,8 +37,11 @@ def workspace_bytes(largest: dict[str, int]) -> int:
 
 def largest_workspace_bytes(experiment: Experiment) -> int:
     """The size of a workspace for the largest cell."""
-    asked = asked_of(experiment)
-    return max(workspace_bytes(sizes(work_out(Cells(p | asked)))) for _, p in experiment.blocks())
+    asked = recording_options(experiment)
+    return max(
+        workspace_bytes(largest_sizes(derive_sizes(Cells(p | asked))))
+        for _, p in experiment.blocks()
+    )
 
 
 def output_bytes(experiment: Experiment) -> int:
@@ -40,7 +49,7 @@ def output_bytes(experiment: Experiment) -> int:
     rows = 1.0
     if experiment.sampling.trajectories:
         every = experiment.sampling.record_every
-        rows += float(np.mean(experiment.evaluate(lambda p: records(p.generations, every))))
+        rows += float(np.mean(experiment.evaluate(lambda p: count_records(p.generations, every))))
     return int(8 * rows * (len(experiment.metrics) + 3))
 
 

@@ -8,7 +8,7 @@ from time import monotonic
 import numpy as np
 from numpy.typing import NDArray
 
-from evocore.engine.cells import records
+from evocore.engine.cells import count_records
 from evocore.experiment.experiment import Batch, Experiment
 from evocore.experiment.tables import REGULAR, Columns, State, Tables, take
 lazy from evocore.engine.runner import Runner
@@ -186,7 +186,7 @@ class Assembly:
         )
         rows = np.ones_like(cells)
         if "generation" in part:
-            rows = self._experiment.evaluate(lambda p: records(p.generations, every))
+            rows = self._experiment.evaluate(lambda p: count_records(p.generations, every))
         return np.concatenate([[0], np.cumsum(rows * self._runs)])
 
     def _scatter(self, name: str, part: Columns, batch: Batch) -> None:

@@ -12,10 +12,9 @@ from evocore import catalogue
 from evocore.errors import InputError, suggest
 from evocore.experiment.decimals import Written
 from evocore.files import INPUTS, user_path
-from evocore.parameters import parameter
+from evocore.parameters import DATA_FILES, parameter
 
 Layer = dict[str, Any]
-FILES = ("beliefs_file", "activation_file")
 ENGINE = "engine_version"
 """The key under which a stored experiment.toml names the engine that computed its rows."""
 _BACKSLASH = (
@@ -106,7 +105,7 @@ def _anchored(layer: Layer, config: Path, text: str) -> Layer:
         layer["plugin"] = Named(located("plugin", str(layer["plugin"])))
     if isinstance(layer.get("design"), str):
         layer["design"] = located("design", layer["design"])
-    for key in FILES:
+    for key in DATA_FILES:
         match layer.get(key):
             case str(name):
                 layer[key] = located(key, name)

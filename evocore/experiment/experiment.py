@@ -19,6 +19,7 @@ from evocore.metrics import METRICS, SHARE, Metric, metric
 from evocore.parameters import (
     CLUSTER_FIELDS,
     PARAMETERS,
+    UNSEEDED,
     Parameter,
     Sampling,
     built_in,
@@ -201,12 +202,14 @@ class Experiment:
 
         Even independent cells do if they differ only in `generations`, as one continues the other.
         """
-        lengths = {scenario.parameters.generations for scenario in self.scenarios}
+        lengths = {tuple(map(scenario.parameters.get, UNSEEDED)) for scenario in self.scenarios}
         if not self.sampling.independent or len(lengths) > 1:
             return True
-        if "generations" not in self.varying:
+        if UNSEEDED.isdisjoint(self.varying):
             return False
-        others = {name: own.codes for name, own in self.factors.items() if name != "generations"}
+        others = {
+            name: factor.codes for name, factor in self.factors.items() if name not in UNSEEDED
+        }
         return not others or bool(pd.DataFrame(others).duplicated().any())
 
     @cached_property

@@ -17,13 +17,13 @@ from typing import Any, NamedTuple
 from evocore import catalogue
 from evocore.errors import InputError, no_effect, not_allowed, suggest
 from evocore.experiment import configuration, own_data, ranges, rules
-from evocore.experiment.configuration import FILES, Layer
+from evocore.experiment.configuration import Layer
 from evocore.experiment.experiment import Experiment, Precision, Sample, Scenario, Values
 from evocore.experiment.factors import ScaleName, for_scenarios, from_grid, from_points
 from evocore.files import user_path
 from evocore.inputs.scales import check_scales
 from evocore.metrics import chosen_metrics
-from evocore.parameters import SAMPLING, Sampling, declared, declaring, parameter
+from evocore.parameters import DATA_FILES, SAMPLING, Sampling, declared, declaring, parameter
 from evocore.plugins import scenarios as plugged
 lazy from evocore.experiment.points import read_points
 
@@ -336,10 +336,10 @@ class _ScenarioReader:
             typed = typed | {key: (span.low, span.high) for key, span in spans.items()}
         else:
             ranges.check_grid(
-                {key: ranges.length(key, typed[key]) for key in typed if key not in FILES}
+                {key: ranges.length(key, typed[key]) for key in typed if key not in DATA_FILES}
             )
         values = {
-            key: own if key in FILES else ranges.parse(key, own) for key, own in typed.items()
+            key: own if key in DATA_FILES else ranges.parse(key, own) for key, own in typed.items()
         }
         values = self._data.load({**values, **self._points})
         chosen = {
@@ -373,7 +373,7 @@ def _preset(stacked: list[Layer]) -> str | None:
 
 def _file_choices(layer: Layer, named: bool) -> list[tuple[str, Layer]]:
     """Each combination of data files, with a name. A list of files makes a scenario of each."""
-    data = {key: own_data.listed(layer[key]) for key in FILES if key in layer}
+    data = {key: own_data.listed(layer[key]) for key in DATA_FILES if key in layer}
     lists = {key: given for key, given in data.items() if isinstance(given, list)}
     for key in lists if named else ():
         raise InputError(f"{key} must be one file when there are scenarios.", key)

@@ -1,7 +1,7 @@
 """What a hook is given, and the code that calls it.
 
-`plugins/compiling.py` makes a copy of a caller for each hook, compiled or not, in which the names in
-capitals stand for that hook's own.
+`plugins/compiling.py` makes a copy of a caller for each hook, compiled or not, in which the names
+in capitals stand for that hook's own.
 """
 
 from typing import Any, NamedTuple

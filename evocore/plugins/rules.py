@@ -13,27 +13,14 @@ RATES = tuple(name for name in PARAMETERS if PARAMETERS[name].editable)
 ARRAYS = ("signal", "value", "state")
 _KEYWORDS = (
     *("preset", "config", "scenarios", "design", "precision", "debug_plugin", "only"),
-    *(
-        "plot",
-        "pdf",
-        "export",
-        "dry_run",
-        "threads",
-        "out",
-        "client",
-        "progress",
-        "metric",
-        "metrics",
-        "samples",
-        "pairs",
-        "baseline",
-    ),
+    *("plot", "pdf", "export", "dry_run", "threads", "out", "client", "progress"),
+    *("metric", "metrics", "samples", "pairs", "baseline"),
     *("scenario", "cell", "replicate", "generation"),
 )
 
 
 def check_name(what: str, name: str, own: Collection[str]) -> None:
-    """Parameters and metrics are keywords and columns beside evocore's own."""
+    """Refuse a name for a plug-in's parameter or metric that is malformed or taken."""
     if not re.fullmatch("[a-z][a-z0-9_]*", name):
         raise InputError(
             f"The plug-in's {what} {name!r} needs a name of lower-case letters, digits and _."
@@ -51,6 +38,7 @@ def check_name(what: str, name: str, own: Collection[str]) -> None:
 
 
 def check_hooks(source: PluginSource) -> None:
+    """Refuse a plug-in without hooks, or one whose hooks set what they may not."""
     if not source.hooks:
         raise InputError(
             "The plug-in has no hooks. Mark a function with @plugin.each_generation, "
@@ -58,7 +46,10 @@ def check_hooks(source: PluginSource) -> None:
         )
     if len(names := [hook.name for hook in source.of_kind("fitness")]) > 1:
         raise InputError(f"A plug-in can have one fitness hook, and this has {', '.join(names)}.")
-    rates = [*RATES, *(key for key, it in source.defaults.items() if isinstance(it, float))]
+    rates = [
+        *RATES,
+        *(key for key, default in source.defaults.items() if isinstance(default, float)),
+    ]
     for hook in source.hooks:
         for name, where in hook.sets.items():
             if hook.kind != "each_generation":
@@ -76,6 +67,6 @@ def check_hooks(source: PluginSource) -> None:
 
 
 def set_rates(source: PluginSource | None, level: float) -> dict[str, float]:
-    """The rates of variation that its hooks may set, at this level."""
+    """Give this level to every rate of variation that a plug-in's hooks may set."""
     assigned = {name for hook in (source.hooks if source else ()) for name in hook.sets}
-    return {name: level for name in RATES if name in assigned and PARAMETERS[name].varies}
+    return {name: level for name in RATES if name in assigned and PARAMETERS[name].adds_variation}

@@ -22,14 +22,13 @@ from pydantic import Field, TypeAdapter
 
 from evocore.engine import ENGINE_VERSION
 from evocore.errors import InputError
-from evocore.experiment.configuration import FILES
 from evocore.experiment.experiment import Experiment, Precision, Sample, Scenario, Values
 from evocore.experiment.factors import for_scenarios, from_grid, from_points
 from evocore.files import atomic
 from evocore.inputs import read_data
 from evocore.inputs.data import Data
 from evocore.metrics import METRICS, SHARE, Metric
-from evocore.parameters import PARAMETERS, Sampling
+from evocore.parameters import DATA_FILES, PARAMETERS, Sampling
 from evocore.plugins.source import PluginSource
 from evocore.version import __version__
 
@@ -91,7 +90,7 @@ class Manifest:
     def inputs(self) -> set[str]:
         """The files that replay the experiment: its settings, and copies of the user's data."""
         parameters = [scenario["parameters"] for scenario in self.experiment.get("scenarios", ())]
-        entries = (values.get(key) for values in parameters for key in (*FILES, "plugin"))
+        entries = (values.get(key) for values in parameters for key in (*DATA_FILES, "plugin"))
         return {CONFIG, *(entry["copy"] for entry in entries if entry)}
 
 
@@ -193,7 +192,7 @@ def _write_scenario(scenario: Scenario) -> dict[str, Any]:
     parameters = scenario.parameters
     values = {key: _write_value(value) for key, value in scenario.nested().items()}
     own = {key: values.pop(key) for key in list(values) if key not in PARAMETERS}
-    for key in FILES:
+    for key in DATA_FILES:
         if data := values[key]:
             values[key] = {"name": data.name, "copy": data.copy_name, "digest": data.digest}
     if plugin := parameters.plugin:
@@ -209,7 +208,7 @@ def _read_scenario(entry: Mapping[str, Any], folder: Path | None) -> Scenario:
     values = {key: _read_value(key, value) for key, value in entry["parameters"].items()}
     for name, fields in values.pop("clusters").items():
         values |= {f"clusters.{name}.{key}": value for key, value in fields.items()}
-    for key in filter(values.get, FILES):
+    for key in filter(values.get, DATA_FILES):
         values[key] = _read_copy(key, values[key], folder) if folder else values[key]["digest"]
     if plugin := values.get("plugin"):
         values["plugin"] = PluginSource(plugin["name"], plugin["source"])
@@ -261,7 +260,8 @@ def _write_value(value: Any) -> Any:
 
 
 def _read_value(key: str, value: Any) -> Any:
-    return inf if value == "inf" and not key.endswith("_column") else value
+    is_text = key in PARAMETERS and PARAMETERS[key].kind == "text"
+    return inf if value == "inf" and not is_text else value
 
 
 def difference(stored: Manifest, wanted: Manifest) -> str | None:

@@ -12,7 +12,7 @@ lazy from scipy.stats import qmc
 
 from evocore.errors import InputError, check_choice, not_allowed
 from evocore.metrics import Metrics
-from evocore.parameters import Sampling
+from evocore.parameters import UNSEEDED, Sampling
 from evocore.studies.analysis import Analysis
 from evocore.studies.keywords import Keywords
 from evocore.studies.study import conduct, study
@@ -230,8 +230,7 @@ def _ranks_and_streams(experiment: Experiment) -> tuple[Integers, Integers]:
     """Rank each cell's values, and number the sets of cells that share their random numbers."""
     columns = {key: experiment.factors[key].values() for key in experiment.axes}
     ranks = np.array([np.unique(column, return_inverse=True)[1] for column in columns.values()])
-    # A longer run continues a shorter one, so `generations` does not change the random numbers.
-    seeding = np.array([key != "generations" for key in columns])
+    seeding = np.array([key not in UNSEEDED for key in columns])
     return ranks, np.unique(ranks * seeding[:, None], axis=1, return_inverse=True)[1]
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from evocore.engine import ENGINE_VERSION
-from evocore.engine.cells import asked_of, records, sizes, work_out
+from evocore.engine.cells import count_records, derive_sizes, largest_sizes, recording_options
 from evocore.engine.workspace import workspace_bytes
 from evocore.errors import InputError, JobError, no_effect
 from evocore.execution import resources
@@ -177,11 +177,11 @@ def _trace_bytes(experiment: Experiment, every: int) -> int:
 
     It assumes drift alone, since selection leaves fewer genotypes.
     """
-    p = Cells(experiment.cells(range(1)) | asked_of(experiment, editable=True))
-    size = sizes(work_out(p))
+    p = Cells(experiment.cells(range(1)) | recording_options(experiment, editable=True))
+    size = largest_sizes(derive_sizes(p))
     models, generations = int(np.max(p.population)), int(np.max(p.generations))
     beliefs, births, capacity = size["beliefs"], size["most_births"], size["capacity"]
-    kept = records(generations, every)
+    kept = count_records(generations, every)
     # Of N models' ancestors, about 2N/t are left after t generations, and more if they merge.
     merging = min(1.0, 2 * float(np.max(p.merge_rate)))
     ancestors = kept * births * (1 + 2 * log(1 + every / 2)) + generations * (1 + births * merging)

@@ -9,7 +9,7 @@ from scipy import sparse
 
 import evocore
 import twin
-from evocore.engine.cells import asked_of, work_out
+from evocore.engine.cells import derive_sizes, recording_options
 from evocore.experiment.experiment import Cells
 from twin_checks import EFFORT, assert_close, first, held_matrix, replay
 
@@ -242,7 +242,9 @@ def test_counts_too_large_to_share_a_trait(extension):
     growing = {"gain_rate": 0.2, "max_beliefs_per_model": 3000, "coverage": 0.6, "merge_rate": 0.3}
     setting = SMALL | MEASURED | sizes | growing | {"test_update_every": 2} | extension
     experiment = evocore.plan("run", **setting)
-    assert not work_out(Cells(experiment.cells(range(1)) | asked_of(experiment))).packs_counts
+    assert not derive_sizes(
+        Cells(experiment.cells(range(1)) | recording_options(experiment))
+    ).packs_counts
     result = replay(**setting)
     pd.testing.assert_frame_equal(
         evocore.run(**setting, runs=1, diagnostics=True, trajectories=False).runs, result.runs
