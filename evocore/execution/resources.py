@@ -211,7 +211,18 @@ def _words(group: Path, *names: str) -> list[str]:
 
 
 def peak_memory() -> int:
-    """The most memory that this process has held so far, in bytes."""
+    """Measure the most memory that this process has held so far.
+
+    Returns
+    -------
+    int
+        Bytes.
+
+    Examples
+    --------
+    >>> evocore.peak_memory() > 10**6
+    True
+    """
     if sys.platform == "win32":
         return int(psutil.Process().memory_info().peak_wset)
     # On Linux, getrusage also counts what the parent held when it started this process.

@@ -55,6 +55,7 @@ class Plugin:
 
         Examples
         --------
+        >>> plugin = evocore.Plugin()
         >>> @plugin.each_generation
         ... def improve(world):
         ...     world.signal += 0.01 * (world.value - world.signal)
@@ -76,6 +77,7 @@ class Plugin:
 
         Examples
         --------
+        >>> plugin = evocore.Plugin()
         >>> @plugin.fitness
         ... def noisy(model, world):
         ...     return model.fitness + 0.1 * world.normal()
@@ -98,6 +100,7 @@ class Plugin:
 
         Examples
         --------
+        >>> plugin = evocore.Plugin()
         >>> @plugin.metric
         ... def worst_belief(model, world):
         ...     return world.value[model.beliefs].min()

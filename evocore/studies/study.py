@@ -240,7 +240,7 @@ def plan(command: str = "sweep", scenarios: Sources = (), /, **keywords: Any) ->
 
     Examples
     --------
-    >>> evocore.plan("sweep", beta="1:10", runs=20).run_count
+    >>> evocore.plan("sweep", beta="1:10:1", runs=20).run_count
     200
     """
     design = find_study(command).design if command in STUDIES else None

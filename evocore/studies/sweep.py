@@ -50,7 +50,7 @@ def sweep(
     --------
     $ evocore sweep --beta 1:50 --rho 0:1
 
-    >>> len(evocore.sweep(beta="1:10", rho=[0, 1], runs=5).runs)
+    >>> len(evocore.sweep(beta="1:10:1", rho=[0, 1], runs=5).runs)
     100
     """
     result: Result = conduct(sweep, sources, {**keywords, "design": design}, metrics=metrics)

@@ -8,9 +8,10 @@ import pytest
 import evocore
 
 PUBLIC = [getattr(evocore, name) for name in evocore.__all__]
+FUNCTIONS = list(filter(inspect.isfunction, PUBLIC))
 
 
-@pytest.mark.parametrize("function", filter(inspect.isfunction, PUBLIC), ids=lambda f: f.__name__)
+@pytest.mark.parametrize("function", FUNCTIONS, ids=lambda function: function.__name__)
 def test_a_function_is_documented(function):
     sections = set(function.__doc__.splitlines())
     assert {"Returns", "Examples"} <= sections

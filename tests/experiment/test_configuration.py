@@ -92,8 +92,8 @@ def test_the_identity_ignores_spelling_and_runs():
 
 def test_clusters_are_edited_unless_they_are_a_whole_mixture():
     edited = planned("[clusters.deceptive]\nmu_a = 0.9", preset="level4")
-    assert parameters(edited).clusters["deceptive"].mu_a == 0.9
-    assert parameters(edited).clusters["deceptive"].mu_v == -0.7
+    assert parameters(edited)["clusters.deceptive.mu_a"] == 0.9
+    assert parameters(edited)["clusters.deceptive.mu_v"] == -0.7
     assert planned("[clusters.deceptive]", preset="level4") == evocore.plan(preset="level4")
     replaced = planned("clusters = {a = {share = 0.25}, b = {share = 0.75}}", preset="level4")
     assert list(parameters(replaced).clusters) == ["a", "b"]
@@ -180,7 +180,7 @@ def test_cells_run_through_the_last_axis_first():
         ("beta = 1:20\n", "The line is 'beta = 1:20'"),
         ("clusters = 3", "clusters must hold"),
         ("[scenarios]\na = 3", "scenarios must hold"),
-        ("[clusters.a]\nshare = 0.5", "sum to 0.5"),
+        ("[clusters.a]\nshare = 0.5", "sum to 1"),
         ("[clusters.a]\nshare = 1\nmu_x = 1", "Did you mean 'mu_"),
         ("[clusters.a]", "share"),
         ("[parameters]\nbeta = 3", "Unknown parameter 'parameters'"),

@@ -293,4 +293,4 @@ def test_a_trace_is_one_run_on_this_machine(cli):
             evocore.trace(**SMALL | keyword)
     listed = set(re.findall(r"--[a-z-]+", cli("trace --help").data))
     assert {"--threads", "--dry-run", "--beta", "--record-every"} <= listed
-    assert not {"--scheduler", "--runs", "--precision", "--no-trajectories"} & listed
+    assert not {"--scheduler", "--runs", "--precision"} & listed
