@@ -23,12 +23,13 @@ lazy from evocore.studies.bench import Benchmark, bench
 lazy from evocore.studies.comparison import Comparison, compare
 lazy from evocore.studies.effects import Effects, effects
 lazy from evocore.studies.execute import execute
+lazy from evocore.studies.options import default_folder
 lazy from evocore.studies.report import report
 lazy from evocore.studies.reproduce import reproduce
 lazy from evocore.studies.run import run
 lazy from evocore.studies.sensitivity import Sensitivity, sensitivity
 lazy from evocore.studies.stored import load
-lazy from evocore.studies.study import default_folder, plan
+lazy from evocore.studies.study import plan
 lazy from evocore.studies.sweep import sweep
 lazy from evocore.studies.threshold import Threshold, threshold
 lazy from evocore.studies.trace import trace

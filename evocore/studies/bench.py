@@ -17,8 +17,9 @@ from evocore.errors import InputError, JobError, not_allowed
 from evocore.files import atomic, format_bytes, user_path
 from evocore.studies.analysis import Answer
 from evocore.studies.keywords import Numbers
+from evocore.studies.options import JobOptions, Out
 from evocore.studies.run import run
-from evocore.studies.study import JobOptions, Out, plan, study
+from evocore.studies.study import plan, study
 lazy from evocore.execution.executor import load_kernels
 lazy from evocore.execution.progress import Progress, reporter
 lazy from evocore.execution.resources import estimate, peak_memory, usable_threads

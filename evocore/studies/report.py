@@ -20,8 +20,8 @@ from evocore.store.folder import reopen_folder
 from evocore.store.manifest import read_manifest
 from evocore.studies import STUDIES, find_study
 from evocore.studies.analysis import Analysis
+from evocore.studies.options import JobOptions, Out, default_folder
 from evocore.studies.stored import Questions, analyses, answers_to, stored_questions
-from evocore.studies.study import JobOptions, Out, default_folder
 lazy from evocore.figures.canvas import figure_files
 lazy from evocore.figures.page import Page
 

@@ -4,7 +4,8 @@ from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 
-from evocore.studies.study import DryRun, JobOptions, Out, default_folder, plan, study
+from evocore.studies.options import DryRun, JobOptions, Out, default_folder
+from evocore.studies.study import plan, study
 lazy from evocore.execution.executor import executor
 lazy from evocore.execution.progress import Progress, reporter
 lazy from evocore.execution.resources import estimate

@@ -8,7 +8,8 @@ from typing import Any
 from evocore.errors import no_effect
 from evocore.files import format_bytes
 from evocore.studies.analysis import Analysis
-from evocore.studies.study import DryRun, JobOptions, Out, default_folder, finished_result, study
+from evocore.studies.options import DryRun, JobOptions, Out, default_folder
+from evocore.studies.study import finished_result, study
 lazy from evocore.execution.progress import Progress
 lazy from evocore.experiment.planning import Source
 lazy from evocore.result import Result
