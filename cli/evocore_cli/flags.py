@@ -120,21 +120,32 @@ def parameter_flag(parameter: Parameter, default: Any) -> Any:
     if parameter.choices:
         text += f" One of {', '.join(parameter.choices)}."
     metavar = {"int": "N", "float": "X", "zero": "X", "file": "FILE"}.get(parameter.kind, "NAME")
-    return _text_flag(name, metavar, text, default, parameter.choices, parameter.topic)
+    return _value_flag(name, metavar, text, default, parameter.choices, parameter.topic)
 
 
-def _text_flag(
+def _own_flag(name: str, metavar: str, text: str, default: Any) -> Any:
+    """Declare the flag of a study's own argument. A number or False as default gives its type."""
+    if default is False:
+        return option(bool, flag(name), text)
+    is_number = isinstance(default, int | float) and name not in SAMPLING | PARAMETERS
+    choices = metavar.split("|") if "|" in metavar else ()
+    kind = type(default) if is_number else str
+    return _value_flag(name, metavar, text, default, choices, kind=kind)
+
+
+def _value_flag(
     name: str,
     metavar: str,
     text: str,
     default: Any,
     choices: Iterable[str],
     topic: str | None = None,
+    kind: type = str,
 ) -> Any:
     if default not in (None, inspect.Parameter.empty):
         text += f" Default: {str(default).removesuffix('.0')}."
     return option(
-        str,
+        kind,
         f"{flag(name)} {metavar}",
         text,
         topic,
@@ -166,8 +177,7 @@ def flags_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
             declared = typer.Argument(metavar="SCENARIO", help=text, autocompletion=complete_preset)
             name, hint = "sources", Annotated[kind | None, declared]
         elif name in own:
-            choices = metavar.split("|") if "|" in metavar else ()
-            hint = _text_flag(name, metavar or "X", text, argument.default, choices)
+            hint = _own_flag(name, metavar or "X", text, argument.default)
         elif (parameter := (SAMPLING | PARAMETERS)[name]).kind != "table":
             hint = parameter_flag(parameter, argument.default)
         else:

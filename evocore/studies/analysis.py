@@ -1,25 +1,27 @@
 """What a study returns: a table with its method, which can be printed, drawn and stored."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Self, Unpack
+from typing import Any, ClassVar, Self
 
+lazy import numpy as np
 lazy import pandas as pd
 lazy from matplotlib.figure import Figure
 
 from evocore.errors import InputError
 from evocore.metrics import Metrics, chosen_metrics
 lazy from evocore.experiment.experiment import Experiment
+lazy from evocore.experiment.tables import labelled
 lazy from evocore.export import check_target, export
 lazy from evocore.figures.canvas import figure_files
-lazy from evocore.figures.look import Look
 lazy from evocore.figures.overview import Overview, notes
 lazy from evocore.figures.shown import usual_metrics
 lazy from evocore.figures.tables import Format, readable, render
 lazy from evocore.figures.words import missing_values, scope
 lazy from evocore.result import REPORT, Result
+lazy from evocore.stats.summary import Outcome
 lazy from evocore.store.folder import reopen_folder
 
 MAX_PANELS = 4
@@ -80,7 +82,7 @@ class Answer(ABC):
 class Analysis(Answer):
     """The answer to a question about a result, which is kept as `result`.
 
-    A subclass has a `name`, computes `table` and `method` in `analyse`, and draws them in `plot`.
+    A subclass has a `name`, computes `table` and `method` in `analyse`, and may have a `plot`.
     Its question is `metrics`, and whatever else its own `check` accepts.
     """
 
@@ -109,13 +111,25 @@ class Analysis(Answer):
     def analyse(self, *arguments: Any, **question: Any) -> None:
         """Set `table`, `method` and any `statement`, from `result` and the checked question."""
 
-    @abstractmethod
-    def plot(self, *, ax: Any = None, **look: Unpack[Look]) -> Figure:
-        """Draw the estimates with their intervals."""
-
     def figures(self) -> dict[str, Figure]:
         """Return every figure that a report has of this answer, by name."""
-        return {self.name: self.plot()}
+        return {self.name: self.plot()} if hasattr(self, "plot") else {}
+
+    def table_by_cell(
+        self, metrics: Iterable[str], columns: Callable[[Outcome], Mapping[str, Any]]
+    ) -> pd.DataFrame:
+        """Make a table with a row for each metric and cell, which starts with the cell's factors.
+
+        `columns` is given a metric's runs, and returns arrays with a value for each cell.
+        """
+        cells: dict[str, Any] = {"cell": np.arange(self.experiment.cell_count)}
+        parts = (
+            labelled(
+                self.experiment, {**cells, "metric": name, **columns(self.result.outcome(name))}
+            )
+            for name in metrics
+        )
+        return pd.concat(parts, ignore_index=True)
 
     @property
     def experiment(self) -> Experiment:

@@ -21,7 +21,7 @@ type Out = str | PathLike[str] | bool | None
 
 @dataclass(frozen=True)
 class JobOptions:
-    """The keywords that say where a study runs and what it writes. `study.COMMON` has their help."""
+    """The keywords that say where a study runs and what it writes."""
 
     threads: int | None = None
     client: Any = None

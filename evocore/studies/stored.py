@@ -67,19 +67,23 @@ def answers_to(
         if kind.name in ready:
             yield ready[kind.name]
         elif kind.name in questions or kind is own:
+            _check_understood(kind, result, questions.get(kind.name, {}))
             try:
                 yield _answer(kind, result, questions)
             except InputError as error:
                 announce(f"The {kind.name} is left out of the report: {error}")
 
 
-def _answer(kind: type[Analysis], result: Result, questions: Questions) -> Analysis:
-    question = questions.get(kind.name, {})
+def _check_understood(kind: type[Analysis], result: Result, question: dict[str, Any]) -> None:
+    """Refuse a question with unknown arguments. Leaving it out would remove its stored answer."""
     try:
         signature(kind.check).bind(result.experiment, **question)
     except TypeError as error:
         raise InputError(f"Cannot answer the {kind.name} in {result.folder}: {error}.") from None
-    answer = kind(result, **question)
+
+
+def _answer(kind: type[Analysis], result: Result, questions: Questions) -> Analysis:
+    answer = kind(result, **questions.get(kind.name, {}))
     answer.folder = result.folder
     return answer
 

@@ -124,7 +124,7 @@ def test_ctrl_c_ends_the_command_with_status_130(out):
 
 
 STUCK = """
-import ctypes, evocore, evocore_cli
+import ctypes, evocore.studies.study, evocore_cli
 
 def execute(*_, **__):
     lock = ctypes.create_string_buffer(256)
@@ -132,7 +132,7 @@ def execute(*_, **__):
     print("stuck", flush=True)
     ctypes.CDLL(None).pthread_mutex_lock(lock)
 
-evocore.execute = execute
+evocore.studies.study.execute = execute
 evocore_cli.main()
 """
 
