@@ -122,13 +122,10 @@ class Analysis(Answer):
 
         `columns` is given a metric's runs, and returns arrays with a value for each cell.
         """
-        cells: dict[str, Any] = {"cell": np.arange(self.experiment.cell_count)}
-        parts = (
-            labelled(
-                self.experiment, {**cells, "metric": name, **columns(self.result.outcome(name))}
-            )
-            for name in metrics
-        )
+        cells, parts = np.arange(self.experiment.cell_count), []
+        for name in metrics:
+            own = {"cell": cells, "metric": name, **columns(self.result.outcome(name))}
+            parts.append(labelled(self.experiment, own))
         return pd.concat(parts, ignore_index=True)
 
     @property

@@ -98,6 +98,8 @@ def test_the_worked_example_still_applies():
         assert text_of(header.split()[1]).count(before) == 1, before
 
 
-def test_the_citation_and_the_changelog_have_this_version():
-    assert f"\nversion: {evocore.__version__}\n" in text_of("CITATION.cff")
-    assert f"\n## {evocore.__version__}\n" in text_of("CHANGELOG.md")
+def test_the_changelog_has_this_version_and_the_citation_the_last_release():
+    versions = re.findall(r"^## (.*)", text_of("CHANGELOG.md"), re.M)
+    assert versions[0] == evocore.__version__
+    released = next(version for version in versions if "dev" not in version)
+    assert f"\nversion: {released}\n" in text_of("CITATION.cff")

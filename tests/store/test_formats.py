@@ -14,6 +14,7 @@ import evocore
 
 FORMAT_1 = Path(__file__).parents[1] / "stored" / "format-1"
 FORMAT_2 = FORMAT_1.with_name("format-2")
+FORMAT_3 = FORMAT_1.with_name("format-3")
 
 
 def test_format_1_sweep():
@@ -81,9 +82,9 @@ def test_format_2_sweep_over_judges():
     assert table.alignment.tolist() == [[4, 5, 1], [3, 3, 2]]
 
 
-def opened_and_reported(name, tmp_path):
+def opened_and_reported(name, tmp_path, stored_in=FORMAT_2):
     """The result, which must also be saved again unchanged, and its page."""
-    folder = shutil.copytree(FORMAT_2 / name, tmp_path / name)
+    folder = shutil.copytree(stored_in / name, tmp_path / name)
     result = evocore.Result.read(folder)
     stored = pq.read_table(folder / "runs.parquet")
     assert list(result.runs) == stored.column_names and len(result.runs) == len(stored)
@@ -126,6 +127,26 @@ def test_format_2_plugin_with_causes_and_a_held_out_test(tmp_path):
     assert result.headline[-2:] == ("holdout_fitness", "worst_belief")
     assert result.runs["true_value_by_selection"].notna().all()
     assert "def with_oversight" in page and 'alt="Causes.' in page
+
+
+def test_format_3_sweep_with_a_plugin_and_a_question(tmp_path):
+    result, page = opened_and_reported("sweep", tmp_path, FORMAT_3)
+    assert result.manifest.format == 3
+    assert result.experiment.factors["beta"].scale == "log"
+    assert list(result.runs["beta"].unique()) == [1, 10, 100]
+    assert list(result.runs["oversight"][:4]) == [0, 0, 1, 1]
+    assert len(result.trajectories) == 6 * 2 * 3
+    stored = pd.read_csv(FORMAT_3 / "sweep" / "summary.csv", float_precision="round_trip")
+    assert list(result.summary()["fitness_mean"]) == pytest.approx(list(stored["fitness_mean"]))
+    assert "def overseen" in page and "beta:oversight" in page
+
+
+def test_format_3_points_on_users_data(tmp_path):
+    result, _ = opened_and_reported("points", tmp_path, FORMAT_3)
+    assert result.runs[["beta", "population"]].values.tolist() == [[1, 4], [8, 6], [1, 4]]
+    assert result.experiment.sampling.independent
+    table = result.experiment.scenarios[0].parameters.beliefs_file
+    assert list(table.names) == ["a", "b", "c", "d"] and list(table.value) == [1, -1, 0.5, -0.25]
 
 
 def test_format_1_comparison():

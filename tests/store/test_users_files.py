@@ -184,7 +184,7 @@ def test_other_claims_remove_the_report_of_the_earlier_ones(cli):
 def test_a_command_runs_again_after_the_numbers_change(cli, line, monkeypatch):
     line += " --runs 2 --no-plot --json"
     with monkeypatch.context() as patch:
-        patch.setattr("evocore.studies.study.ENGINE_VERSION", 0)
+        patch.setattr("evocore.studies.options.ENGINE_VERSION", 0)
         old = Path(json.loads(cli(line).data)["folder"])
     for path in old.rglob("manifest.json"):
         edit_manifest(path.parent, lambda manifest: as_released(manifest) | {"numbers": 0})
