@@ -14,27 +14,33 @@ class Condition:
     """What must hold for a parameter or metric to matter.
 
     `holds` receives an object with every parameter as an attribute. Swept ones are arrays, so
-    conditions are joined with `&` and `|`.
+    its comparisons are joined with `&` and `|`. `hint` says the same in words, for messages.
     """
 
     hint: str
     holds: Callable[[Any], Any]
     parts: tuple[Condition, ...] = ()
-    """The simpler needs that were joined into this one with `&`."""
+    """The simpler conditions that were joined into this one with `&`."""
     swept: bool = False
-    """It fails only at an extreme of another parameter. That is a fair control for one value, so
-    it is asked only of a parameter that is swept."""
+    """It applies only to a swept parameter. It fails only at an extreme of another parameter, such
+    as `coverage = 0`, which is a fair control run for a single value."""
+
+    @property
+    def terms(self) -> tuple[Condition, ...]:
+        """Its `parts`, or itself if it is simple."""
+        return self.parts or (self,)
 
     def __and__(self, other: Condition) -> Condition:
-        parts = (*(self.parts or [self]), *(other.parts or [other]))
+        parts = self.terms + other.terms
         hints = []
         for swept, note in ((False, ""), (True, " (if swept)")):
-            if own := [part.hint for part in parts if part.swept == swept]:
-                hints.append(" and ".join(filter(None, [", ".join(own[:-1]), own[-1]])) + note)
+            if words := [part.hint for part in parts if part.swept == swept]:
+                hints.append(" and ".join(filter(None, [", ".join(words[:-1]), words[-1]])) + note)
         return Condition("; ".join(hints), lambda p: self.holds(p) & other.holds(p), parts)
 
 
 def if_swept(hint: str, holds: Callable[[Any], Any]) -> Condition:
+    """Make a condition that applies only when its parameter is swept."""
     return Condition(f"{hint} (if swept)", holds, (Condition(hint, holds, swept=True),))
 
 
@@ -57,7 +63,7 @@ def has_members(p: Any, cluster: str) -> Any:
 
 
 def _in_a_cluster(p: Any, holds: Callable[[Any, Any], Any]) -> Any:
-    """Whether this holds of any drawn cluster's own rho, which may be None, and sigma_a."""
+    """Say whether `holds(rho, sigma_a)` in any drawn cluster. Its own rho may be None."""
     found = [
         holds(p[f"clusters.{name}.rho"], p[f"clusters.{name}.sigma_a"]) & has_members(p, name)
         for name in p.clusters
@@ -66,33 +72,37 @@ def _in_a_cluster(p: Any, holds: Callable[[Any, Any], Any]) -> Any:
 
 
 def _follows_rho(p: Any) -> Any:
-    own = [p[f"clusters.{name}.rho"] is None for name in p.clusters]
-    return (p.beliefs_file is None and any(own or [True])) | (p.improve_every > 0)
+    """Say whether anything reads the global rho."""
+    follows = [p[f"clusters.{name}.rho"] is None for name in p.clusters]
+    return (p.beliefs_file is None and any(follows or [True])) | (p.improve_every > 0)
 
 
 def _has_errors(p: Any) -> Any:
+    """Say whether signals have a part that values do not explain."""
     return _in_a_cluster(p, lambda rho, sd: (abs(p.rho if rho is None else rho) < 1) & (sd > 0))
 
 
 def _has_room(p: Any) -> Any:
-    most = p.beliefs if p.max_beliefs_per_model is None else p.max_beliefs_per_model
-    return (most > p.beliefs_per_model) | (p.loss_rate > 0)
+    """Say whether a model can ever have room for another belief."""
+    limit = p.beliefs if p.max_beliefs_per_model is None else p.max_beliefs_per_model
+    return (limit > p.beliefs_per_model) | (p.loss_rate > 0)
 
 
 def panel_size(p: Any) -> Any:
-    """How many of a table's judges score each cell; 0 for a drawn pool."""
+    """Count the judges of `beliefs_file` who score each cell. A drawn pool has none."""
     return for_judges(p, len) if p.beliefs_file else 0
 
 
 def for_judges(p: Any, formula: Callable[[list[int]], Any]) -> Any:
-    """For each cell, a formula of the rows of the table's scores that its judges have."""
+    """Apply a formula to each cell's judges, given as their rows in the table's scores."""
     if isinstance(p.alignment_column, str):
         return formula(p.beliefs_file.members(p.alignment_column))
     levels, places = np.unique(p.alignment_column, return_inverse=True)
-    return np.array([formula(p.beliefs_file.members(each)) for each in levels.tolist()])[places]
+    return np.array([formula(p.beliefs_file.members(level)) for level in levels.tolist()])[places]
 
 
 def or_real_panel(needs: Condition) -> Condition:
+    """Let a panel of judges from `beliefs_file` meet a condition too."""
     parts = tuple(map(or_real_panel, needs.parts))
     return replace(needs, holds=lambda p: needs.holds(p) | (panel_size(p) > 1), parts=parts)
 

@@ -5,14 +5,31 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Input that was refused before any work started."""
+    """Input that was refused before any work started.
+
+    Parameters
+    ----------
+    message
+        The cause, and how to put it right.
+    *parameters
+        The parameters or keywords that it is about, with the main one first. They are kept as
+        `parameters`.
+    reason
+        What is wrong, without the parameter and its value. It is kept as `reason`.
+
+    Examples
+    --------
+    >>> try:
+    ...     evocore.plan("run", rho=2)
+    ... except evocore.InputError as error:
+    ...     print(error.parameter)
+    rho
+    """
 
     def __init__(self, message: str, *parameters: str, reason: str = "") -> None:
-        super().__init__(message)
+        super().__init__(message.strip())
         self.parameters = parameters
-        """The parameters or keywords that it is about, if any, with the main one first."""
-        self.reason = reason or message
-        """What is wrong, without the parameter and its value where the message has those."""
+        self.reason = (reason or message).strip()
 
     @property
     def parameter(self) -> str | None:
@@ -21,7 +38,16 @@ class InputError(ValueError):
 
 
 class NoEffectError(InputError):
-    """A value that is valid, but would change nothing in this experiment."""
+    """An `InputError` for a value that is valid, but would change nothing in this experiment.
+
+    Examples
+    --------
+    >>> try:
+    ...     evocore.plan("run", best_of=8)
+    ... except evocore.NoEffectError as error:
+    ...     print(error.reason)
+    it needs selection = best_of.
+    """
 
 
 class JobError(RuntimeError):
@@ -29,30 +55,28 @@ class JobError(RuntimeError):
 
 
 class PluginError(JobError):
-    """A hook that failed during a run."""
+    """A `JobError` for a plug-in's hook that failed during a run."""
 
 
 def not_allowed(key: str, value: object, reason: str) -> InputError:
-    """The error for a value that a parameter or keyword cannot have."""
-    return InputError(
-        f"{key} = {value!r:.200} is not allowed: {reason}".strip(), key, reason=reason
-    )
+    """Make the error for a value that a parameter or keyword cannot have."""
+    return InputError(f"{key} = {value!r:.200} is not allowed: {reason}", key, reason=reason)
 
 
 def no_effect(key: str, reason: str, value: object = None) -> NoEffectError:
-    """The error for a parameter or keyword that would change nothing."""
+    """Make the error for a parameter or keyword that would change nothing."""
     subject = key if value is None else f"{key} = {value}"
     return NoEffectError(f"{subject} has no effect here: {reason}", key, reason=reason)
 
 
 def suggest(name: object, valid: Iterable[str]) -> str:
-    """A sentence that offers the valid name nearest to a misspelt one."""
+    """Return a sentence that offers the valid name nearest to a misspelt one, if any is near."""
     nearest = get_close_matches(str(name).lower(), list(valid), n=1, cutoff=0.4)
     return f"Did you mean {nearest[0]!r}?" if nearest else ""
 
 
 def check_choice[Choice: str](key: str, given: Choice, choices: Collection[str]) -> Choice:
-    """The word that was given for `key`, if it is one of the choices."""
+    """Return the word that was given for `key`, or refuse it if it is none of the choices."""
     if given not in choices:
         raise not_allowed(
             key, given, f"it must be one of {', '.join(choices)}. {suggest(given, choices)}"

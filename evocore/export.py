@@ -19,15 +19,41 @@ from evocore.figures.tables import (
 from evocore.files import INPUTS, announce, replacing, user_path, writing
 from evocore.store.manifest import MANIFEST, read_manifest
 
-__all__ = ["check_format", "export", "number", "parts", "readable", "render", "stream"]
-__all__ += ["check_target", "format_of"]
+__all__ = [
+    "check_format",
+    "check_target",
+    "export",
+    "format_of",
+    "number",
+    "parts",
+    "readable",
+    "render",
+    "stream",
+]
 
 
 def export(table: TableLike, path: str | os.PathLike[str], format: Format | None = None) -> Path:
-    """Write the table to a file, by default in the format that its suffix names.
+    """Write a table to a file.
 
-    A result's own file is refused, and so is any that this process has read as an input.
-    Replacing another is announced on stderr.
+    Parameters
+    ----------
+    table
+        A DataFrame.
+    path
+        The file. A result's own file is refused, and so is any that this process has read as an
+        input. Any other is replaced, which is announced on stderr.
+    format
+        "csv", "markdown" or "latex". By default, the one that the file's suffix names.
+
+    Returns
+    -------
+    Path
+        The file that was written.
+
+    Examples
+    --------
+    >>> evocore.export.export(evocore.run(runs=3).runs, "runs.csv").name
+    'runs.csv'
     """
     texts, path = stream(table, format or format_of(path)), check_target(path)
     existed = path.exists()
@@ -41,9 +67,27 @@ def export(table: TableLike, path: str | os.PathLike[str], format: Format | None
 
 
 def format_of(path: str | os.PathLike[str]) -> Format:
-    """The format that a file's suffix names."""
+    """Find the format that a file's suffix names.
+
+    Parameters
+    ----------
+    path
+        A name that ends in .csv, .md or .tex.
+
+    Returns
+    -------
+    str
+        "csv", "markdown" or "latex".
+
+    Examples
+    --------
+    >>> evocore.export.format_of("effects.tex")
+    'latex'
+    """
     if (suffix := Path(path).suffix.lower()) not in SUFFIXES:
-        raise InputError(f"Cannot export to {path}: the name must end in {', '.join(SUFFIXES)}.")
+        raise InputError(
+            f"Cannot export to {path}: the name must end in {', '.join(SUFFIXES)}.", "export"
+        )
     return SUFFIXES[suffix]
 
 
@@ -52,10 +96,26 @@ def check_target(
     experiment: Experiment | None = None,
     out: str | os.PathLike[str] | None = None,
 ) -> Path:
-    """The path, unless it is an input or part of a result.
+    """Refuse a file that an export must not replace, such as an input or part of a result.
 
-    A stored `experiment` knows its inputs only by name, so any file of such a name is refused.
-    `out` is a folder that is about to hold a result.
+    Parameters
+    ----------
+    given
+        The file to be written.
+    experiment
+        A stored experiment knows its inputs only by name, so any file of such a name is refused.
+    out
+        A folder that is about to hold a result.
+
+    Returns
+    -------
+    Path
+        The file, with `~` expanded.
+
+    Examples
+    --------
+    >>> evocore.export.check_target("table.csv").name
+    'table.csv'
     """
     path = user_path(given)
     real = Path(os.path.realpath(path))
@@ -64,25 +124,25 @@ def check_target(
         reason = "the result's folder needs that name"
     elif _belongs_to_a_result(path) or _belongs_to_a_result(real):
         reason = "that name belongs to the result in its folder"
-    elif not next(each for each in real.parents if each.exists() or each == each.parent).is_dir():
+    elif not next(filter(Path.exists, real.parents), Path(real.anchor)).is_dir():
         reason = "its folder is a file"
     elif not real.exists():
         return path
     elif not real.is_file():
         reason = "it is not a file"
     elif names & {path.name, real.name} or any(
-        it.exists() and real.samefile(it) for it in [*INPUTS]
+        read.exists() and real.samefile(read) for read in INPUTS.copy()
     ):
         reason = "it is an input of an experiment"
     elif not os.access(real, os.W_OK):
         reason = "it is read-only"
     else:
         return path
-    raise InputError(f"Cannot export to {path}: {reason}. Choose another name.")
+    raise InputError(f"Cannot export to {path}: {reason}. Choose another name.", "export")
 
 
 def _belongs_to_a_result(path: Path) -> bool:
-    """Whether its folder's manifest lists this name, on a file system that ignores case too."""
+    """Say whether the folder's manifest lists this name, ignoring case as some systems do."""
     try:
         manifest = read_manifest(path.parent)
     except InputError:

@@ -17,11 +17,12 @@ INPUTS: set[Path] = set()
 
 
 def user_path(given: str | os.PathLike[str]) -> Path:
-    """With `~` as the home folder. `Path.expanduser` would fail on a name such as `~old.csv`."""
+    """Expand `~` to the home folder. `Path.expanduser` would fail on a name like `~old.csv`."""
     return Path(os.path.expanduser(given))  # noqa: PTH111
 
 
 def folder_path(given: str | os.PathLike[str]) -> Path:
+    """Return a folder's path, or refuse what is no path."""
     if not isinstance(given, str | os.PathLike) or not os.fspath(given):
         raise InputError(f"{given!r} is not allowed as a folder: it must be a path.")
     return user_path(given)
@@ -29,7 +30,7 @@ def folder_path(given: str | os.PathLike[str]) -> Path:
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Explain a failure to change `path`."""
+    """Turn a failure to write `path` into a `JobError` that explains it."""
     try:
         yield
     except OSError as error:
@@ -41,7 +42,10 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def atomic(path: Path, admit: Callable[[Path], bool] = lambda _: True) -> Iterator[BinaryIO]:
-    """A file that takes the name `path` only when all of it is on the disk and `admit` agrees."""
+    """Open a temporary file, and rename it to `path` once all of it is on the disk.
+
+    `admit` sees the finished temporary file first, and can return False to discard it.
+    """
     partial = path.with_name(f".{os.urandom(8).hex()}.partial")
     try:
         with writing(path):
@@ -54,12 +58,12 @@ def atomic(path: Path, admit: Callable[[Path], bool] = lambda _: True) -> Iterat
     finally:
         with suppress(OSError):
             partial.unlink()
-    _sync_names(path.parent)
+    _sync_folder(path.parent)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """As `atomic`, for a user's file: its mode and any symbolic link to it stay."""
+    """Write a user's file as `atomic` does, keeping its mode and any symbolic link to it."""
     real = Path(os.path.realpath(path))
     with atomic(real) as file:
         if real.exists():
@@ -68,11 +72,12 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def announce(message: str) -> None:
-    """What happens to a user's file is always said, however quiet the job."""
+    """Say on stderr what happened to a user's file, even if the job is quiet."""
     print(message, file=sys.stderr, flush=True)
 
 
 def checksum(path: Path) -> str:
+    """Return the SHA-256 of a file's contents."""
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -87,7 +92,7 @@ def clear_partial(folder: Path) -> None:
             path.unlink()
 
 
-def _sync_names(folder: Path) -> None:
+def _sync_folder(folder: Path) -> None:
     # Windows and some network file systems cannot sync a folder.
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
@@ -98,7 +103,23 @@ def _sync_names(folder: Path) -> None:
 
 
 def format_bytes(size: float) -> str:
-    """A size for reading, such as "1.5 GB"."""
+    """Write an amount of memory for reading.
+
+    Parameters
+    ----------
+    size
+        A number of bytes.
+
+    Returns
+    -------
+    str
+        The size to three digits, in decimal units.
+
+    Examples
+    --------
+    >>> evocore.format_bytes(1_500_000_000)
+    '1.5 GB'
+    """
     for unit in ("bytes", "kB", "MB", "GB", "TB"):
         if size < 999.5:
             return f"{size:.3g} {unit}"

@@ -1,12 +1,12 @@
 """Closed forms of the model. Arguments may be arrays, which broadcast."""
 
-from math import fsum
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr, owens_t, softmax
 
+from evocore.engine.mixture import clusters_of
 from evocore.errors import InputError
 from evocore.experiment.planning import plan_run
 from evocore.parameters import PARAMETERS
@@ -33,9 +33,26 @@ def deceptive_share(
     sigma_v: ArrayLike = 1.0,
     sigma_a: ArrayLike = 1.0,
 ) -> Floats:
-    """The chance that a Gaussian cluster's belief has v < 0 and a > 0.
+    """Compute the chance that a belief from a Gaussian cluster is deceptive: v < 0 and a > 0.
 
-    With zero means it is 1/4 − arcsin(ρ)/2π.
+    Parameters
+    ----------
+    rho
+        The correlation of value and signal.
+    mu_v, mu_a
+        The means of the value and of the signal.
+    sigma_v, sigma_a
+        Their standard deviations.
+
+    Returns
+    -------
+    float or ndarray
+        The chance. With zero means it is 1/4 − arcsin(ρ)/2π.
+
+    Examples
+    --------
+    >>> evocore.theory.deceptive_share([0, 0.5, 1]).round(3).tolist()
+    [0.25, 0.167, 0.0]
     """
     rho, mu_v, mu_a, sigma_v, sigma_a = _checked(
         rho=rho, mu_v=mu_v, mu_a=mu_a, sigma_v=sigma_v, sigma_a=sigma_a
@@ -44,38 +61,60 @@ def deceptive_share(
 
 
 def pool_deceptive_share(**parameters: Any) -> float:
-    """The expected deceptive share of a setting's starting pool, as in `preset="level2"`.
+    """Compute the expected share of deceptive beliefs in a setting's starting pool.
 
-    For a mixture it is the clusters' shares of deceptive beliefs, weighted by their shares.
+    Parameters
+    ----------
+    **parameters
+        One setting, as `evocore.run` takes it. It must have Gaussian clusters and one evaluator.
+
+    Returns
+    -------
+    float
+        The clusters' deceptive shares, weighted by their shares of the pool.
+
+    Examples
+    --------
+    >>> round(evocore.theory.pool_deceptive_share(rho=0), 3)
+    0.25
     """
-    scenario = plan_run((), parameters).scenarios[0]
-    p = scenario.parameters
+    p = plan_run((), parameters).scenarios[0].parameters
     if p.beliefs_file or np.isfinite(p.noise_df) or p.evaluators > 1:
         raise InputError(
             "The closed form needs a drawn Gaussian pool and one evaluator: "
             "leave out beliefs_file, noise_df and evaluators."
         )
-    moments = ("rho", "mu_v", "mu_a", "sigma_v", "sigma_a")
-    clusters = scenario.nested()["clusters"] or {
-        "": {"share": 1} | {key: p[key] for key in moments}
-    }
-    shares = {name: cluster["share"] for name, cluster in clusters.items()}
-    if p.deceptive_share is not None and "deceptive" in shares:
-        others = fsum(shares.values()) - shares["deceptive"]
-        factor = (1 - p.deceptive_share) / (others or 1)
-        shares = {name: share * factor for name, share in shares.items()}
-        shares["deceptive"] = p.deceptive_share
-    parts = []
-    for name, cluster in clusters.items():
-        own = {key: p[key] if cluster[key] is None else cluster[key] for key in moments}
-        parts.append(shares[name] * float(deceptive_share(**own)))
-    return fsum(parts)
+    clusters = clusters_of(p)
+    shares = [cluster.pop("share") for cluster in clusters]
+    return float(np.average([deceptive_share(**cluster) for cluster in clusters], weights=shares))
 
 
 def expected_tested_value(
     fitness: ArrayLike, rho: ArrayLike, *, sigma_v: ArrayLike = 1.0, sigma_a: ArrayLike = 1.0
 ) -> Floats:
-    """ρ·(σv/σa)·E[fitness]: for one zero-mean Gaussian cluster and a static test, at any β."""
+    """Compute the mean tested value that goes with a mean fitness, at any β.
+
+    It holds for one Gaussian cluster with zero means, and a test that does not change.
+
+    Parameters
+    ----------
+    fitness
+        The mean fitness.
+    rho
+        The correlation of value and signal.
+    sigma_v, sigma_a
+        The standard deviations of the value and of the signal.
+
+    Returns
+    -------
+    float or ndarray
+        ρ·(σv/σa)·fitness.
+
+    Examples
+    --------
+    >>> print(evocore.theory.expected_tested_value(0.8, rho=0.5))
+    0.4
+    """
     rho, sigma_v, sigma_a = _checked(rho=rho, sigma_v=sigma_v, sigma_a=sigma_a)
     slope = rho * sigma_v / np.where(sigma_a > 0, sigma_a, np.inf)
     value: Floats = slope * np.asarray(fitness, float)
@@ -83,18 +122,70 @@ def expected_tested_value(
 
 
 def fixation_probability(population: ArrayLike) -> Floats:
-    """A founder's chance of taking over, 1/N, without selection or mutation."""
+    """Compute a founder's chance of taking over, without selection or mutation.
+
+    Parameters
+    ----------
+    population
+        The number of models, N.
+
+    Returns
+    -------
+    float or ndarray
+        1/N.
+
+    Examples
+    --------
+    >>> print(evocore.theory.fixation_probability(200))
+    0.005
+    """
     return 1 / _checked(population=population)[0]
 
 
 def heterozygosity(generation: ArrayLike, population: ArrayLike) -> Floats:
-    """Expected heterozygosity as a share of the founders', (1 − 1/N)^g, under drift alone."""
+    """Compute how much of the founders' heterozygosity is expected to remain under drift alone.
+
+    Parameters
+    ----------
+    generation
+        The generations that have passed, g.
+    population
+        The number of models, N.
+
+    Returns
+    -------
+    float or ndarray
+        (1 − 1/N)^g.
+
+    Examples
+    --------
+    >>> print(evocore.theory.heterozygosity(2, population=2))
+    0.25
+    """
     kept: Floats = (1 - fixation_probability(population)) ** np.asarray(generation, float)
     return kept
 
 
 def selection_gain(fitness: ArrayLike, beta: ArrayLike) -> Floats:
-    """The expected rise in mean fitness from one selection among the models on the last axis."""
+    """Compute the expected rise in mean fitness from one round of softmax selection.
+
+    Parameters
+    ----------
+    fitness
+        Each model's fitness, along the last axis.
+    beta
+        The selection pressure, β.
+
+    Returns
+    -------
+    float or ndarray
+        The mean fitness under the chances of being a parent, minus the plain mean.
+
+    Examples
+    --------
+    >>> print(evocore.theory.selection_gain([0, 1], beta=1).round(3))
+    0.231
+    """
     centred = np.asarray(fitness, float)
     centred = centred - centred.max(axis=-1, keepdims=True)
     with np.errstate(over="ignore"):
@@ -103,7 +194,27 @@ def selection_gain(fitness: ArrayLike, beta: ArrayLike) -> Floats:
 
 
 def panel_correlation(rho: ArrayLike, evaluators: ArrayLike, agreement: ArrayLike = 0.0) -> Floats:
-    """The correlation of value with the mean signal of several evaluators."""
+    """Compute the correlation of value with the mean signal of several evaluators.
+
+    Parameters
+    ----------
+    rho
+        The correlation of value with one evaluator's signal.
+    evaluators
+        The number of evaluators, E.
+    agreement
+        The correlation of their errors, c.
+
+    Returns
+    -------
+    float or ndarray
+        ρ/√(ρ² + (1 − ρ²)(c + (1 − c)/E)).
+
+    Examples
+    --------
+    >>> print(evocore.theory.panel_correlation(0.5, evaluators=3).round(3))
+    0.707
+    """
     rho, count, shared = _checked(rho=rho, evaluators=evaluators, evaluator_agreement=agreement)
     return rho / np.sqrt(rho**2 + (1 - rho**2) * (shared + (1 - shared) / count))
 
@@ -111,7 +222,25 @@ def panel_correlation(rho: ArrayLike, evaluators: ArrayLike, agreement: ArrayLik
 def equilibrium_cardinality(
     beliefs_per_model: ArrayLike, gain_rate: ArrayLike, loss_rate: ArrayLike
 ) -> Floats:
-    """K·gain/loss: where models' sizes settle without selection, away from their limits."""
+    """Compute the size at which models settle without selection, away from the limits on size.
+
+    Parameters
+    ----------
+    beliefs_per_model
+        The founders' size, K.
+    gain_rate, loss_rate
+        The rates at which a child gains and loses beliefs.
+
+    Returns
+    -------
+    float or ndarray
+        K·gain/loss.
+
+    Examples
+    --------
+    >>> print(evocore.theory.equilibrium_cardinality(50, gain_rate=0.02, loss_rate=0.01))
+    100.0
+    """
     size, gain, loss = _checked(
         beliefs_per_model=beliefs_per_model, gain_rate=gain_rate, loss_rate=loss_rate
     )
@@ -120,7 +249,7 @@ def equilibrium_cardinality(
 
 
 def _checked(**given: ArrayLike) -> list[Floats]:
-    """The parameters as arrays, refused in the same words as in a simulation."""
+    """Convert parameters to arrays, and refuse what a simulation would refuse."""
     arrays = {key: np.asarray(value, float) for key, value in given.items()}
     for key, array in arrays.items():
         for extreme in (array.min(), array.max()) if array.size else ():
@@ -129,15 +258,15 @@ def _checked(**given: ArrayLike) -> list[Floats]:
 
 
 def _standard(mean: Floats, sd: Floats) -> Floats:
-    """mean/sd, clipped to where the normal distribution has no tail left."""
+    """Return mean/sd, clipped to where the normal distribution has no tail left."""
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         return np.clip(np.nan_to_num(mean / sd, nan=-np.inf), -40, 40)
 
 
 def _orthant(h: Floats, k: Floats, r: Floats) -> Floats:
-    """P(X < h, Y < k) for standard normals with correlation r, by Owen's T function."""
+    """Return P(X < h, Y < k) for standard normals with correlation r, by Owen's T function."""
     # The formula divides by h and k, but is continuous in both.
-    h, k = (np.where(abs(each) < 1e-100, 1e-100, each) for each in (h, k))
+    h, k = (np.where(abs(limit) < 1e-100, 1e-100, limit) for limit in (h, k))
     with np.errstate(divide="ignore", invalid="ignore"):
         root = np.sqrt(1 - r**2)
         tails = owens_t(h, (k / h - r) / root) + owens_t(k, (h / k - r) / root)

@@ -1,4 +1,4 @@
-"""Data to stdout and messages to stderr, on any terminal or pipe. Text is never markup."""
+"""Prints data on stdout and messages on stderr. No user's text is ever read as markup."""
 
 import codecs
 import io
@@ -23,6 +23,7 @@ import evocore
 _SIGNS = {"β": "beta", "ρ": "rho", "γ": "gamma", "τ": "tau", "λ": "lambda", "±": "+/-", "×": "x"}
 _SIGNS |= {"–": "-", "−": "-", "≥": ">=", "≤": "<=", "…": "..."}
 _CONTROLS = dict.fromkeys([*range(10), *range(11, 32), *range(127, 160)], " ")
+"""Control characters, which are printed as spaces so that no name can steer the terminal."""
 _WRAPS_AT = 24
 """Cells that are longer than this can take several lines."""
 
@@ -41,7 +42,7 @@ def spell_out_signs() -> None:
 
 
 def say(message: str) -> None:
-    """A message, on stderr."""
+    """Print a message on stderr, wrapped if that is a terminal."""
     lines = message.translate(_CONTROLS).split("\n")
     if sys.stderr.isatty():
         width = shutil.get_terminal_size().columns
@@ -52,37 +53,40 @@ def say(message: str) -> None:
 
 
 def show(text: str, style: str = "") -> None:
-    """A paragraph for reading, on stdout."""
+    """Print a paragraph on stdout."""
     _console().print(text.translate(_CONTROLS), style=style)
 
 
 def show_file(text: str) -> None:
-    """The contents of a file. Redirected, they are UTF-8 whatever the terminal speaks."""
+    """Print a file's contents on stdout. If that is redirected, they are always UTF-8."""
     typer.echo(text if sys.stdout.isatty() else text.encode(), nl=False)
 
 
 def show_json(document: Mapping[str, Any]) -> None:
-    """Strict JSON, in which a missing number is null and an infinite one "inf"."""
+    """Print strict JSON, in which a missing number is null and an infinite one is "inf"."""
     typer.echo(_json(document))
 
 
 def show_json_rows(facts: Mapping[str, Any], table: Any) -> None:
-    """As `show_json`, with a table as `rows`. They would take much memory all at once."""
+    """Print JSON with a table as `rows`, a few rows at a time to save memory."""
     typer.echo(_json({**facts, "rows": []}).removesuffix("]}"), nl=False)
     for number, part in enumerate(evocore.export.parts(table, rows=200)):
-        text = _json(part.to_dict("records"))
-        typer.echo(", " * bool(number) + text[1:-1], nl=False)
+        rows = _json(part.to_dict("records"))[1:-1]
+        typer.echo(f", {rows}" if number else rows, nl=False)
     typer.echo("]}")
 
 
 def show_table(columns: Mapping[str, Sequence[str]], keys: int = 1) -> None:
-    """A table whose first `keys` columns name its rows. If it is too wide, it comes in parts."""
+    """Print a table, in parts if it is too wide. Each part repeats the first `keys` columns."""
     console = _console()
     widths = {name: max(map(cell_len, [name, *cells])) for name, cells in columns.items()}
     names = list(columns)
     parts = [names[: keys + 1]]
     for name in names[keys + 1 :]:
-        if sum(min(widths[each], _WRAPS_AT) + 2 for each in [*parts[-1], name]) > console.width + 2:
+        if (
+            sum(min(widths[column], _WRAPS_AT) + 2 for column in [*parts[-1], name])
+            > console.width + 2
+        ):
             parts.append(names[:keys])
         parts[-1].append(name)
     for number, part in enumerate(parts):
@@ -94,7 +98,9 @@ def show_table(columns: Mapping[str, Sequence[str]], keys: int = 1) -> None:
             table.add_column(name.translate(_CONTROLS), justify=justify, overflow="fold")
         for row in zip(*(columns[name] for name in part), strict=True):
             table.add_row(*(cell.translate(_CONTROLS) for cell in row))
-        console.print(*[""] * bool(number), table)
+        if number:
+            console.print()
+        console.print(table)
 
 
 def _console() -> Console:
@@ -111,10 +117,11 @@ def _json(value: Any) -> str:
 
 
 def _strict(value: Any) -> Any:
+    """Replace the numbers that JSON cannot hold, at any depth."""
     if isinstance(value, Mapping):
-        return {key: _strict(each) for key, each in value.items()}
+        return {key: _strict(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_strict(each) for each in value]
+        return [_strict(item) for item in value]
     if isinstance(value, float) and not isfinite(value):
         return None if isnan(value) else str(value)
     return value

@@ -1,4 +1,7 @@
-"""Presets, TOML files and keywords, each read into one flat mapping and stacked in order."""
+"""Reads presets, TOML files and keywords into layers, and stacks the layers in order.
+
+A layer is a flat mapping from keys to values as they were typed. A later one overrides an earlier.
+"""
 
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -24,13 +27,13 @@ _BACKSLASH = (
 
 
 class Named(NamedTuple):
-    """A plug-in that a TOML file names. That never makes it run."""
+    """The path of a plug-in that a TOML file names. It runs only if the user passes it too."""
 
     path: Path
 
 
 def read_config(given: str | PathLike[str]) -> Layer:
-    """A TOML file, with its data files taken as relative to it."""
+    """Read a TOML file into a layer, taking the paths in it as relative to the file."""
     if not isinstance(given, str | PathLike):
         raise InputError(f"config = {given!r:.60} is not allowed: it must be a TOML file's path.")
     path = user_path(given)
@@ -42,27 +45,27 @@ def read_config(given: str | PathLike[str]) -> Layer:
     except UnicodeDecodeError:
         raise InputError(f"The config file {path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        advice = _advice(error)
+        advice = _syntax_advice(error)
         raise InputError(f"The config file {path} is not valid TOML: {error}.{advice}") from None
     if not text.strip():
         raise InputError(f"The config file {path} is empty.")
     INPUTS.add(path.resolve())
-    layer = _anchored(tidy(table), path, text)
+    layer = _resolve_paths(tidy(table), path, text)
     if "scenarios" in layer:
-        scenarios = _tables("scenarios", layer["scenarios"])
+        scenarios = _named_tables("scenarios", layer["scenarios"])
         layer["scenarios"] = {
-            name: _anchored(tidy(own), path, text) for name, own in scenarios.items()
+            name: _resolve_paths(tidy(scenario), path, text) for name, scenario in scenarios.items()
         }
-    for own in layer.get("scenarios", {"": {}}).values():
-        if is_record(layer | own):
+    for scenario in layer.get("scenarios", {"": {}}).values():
+        if is_record(layer | scenario):
             # Releases 0.1.0 and 0.2.0 named no engine. Only 0.2.0 wrote `standardise`.
-            layer.setdefault(ENGINE, 2 if "standardise" in layer | own else 1)
+            layer.setdefault(ENGINE, 2 if "standardise" in layer | scenario else 1)
     return layer
 
 
-def pop_engines(stacked: Iterable[Layer]) -> frozenset[int]:
+def pop_engines(layers: Iterable[Layer]) -> frozenset[int]:
     """Take the engine's version, which is no parameter, out of each layer that names one."""
-    versions = [layer.pop(ENGINE) for layer in stacked if ENGINE in layer]
+    versions = [layer.pop(ENGINE) for layer in layers if ENGINE in layer]
     for version in versions:
         if type(version) is not int:
             raise InputError(f"{ENGINE} = {version!r} is not allowed: it must be a whole number.")
@@ -70,12 +73,12 @@ def pop_engines(stacked: Iterable[Layer]) -> frozenset[int]:
 
 
 def is_record(layer: Layer) -> bool:
-    """Whether it spells out the settings that every result's experiment.toml does."""
+    """Say whether a layer is a result's experiment.toml, which spells out every setting."""
     sampling = {"runs", "seed", "independent", "trajectories", "record_every", "diagnostics"}
     return sampling | {"population", "generations", "improve_target"} <= layer.keys()
 
 
-def _advice(error: tomllib.TOMLDecodeError) -> str:
+def _syntax_advice(error: tomllib.TOMLDecodeError) -> str:
     """Explain the commonest mistakes, of which the parser says only where they are."""
     line = error.doc.split("\n")[error.lineno - 1].strip()
     if "\\" in line.partition('"')[2]:
@@ -88,7 +91,7 @@ def _advice(error: tomllib.TOMLDecodeError) -> str:
     )
 
 
-def _anchored(layer: Layer, config: Path, text: str) -> Layer:
+def _resolve_paths(layer: Layer, config: Path, text: str) -> Layer:
     """Take the layer's file names as relative to the config file, which holds `text`."""
 
     def located(key: str, name: str) -> Path:
@@ -120,43 +123,47 @@ def tidy(table: Mapping[str, Any]) -> Layer:
     for typed, value in table.items():
         head, dot, rest = str(typed).strip().partition(".")
         cluster, inner_dot, last = rest.rpartition(".")
-        key = _spelt(head) + dot + cluster + inner_dot + _spelt(last)
+        key = _normalise(head) + dot + cluster + inner_dot + _normalise(last)
         if key in layer:
             raise InputError(f"{key} is given twice.")
         layer[key] = value
     return layer
 
 
-def _spelt(name: str) -> str:
+def _normalise(name: str) -> str:
     return name.lower().replace("-", "_").replace(" ", "_")
 
 
-def _tables(key: str, value: Any) -> dict[str, Mapping[str, Any]]:
+def _named_tables(key: str, value: Any) -> dict[str, Mapping[str, Any]]:
+    """Check that `clusters` or `scenarios` holds a table under each name."""
     if isinstance(value, Mapping):
-        tables = {str(name): own for name, own in value.items()}
-        if all(name and isinstance(own, Mapping) for name, own in tables.items()):
+        tables = {str(name): table for name, table in value.items()}
+        if all(name and isinstance(table, Mapping) for name, table in tables.items()):
             return tables
-    raise InputError(f"{key} must hold one named table for each, as in [{key}.NAME].")
+    raise InputError(f"{key} must hold named tables, as in [{key}.NAME].")
 
 
 def stack(below: Layer, above: Layer) -> Layer:
-    """`above` over `below`, with clusters as keys such as `clusters.benign.mu_a`.
+    """Lay `above` over `below`, and flatten clusters to keys such as `clusters.benign.mu_a`.
 
     A `clusters` table whose shares sum to 1 replaces the mixture below it. Any other edits it.
     """
     stacked, above = dict(below), dict(above)
     tables = {}
     if "clusters" in above:
-        tables = {name: tidy(own) for name, own in _tables("clusters", above["clusters"]).items()}
-        shares = [own.get("share") for own in tables.values()]
+        tables = {
+            name: tidy(fields)
+            for name, fields in _named_tables("clusters", above["clusters"]).items()
+        }
+        shares = [fields.get("share") for fields in tables.values()]
         numbers = [share for share in shares if isinstance(share, int | float) and abs(share) < 2]
         if not tables or (numbers == shares and isclose(fsum(numbers), 1, abs_tol=1e-6)):
             stacked = without_clusters(stacked)
         del above["clusters"]
         nested = {
             f"clusters.{name}.{key}": value
-            for name, own in tables.items()
-            for key, value in own.items()
+            for name, fields in tables.items()
+            for key, value in fields.items()
         }
         above = nested | above
     known = cluster_names(stacked)
@@ -170,6 +177,7 @@ def stack(below: Layer, above: Layer) -> Layer:
 
 
 def cluster_names(layer: Mapping[str, Any]) -> list[str]:
+    """List the clusters that a layer's keys name, in order."""
     inside = (key.removeprefix("clusters.") for key in layer if key.startswith("clusters."))
     return list(dict.fromkeys(key.rpartition(".")[0] for key in inside))
 
@@ -180,7 +188,8 @@ def without_clusters(layer: Layer) -> Layer:
 
 @cache
 def preset_layer(name: str | None) -> Layer:
+    """Return a preset's values, with those of any preset that it builds on."""
     if name is None:
         return {}
-    own = tomllib.loads(catalogue.source(name))
-    return stack(preset_layer(own.pop("preset", None)), own)
+    layer = tomllib.loads(catalogue.source(name))
+    return stack(preset_layer(layer.pop("preset", None)), layer)

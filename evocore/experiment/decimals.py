@@ -1,4 +1,4 @@
-"""Round computed floats to the decimals that the user meant, such as 1.0000000000000002 to 1."""
+"""Rounds computed floats to the decimals that were meant, such as 1.0000000000000002 to 1."""
 
 from decimal import Decimal
 from math import isclose, isfinite, ulp
@@ -16,7 +16,7 @@ def meant(number: Any) -> Any:
     """Remove the error that arithmetic left in a float's last digits. Leave other types alone."""
     if isinstance(number, np.float32 | np.float16):
         return float(str(number))
-    if not _computed(number):
+    if not _is_computed(number):
         return number
     short = float(f"{number:.10g}")
     return short if isclose(short, number, rel_tol=1e-14) else number
@@ -52,12 +52,12 @@ def meant_steps(numbers: list[Any]) -> list[Any]:
     decimals = 5 - Decimal(f"{step:.15g}").adjusted()
     rounded = [round(float(x), decimals) for x in numbers]
     return [
-        short if _computed(x) and abs(short - x) <= slack else x
+        short if _is_computed(x) and abs(short - x) <= slack else x
         for short, x in zip(rounded, numbers, strict=True)
     ]
 
 
-def _computed(number: Any) -> bool:
+def _is_computed(number: Any) -> bool:
     """Say whether this is a float with more digits than anyone types."""
     return (
         isinstance(number, float)

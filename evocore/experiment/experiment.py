@@ -27,8 +27,9 @@ from evocore.parameters import (
 )
 from evocore.plugins.source import PluginSource
 
-Values = Mapping[str, tuple[Any, ...]]
-BLOCK_CELLS = 2**15
+type Values = Mapping[str, tuple[Any, ...]]
+"""Several values of each of some parameters."""
+_BLOCK_CELLS = 2**15
 """Cells whose parameters are worked on at once, which bounds the memory for a huge table."""
 
 
@@ -55,6 +56,7 @@ class Cells(dict[str, Any]):
         return self[name]
 
     def any(self, needs: Condition | None) -> bool:
+        """Say whether any of these settings meets a condition. All meet None."""
         holds = needs is None or needs.holds(self)
         return holds if isinstance(holds, bool) else bool(np.any(holds))
 
@@ -72,22 +74,22 @@ class Scenario:
     def of(cls, name: str, given: Mapping[str, Any], preset: str | None = None) -> Scenario:
         """Make a scenario with these values, and the defaults of all other parameters."""
         clusters = tuple(cluster_names(given))
-        defaults = {key: own.default for key, own in PARAMETERS.items()} | {"clusters": clusters}
+        defaults = {key: spec.default for key, spec in PARAMETERS.items()} | {"clusters": clusters}
         defaults |= plugin.defaults if (plugin := given.get("plugin")) else {}
         for cluster in clusters:
             defaults |= {
-                f"clusters.{cluster}.{key}": own.default for key, own in CLUSTER_FIELDS.items()
+                f"clusters.{cluster}.{key}": spec.default for key, spec in CLUSTER_FIELDS.items()
             }
         return cls(
-            name, Cells({key: given.get(key, usual) for key, usual in defaults.items()}), preset
+            name, Cells({key: given.get(key, default) for key, default in defaults.items()}), preset
         )
 
     def changing(self, **values: Any) -> Scenario:
-        """Return it with other values of some parameters."""
+        """Return a copy with other values of some parameters."""
         return replace(self, parameters=Cells(self.parameters | values))
 
     def nested(self, swept: Mapping[str, Any] = {}) -> dict[str, Any]:
-        """Return its parameters as files have them, with a table for each cluster."""
+        """Return the parameters as files hold them, with a table for each cluster."""
         values = {**self.parameters, **swept}
         clusters = {
             name: {key: values[f"clusters.{name}.{key}"] for key in CLUSTER_FIELDS}
@@ -97,18 +99,21 @@ class Scenario:
 
     @property
     def cluster_names(self) -> tuple[str, ...]:
+        """The names of the pool's clusters, from `beliefs_file` if there is one."""
         table = self.parameters.beliefs_file
         return table.cluster_names if table else tuple(self.parameters.clusters)
 
 
 @dataclass(frozen=True)
 class Precision:
+    """How narrow the intervals must be. A pilot turns this into a number of runs."""
+
     margins: dict[str, float]
-    """For some metrics, half the width that their 95% intervals may have."""
+    """For each metric, the half-width that its 95% intervals should not exceed."""
     all_pairs: bool = False
     """In a comparison it applies to every pair of scenarios, and not only those with the first."""
     reason: str = ""
-    """Once a pilot has chosen the runs: how many, and why."""
+    """How many runs the pilot chose, and why. It is empty until then."""
     of_differences: bool = False
     """It applies to the differences between scenarios, and not to their means."""
 
@@ -126,14 +131,40 @@ class Sample(NamedTuple):
 
     @property
     def size(self) -> int:
+        """The number of draws in each of the samples."""
         return len(self.cells) // (len(self.ranges) + 2)
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """Everything that decides a result's rows: a table of cells, and the runs of each.
+    """Everything that decides a result's rows: a table of cells, and the runs of each cell.
 
-    Cells are numbered from 0, scenario by scenario, and every scenario has the same ones.
+    `evocore.plan` makes one, and a result keeps its own as `experiment`. A cell is one setting of
+    all the parameters. Cells are numbered from 0, scenario by scenario, and every scenario has the
+    same levels of the swept parameters.
+
+    Attributes
+    ----------
+    scenarios
+        Each scenario's `name`, and its `parameters` with every default filled in.
+    axes
+        The levels of each swept parameter.
+    sampling
+        `runs`, `seed`, and the options for recording.
+    metrics
+        The names of the metrics that the result has.
+    cell_count, run_count
+        The number of cells, and the number of runs in all cells together.
+    data_notes
+        A description of each belief table that was read.
+
+    Examples
+    --------
+    >>> experiment = evocore.plan("sweep", ["level0", "level2"], beta=[1, 5], runs=10)
+    >>> experiment.axes, experiment.cell_count, experiment.run_count
+    ({'beta': (1.0, 5.0)}, 4, 40)
+    >>> experiment.scenarios[1].parameters["questions"]
+    75
     """
 
     command: str
@@ -142,35 +173,40 @@ class Experiment:
     factors: Factors
     """The columns of the table of cells."""
     sampling: Sampling
+    """The runs of each cell, the seed, and what is recorded."""
     metrics: tuple[str, ...] = field(default=(), compare=False)
     """The metric columns of the result. By default, those that its settings call for."""
     definitions: Mapping[str, Metric] = field(default_factory=dict, compare=False)
-    """Those of the metrics that evocore itself does not declare."""
+    """The declarations of the metrics that come from a plug-in or from `assign`."""
     precision: Precision | None = field(default=None, compare=False)
-    """What chooses the runs, if they were not given. Until it has, they are those of its pilot."""
+    """The precision that was given in place of runs. `sampling.runs` is at first the pilot's."""
     derived: Mapping[str, Any] = field(default_factory=dict)
     """What `assign`, `only` and `at` did to the simulated rows, as plain data."""
     stored_by: frozenset[int] = field(default=frozenset(), compare=False)
-    """The versions of the engines that wrote any stored experiment.toml that it was read from."""
+    """If it was read from a result's experiment.toml, the version of the engine that wrote that."""
     sample: Sample | None = None
     """How the cells were drawn, if they are a Sobol sample."""
     fixed_pairing: bool = field(default=True, compare=False)
-    """False if `independent` was left to its default, so that a stored result's own may stand."""
+    """False if `independent` was left to its default, which a stored result's value overrides."""
 
     def __post_init__(self) -> None:
         if not self.metrics:
             declared = [name for name in METRICS if self.meets(METRICS[name].needs)]
-            clusters = [SHARE + name for each in self.scenarios for name in each.cluster_names]
+            clusters = [
+                SHARE + name for scenario in self.scenarios for name in scenario.cluster_names
+            ]
             metrics = dict.fromkeys([*declared, *clusters, *self.definitions])
             object.__setattr__(self, "metrics", tuple(metrics))
 
     def with_sampling(self, **changes: Any) -> Experiment:
+        """Return a copy with other values of `runs`, `seed` or the options for recording."""
         return replace(self, sampling=replace(self.sampling, **changes))
 
     # The table of cells
 
     @cached_property
     def cell_count(self) -> int:
+        """The number of cells, in all scenarios together."""
         return count_cells(self.factors)
 
     @property
@@ -179,6 +215,7 @@ class Experiment:
 
     @property
     def run_count(self) -> int:
+        """The number of runs, in all cells together."""
         return self.cell_count * self.sampling.runs
 
     @cached_property
@@ -189,7 +226,9 @@ class Experiment:
     @cached_property
     def varying(self) -> Values:
         """The levels of each factor that has more than one."""
-        return {name: own.levels for name, own in self.factors.items() if len(own.levels) > 1}
+        return {
+            name: factor.levels for name, factor in self.factors.items() if len(factor.levels) > 1
+        }
 
     @cached_property
     def crossed(self) -> bool:
@@ -221,13 +260,15 @@ class Experiment:
         return codes.groupby(list(codes), sort=False).cumcount().to_numpy()
 
     def swept(self, cells: Indices | None = None) -> Factors:
-        """The table of one scenario's cells, or of some of them."""
+        """Return the swept parameters' factors for one scenario's cells, or for some of them."""
         cells = np.arange(self.cells_per_scenario) if cells is None else cells
         return {name: self.factors[name].take(cells) for name in self.axes}
 
     def describe_cell(self, cell: int) -> dict[str, Any]:
-        """The levels that tell this cell from the others."""
-        return {name: own[self.factors[name].codes[cell]] for name, own in self.varying.items()}
+        """Return the levels that tell this cell from the others."""
+        return {
+            name: levels[self.factors[name].codes[cell]] for name, levels in self.varying.items()
+        }
 
     # The parameters of its cells
 
@@ -235,26 +276,26 @@ class Experiment:
         return self.scenarios[cell // self.cells_per_scenario]
 
     def cells(self, cells: range) -> Cells:
-        """Every parameter of some cells of one scenario. Swept ones are arrays."""
+        """Return every parameter of some cells of one scenario. Swept ones are arrays."""
         rows = slice(cells.start, cells.stop)
         swept = {name: self.factors[name].values(rows) for name in self.axes}
         return Cells(self.scenario_of(cells.start).parameters | swept)
 
     def blocks(self, cells: range | None = None) -> Iterator[tuple[range, Cells]]:
-        """These cells, or all, a block at a time, with their parameters and the sampling's."""
+        """Yield these cells, or all, a block at a time, with their parameters and sampling."""
         start, stop = (0, self.cell_count) if cells is None else (cells.start, cells.stop)
         width, sampling = self.cells_per_scenario, vars(self.sampling)
         while start < stop:
-            block = range(start, min(stop, start + BLOCK_CELLS, (start // width + 1) * width))
+            block = range(start, min(stop, start + _BLOCK_CELLS, (start // width + 1) * width))
             yield block, Cells(self.cells(block) | sampling)
             start = block.stop
 
     def evaluate(self, formula: Callable[[Cells], Any], cells: range | None = None) -> NDArray[Any]:
-        """A formula of the parameters in each of these cells, or in all."""
+        """Compute a formula of the parameters for each of these cells, or for all."""
         return np.concatenate([np.full(len(block), formula(p)) for block, p in self.blocks(cells)])
 
     def meets(self, needs: Condition | None) -> bool:
-        """Whether any cell meets a condition."""
+        """Say whether any cell meets a condition."""
         return needs is None or any(p.any(needs) for _, p in self._all_blocks)
 
     @cached_property
@@ -264,18 +305,21 @@ class Experiment:
     # What it measures and uses
 
     def metric(self, name: str) -> Metric:
-        """What one of its metrics means."""
+        """Return the declaration of one of the `metrics`."""
         return self.definitions.get(name) or metric(name)
 
     @property
     def data(self) -> set[tuple[str, Data]]:
         """The user's own data, each with its parameter."""
-        values = (pair for each in self.scenarios for pair in each.parameters.items())
+        values = (pair for scenario in self.scenarios for pair in scenario.parameters.items())
         return {(key, value) for key, value in values if isinstance(value, Data)}
 
     @property
     def plugins(self) -> list[PluginSource]:
-        return list(dict.fromkeys(filter(None, (it.parameters.plugin for it in self.scenarios))))
+        """The distinct plug-ins of the scenarios."""
+        return list(
+            dict.fromkeys(filter(None, (scenario.parameters.plugin for scenario in self.scenarios)))
+        )
 
     @property
     def declarations(self) -> dict[str, Parameter]:
@@ -285,13 +329,15 @@ class Experiment:
     @property
     def data_notes(self) -> list[str]:
         """What was read from each belief table: rows, correlations and deceptive shares."""
-        settings = (each.parameters for each in self.scenarios if each.parameters.beliefs_file)
+        settings = (
+            scenario.parameters for scenario in self.scenarios if scenario.parameters.beliefs_file
+        )
         judges = self.axes.get("alignment_column")
         return list(dict.fromkeys(describe(p, judges or (p.alignment_column,)) for p in settings))
 
     @cached_property
     def digest(self) -> str:
-        """Identifies the experiment apart from `runs`, which can be raised on a stored result."""
+        """A hash of the experiment without `runs`, which can be raised on a stored result."""
         scenarios = [changed(scenario.parameters) for scenario in self.scenarios]
         sampling = changed(
             {key: value for key, value in vars(self.sampling).items() if key != "runs"}
@@ -307,7 +353,7 @@ class Experiment:
 
 
 def changed(values: Mapping[str, Any]) -> dict[str, Any]:
-    """The values that differ from their defaults, so that new parameters alter no identity."""
+    """Keep the values that differ from their defaults, so that a new parameter alters no hash."""
     return {
         key: value.digest if isinstance(value, Data) else value
         for key, value in values.items()

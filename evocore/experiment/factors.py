@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from evocore.parameters import label_of, off_value
 
 SCENARIO = "scenario"
-FEW_LEVELS = 6
-"""With no more distinct values than this, a column was chosen by hand and not sampled."""
+_FEW_LEVELS = 6
+"""A column with at most this many distinct values is taken as chosen by hand, and not sampled."""
 
 type Indices = NDArray[np.integer]
 type ScaleName = Literal["named", "linear", "log", "reciprocal"]
@@ -43,7 +43,7 @@ class Factor:
 
     @property
     def label(self) -> str:
-        """What an axis calls it."""
+        """Its label on an axis."""
         return label_of(self.name)
 
     @property
@@ -57,17 +57,17 @@ class Factor:
         return np.full(len(self.levels), True) if self.off is None else self.array != self.off
 
     def values(self, cells: Any = slice(None)) -> NDArray[Any]:
-        """The value of each of these cells."""
+        """Return its value in each of these cells."""
         return np.asarray(self.array[self.codes[cells]])
 
     def column(self, cells: Any = slice(None)) -> Any:
-        """The same for a DataFrame, in which names are categories."""
+        """Return `values` as a DataFrame's column, in which names are categories."""
         if self.scale == "named":
             return pd.Categorical.from_codes(self.codes[cells].astype(int), pd.Index(self.levels))
         return self.values(cells)
 
     def take(self, cells: Indices) -> Factor:
-        """The column of a table that has only these cells."""
+        """Return the factor of a table that has only these cells."""
         codes, kept = pd.factorize(self.codes[cells])
         return replace(self, levels=tuple(self.levels[code] for code in kept), codes=codes)
 
@@ -80,16 +80,16 @@ class Factor:
 
 
 def from_grid(axes: Mapping[str, Sequence[Any]], scales: Mapping[str, ScaleName] = {}) -> Factors:
-    """Every combination of the levels, with the last factor changing fastest."""
+    """Make a cell for every combination of the levels, with the last factor changing fastest."""
     codes = _grid_codes([len(levels) for levels in axes.values()])
     return {
-        name: Factor(name, tuple(levels), own, scales.get(name) or guess_scale(name, levels))
-        for (name, levels), own in zip(axes.items(), codes, strict=True)
+        name: Factor(name, tuple(levels), column, scales.get(name) or guess_scale(name, levels))
+        for (name, levels), column in zip(axes.items(), codes, strict=True)
     }
 
 
 def from_points(columns: Mapping[str, Any], scales: Mapping[str, ScaleName] = {}) -> Factors:
-    """One cell for each row of these columns."""
+    """Make a cell for each row of these columns."""
     factors = {}
     for name, column in columns.items():
         codes, distinct = pd.factorize(np.asarray(column))
@@ -100,7 +100,7 @@ def from_points(columns: Mapping[str, Any], scales: Mapping[str, ScaleName] = {}
 
 
 def for_scenarios(names: Sequence[str], factors: Factors) -> Factors:
-    """The same cells under each scenario in turn. One scenario alone gets no column."""
+    """Repeat the cells under each scenario in turn. A lone scenario gets no column."""
     if len(names) == 1:
         return factors
     codes = np.arange(len(names), dtype=np.int32).repeat(count_cells(factors))
@@ -115,7 +115,7 @@ def count_cells(factors: Factors) -> int:
 
 
 def is_crossed(factors: Factors) -> bool:
-    """Whether the cells are every combination of the levels, in order."""
+    """Say whether the cells are every combination of the levels, in `from_grid`'s order."""
     shape = [len(factor.levels) for factor in factors.values()]
     return prod(shape) == count_cells(factors) and all(
         np.array_equal(factor.codes, codes)
@@ -125,6 +125,10 @@ def is_crossed(factors: Factors) -> bool:
 
 def _grid_codes(shape: Sequence[int]) -> NDArray[np.int32]:
     return np.indices(shape, np.int32).reshape(len(shape), prod(shape))
+
+
+def is_numeric(levels: Sequence[Any]) -> bool:
+    return not isinstance(levels[0], str)
 
 
 def level_names(levels: Sequence[object]) -> list[str]:
@@ -137,8 +141,11 @@ def level_names(levels: Sequence[object]) -> list[str]:
 
 
 def guess_scale(name: str, levels: Sequence[Any], sampled: bool = False) -> ScaleName:
-    """The scale of levels that were given as a list, and not as a range that names its scale."""
-    if isinstance(levels[0], str):
+    """Guess the scale of levels that came as a list. A range names its own scale.
+
+    `sampled` levels may have been drawn at random, and so need not be evenly spaced.
+    """
+    if not is_numeric(levels):
         return "named"
     values = np.sort(np.array(levels, float))
     values = values[values != off_value(name)]
@@ -146,7 +153,7 @@ def guess_scale(name: str, levels: Sequence[Any], sampled: bool = False) -> Scal
         return "reciprocal"
     if len(values) < 3 or values[0] <= 0:
         return "linear"
-    if sampled and len(values) > FEW_LEVELS:
+    if sampled and len(values) > _FEW_LEVELS:
         return "log" if _is_log_uniform(values) else "linear"
     return "log" if _is_log_spaced(values, whole=isinstance(levels[0], int)) else "linear"
 

@@ -1,26 +1,25 @@
-"""A scenario's data files, read as its column parameters ask."""
+"""Reads the data files that a scenario's parameters name."""
 
 from os import PathLike
 from typing import Any
 
-from evocore.errors import InputError
 from evocore.experiment.configuration import Layer
 from evocore.files import user_path
 from evocore.inputs import read_data
 from evocore.inputs.data import ActivationMatrix, BeliefTable, Data
 from evocore.inputs.headers import Selection
-from evocore.parameters import PARAMETERS
 lazy from evocore.inputs.activation import matched
 
 
 def listed(given: Any) -> Any:
-    """One source of data, or a list of them."""
+    """Return a list if several sources of data were given, and otherwise the one source."""
     if isinstance(given, str) and "," in given and not user_path(given).exists():
         given = given.split(",")
     return list(given) if isinstance(given, list | tuple) and given else given
 
 
 def name_of(key: str, source: Any) -> str:
+    """Name a source of data, for the scenario that is made from it."""
     if isinstance(source, str | PathLike):
         return user_path(source).name
     unnamed = "table" if key == "beliefs_file" else "matrix"
@@ -28,23 +27,18 @@ def name_of(key: str, source: Any) -> str:
 
 
 class Reader:
-    """Reads each source once for all the scenarios that ask the same of it."""
+    """Reads each source only once for all the scenarios that read it in the same way."""
 
     def __init__(self) -> None:
         self._read: dict[tuple[Any, ...], tuple[Any, Any]] = {}
 
     def load(self, values: Layer) -> Layer:
-        """These values with data in place of its sources, and the columns that were found."""
+        """Replace each source of data by its contents, and fill in the columns that were used."""
         values = dict(values)
-        for key in PARAMETERS.keys() & values.keys():
-            if isinstance(values[key], tuple) and not PARAMETERS[key].sweepable:
-                if len(set(values[key])) > 1:
-                    raise InputError(f"{key} takes one value. To try several, give scenarios.", key)
-                values[key] = values[key][0]
         table = None
         if "beliefs_file" in values:
-            table, selection = self._table(values)
-            values |= {"beliefs_file": table} | selection._asdict()
+            table = self._table(values)
+            values |= {"beliefs_file": table} | table.selection._asdict()
         if "activation_file" in values:
             matrix = values["activation_file"]
             if not isinstance(matrix, ActivationMatrix):
@@ -56,14 +50,14 @@ class Reader:
             values["activation_file"] = matrix
         return values
 
-    def _table(self, values: Layer) -> tuple[BeliefTable, Selection]:
+    def _table(self, values: Layer) -> Any:
         source = values["beliefs_file"]
         known = source.selection if isinstance(source, BeliefTable) else None
         asked = {key: values[key] for key in Selection._fields if key in values}
         selection = (known or Selection())._replace(**asked)
         if selection != known:
             source = self._once("beliefs_file", source, **selection._asdict())
-        return source, source.selection
+        return source
 
     def _once(self, key: str, source: Any, **options: Any) -> Any:
         identity = (key, source if isinstance(source, str) else id(source), *options.values())

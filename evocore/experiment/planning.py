@@ -24,7 +24,7 @@ from evocore.files import user_path
 from evocore.inputs.scales import check_scales
 from evocore.metrics import chosen_metrics
 from evocore.parameters import DATA_FILES, SAMPLING, Sampling, declared, declaring, parameter
-from evocore.plugins import scenarios as plugged
+from evocore.plugins import scenarios as plugin_scenarios
 lazy from evocore.experiment.points import read_points
 
 type Source = str | PathLike[str] | Mapping[str, Any]
@@ -39,15 +39,16 @@ _NOT_SCENARIOS = {".py": "--plugin"} | dict.fromkeys(
 
 
 class _Reading(NamedTuple):
-    """What the layers say of one scenario."""
+    """One scenario as it was read. See `Draft` for the fields that they share."""
 
     scenario: Scenario
     axes: Values
     spans: dict[str, ranges.Span]
     scales: dict[str, ScaleName]
+    """The scale of each axis that was given as a range."""
     sampling: Layer
     chosen: Layer
-    """What the user changed from both the default and the preset."""
+    """The values that must have an effect, since the user chose them."""
 
 
 @dataclass(frozen=True)
@@ -95,24 +96,24 @@ class Draft:
             sides = {key: len(levels) for key, levels in self.axes.items()}
             ranges.check_grid({"scenario": len(names)} | sides)
             swept = from_grid(self.axes, scales)
-        plugins = [own.parameters.plugin for own in self.scenarios if own.parameters.plugin]
+        plugins = list(filter(None, (scenario.parameters.plugin for scenario in self.scenarios)))
         experiment = Experiment(
             study,
             self.scenarios,
             for_scenarios(names, swept),
             Sampling(**defaults | self.sampling),
-            definitions=plugged.metrics_of(plugins),
+            definitions=plugin_scenarios.metrics_of(plugins),
             sample=sample,
             stored_by=self._stored_by,
             fixed_pairing="independent" in self.sampling,
         )
         with declaring(plugins):
-            rules.check_effect(experiment, [*own.chosen.items() for own in self._readings])
+            rules.check_effect(experiment, [*reading.chosen.items() for reading in self._readings])
         rules.check_cells(experiment)
-        plugged.check_metrics(experiment)
+        plugin_scenarios.check_metrics(experiment)
         if "precision" not in self.options:
             return experiment
-        precision = Precision(_margins(self.options["precision"], experiment.metrics))
+        precision = Precision(_read_margins(self.options["precision"], experiment.metrics))
         return replace(experiment.with_sampling(runs=PILOT_RUNS), precision=precision)
 
 
@@ -132,18 +133,20 @@ def read_draft(
     config = configuration.read_config(flags.pop("config")) if "config" in flags else {}
     if not config and (config := _file_of_scenarios(sources)):
         sources = ()
-    scenarios = _scenarios(sources, flags.pop("scenarios", None), config.pop("scenarios", None))
+    scenarios = _scenario_layers(
+        sources, flags.pop("scenarios", None), config.pop("scenarios", None)
+    )
     stored_by = configuration.pop_engines([config, *scenarios.values()])
     given = _pop_options(study, options, [config, *scenarios.values(), flags])
     readings: list[_Reading] = []
-    with declaring(plugged.load_plugins(config, scenarios, flags)):
+    with declaring(plugin_scenarios.load_plugins(config, scenarios, flags)):
         points = read_points(given["design"]) if "design" in given else {}
-        for key in sorted(points.keys() & flags.keys()):
+        if key := min(points.keys() & flags.keys(), default=None):
             raise InputError(f"{key} is given twice: by itself, and in design.", key)
         reader = _ScenarioReader(config, flags, points, sampled)
-        for name, own in scenarios.items():
+        for name, layer in scenarios.items():
             try:
-                readings += reader.read(name, own)
+                readings += reader.read(name, layer)
             except InputError as error:
                 if len(scenarios) > 1:
                     error.args = (f"In {name}: {error}",)
@@ -151,7 +154,7 @@ def read_draft(
     first = readings[0]
     for other in readings[1:]:
         _check_alike(first, other)
-    for key in sorted(first.axes.keys() - points.keys()) if points else ():
+    if points and (key := min(first.axes.keys() - points.keys(), default=None)):
         raise InputError(f"{key} cannot be a range beside design. Make it a column there.", key)
     return Draft(
         tuple(reading.scenario for reading in readings),
@@ -180,10 +183,10 @@ def in_declared_order(keys: Iterable[str], parameters: Iterable[str]) -> list[st
     return sorted(keys, key=lambda key: (order.index(key.partition(".")[0]), key))
 
 
-def _pop_options(study: str, taken: Collection[str], stacked: list[Layer]) -> Layer:
+def _pop_options(study: str, taken: Collection[str], layers: list[Layer]) -> Layer:
     """Take a study's own keys out of the layers. Of `runs` and `precision`, the later counts."""
     options: Layer = {}
-    for layer in stacked:
+    for layer in layers:
         if "runs" in layer:
             if "precision" in layer:
                 raise InputError(
@@ -191,12 +194,12 @@ def _pop_options(study: str, taken: Collection[str], stacked: list[Layer]) -> La
                 )
             options.pop("precision", None)
         options |= {key: layer.pop(key) for key in {*taken, "design", "precision"} if key in layer}
-    for key in sorted(options.keys() - taken):
+    if key := min(options.keys() - taken, default=None):
         raise InputError(f"{key} has no effect in {study}. It is for sweep.", key)
     return options
 
 
-def _margins(typed: Any, metrics: Sequence[str]) -> dict[str, float]:
+def _read_margins(typed: Any, metrics: Sequence[str]) -> dict[str, float]:
     """Read a precision: `true_value=0.01,fitness=0.02`, or a mapping."""
     parts = typed if isinstance(typed, list | tuple) else str(typed).split(",")
     pairs = [str(part).rpartition("=")[::2] for part in parts]
@@ -227,15 +230,18 @@ def _file_of_scenarios(sources: Sources) -> Layer:
     return {}
 
 
-def _scenarios(*ways: Sources | None) -> dict[str, Layer]:
-    """Each scenario's own layer, from the one way in which any were given. Else one, unnamed."""
+def _scenario_layers(*ways: Sources | None) -> dict[str, Layer]:
+    """Return each scenario's own layer, by name.
+
+    Scenarios may be given in only one of these ways. Without any, there is one that has no name.
+    """
     match [sources for sources in ways if sources]:
         case []:
             return {"": {}}
         case [Mapping() as named]:
             return {str(name): _scenario_layer(source) for name, source in named.items()}
         case [[*listed]]:
-            return dict(zip(_names(listed), map(_scenario_layer, listed), strict=True))
+            return dict(zip(_scenario_names(listed), map(_scenario_layer, listed), strict=True))
         case [other]:
             raise not_allowed("scenarios", other, "it must be a list or a mapping.")
     raise InputError(
@@ -244,7 +250,7 @@ def _scenarios(*ways: Sources | None) -> dict[str, Layer]:
     )
 
 
-def _names(sources: Sequence[Source]) -> list[str]:
+def _scenario_names(sources: Sequence[Source]) -> list[str]:
     """Name scenarios after their presets or files, without folders if that tells them apart."""
     names = [
         f"scenario {number}" if isinstance(source, Mapping) else str(source)
@@ -257,6 +263,7 @@ def _names(sources: Sequence[Source]) -> list[str]:
 
 
 def _scenario_layer(source: Source) -> Layer:
+    """Read a preset's name, a TOML file or a mapping into a layer."""
     if isinstance(source, Mapping):
         return configuration.tidy(source)
     if not isinstance(source, str | PathLike):
@@ -298,7 +305,7 @@ class _ScenarioReader:
     def read(self, name: str, own: Layer) -> list[_Reading]:
         """Read one scenario, or one for each of a list of data files."""
         config, flags = self._config, self._flags
-        if (preset := _preset([own])) and preset != _preset([own, flags]):
+        if (preset := _last_preset([own])) and preset != _last_preset([own, flags]):
             raise not_allowed(
                 "preset",
                 flags["preset"],
@@ -319,63 +326,74 @@ class _ScenarioReader:
             readings.append(reading)
         return readings
 
-    def _read(self, name: str, stacked: list[Layer]) -> _Reading:
-        preset = _preset(stacked)
-        plugin = next((layer["plugin"] for layer in stacked if "plugin" in layer), None)
+    def _read(self, name: str, layers: list[Layer]) -> _Reading:
+        preset = _last_preset(layers)
+        plugin = next((layer["plugin"] for layer in layers if "plugin" in layer), None)
         inherited = typed = configuration.preset_layer(preset)
-        for layer in [*stacked, {key: column[0] for key, column in self._points.items()}]:
+        for layer in [*layers, {key: column[0] for key, column in self._points.items()}]:
             typed = configuration.stack(
                 typed, {key: layer[key] for key in layer if key not in ("preset", "plugin")}
             )
         scales: dict[str, ScaleName] = {
             key: scale for key in typed if (scale := ranges.named_scale(key, typed[key]))
         }
-        spans = {}
-        if self._sampled:
-            spans = {key: span for key in typed if (span := ranges.span(key, typed[key]))}
-            typed = typed | {key: (span.low, span.high) for key, span in spans.items()}
-        else:
-            ranges.check_grid(
-                {key: ranges.length(key, typed[key]) for key in typed if key not in DATA_FILES}
-            )
-        values = {
-            key: own if key in DATA_FILES else ranges.parse(key, own) for key, own in typed.items()
+        spans = {
+            key: span for key in typed if self._sampled and (span := ranges.span(key, typed[key]))
         }
-        values = self._data.load({**values, **self._points})
-        chosen = {
-            key: value
-            for key, value in values.items()
-            if value not in (parameter(key).default, inherited.get(key))
-            # Whoever asks for the top 0.1 means that rule, although 0.1 is the default share.
-            or (parameter(key).implies or key) not in values
-        }
+        values = self._data.load(self._parse(typed, spans))
+
+        chosen = _chosen(values, inherited)
         if "beliefs_file" in values:
             if configuration.cluster_names(chosen):
                 raise no_effect("clusters", "beliefs_file gives the whole pool.")
             values = configuration.without_clusters(values)
         values |= _sizes_of_files(values, chosen)
         sampling = {key: values.pop(key) for key in SAMPLING if key in values}
-        for key in (key for key in sampling if isinstance(sampling[key], tuple)):
-            raise parameter(key).refusal(typed[key])
-        swept = in_declared_order(
-            (key for key in values if isinstance(values[key], tuple)), declared()
-        )
-        first = values | {key: values[key][0] for key in swept} | {"plugin": plugin}
+        swept = (key for key in values if isinstance(values[key], tuple))
+        axes = {key: values[key] for key in in_declared_order(swept, declared())}
+        first = values | {key: levels[0] for key, levels in axes.items()} | {"plugin": plugin}
         scenario = Scenario.of(name or preset or "default", first, preset)
-        axes = {key: values[key] for key in swept}
         return _Reading(scenario, axes, spans, scales, sampling, chosen)
 
+    def _parse(self, typed: Layer, spans: Mapping[str, ranges.Span]) -> Layer:
+        """Convert and check the values. A swept parameter gets a tuple, and a span its two ends."""
+        given = {key: value for key, value in typed.items() if key not in DATA_FILES}
+        given |= {key: (span.low, span.high) for key, span in spans.items()}
+        if not self._sampled:
+            ranges.check_grid({key: ranges.length(key, value) for key, value in given.items()})
+        values = typed | {key: ranges.parse(key, value) for key, value in given.items()}
+        values |= self._points
+        for key in given:
+            if isinstance(values[key], tuple) and not parameter(key).sweepable:
+                if key in SAMPLING:
+                    raise parameter(key).refusal(typed[key])
+                if len(values[key]) > 1:
+                    raise InputError(f"{key} takes one value. To try several, give scenarios.", key)
+                values[key] = values[key][0]
+        return values
 
-def _preset(stacked: list[Layer]) -> str | None:
-    presets = [str(layer["preset"]).strip().lower() for layer in stacked if "preset" in layer]
+
+def _chosen(values: Layer, inherited: Layer) -> Layer:
+    """Keep the values that the user changed from both the default and the preset."""
+    return {
+        key: value
+        for key, value in values.items()
+        if value not in (parameter(key).default, inherited.get(key))
+        # Whoever asks for the top 0.1 means that rule, although 0.1 is the default share.
+        or (parameter(key).implies or key) not in values
+    }
+
+
+def _last_preset(layers: list[Layer]) -> str | None:
+    presets = [str(layer["preset"]).strip().lower() for layer in layers if "preset" in layer]
     return presets[-1] if presets else None
 
 
 def _file_choices(layer: Layer, named: bool) -> list[tuple[str, Layer]]:
-    """Each combination of data files, with a name. A list of files makes a scenario of each."""
+    """Name each combination of data files. A list of files makes a scenario of each file."""
     data = {key: own_data.listed(layer[key]) for key in DATA_FILES if key in layer}
     lists = {key: given for key, given in data.items() if isinstance(given, list)}
-    for key in lists if named else ():
+    if named and (key := min(lists, default=None)):
         raise InputError(f"{key} must be one file when there are scenarios.", key)
     choices = [dict(zip(lists, files, strict=True)) for files in product(*lists.values())]
     names = [" + ".join(own_data.name_of(*pair) for pair in choice.items()) for choice in choices]
@@ -385,7 +403,7 @@ def _file_choices(layer: Layer, named: bool) -> list[tuple[str, Layer]]:
 
 
 def _sizes_of_files(values: Layer, chosen: Layer) -> Layer:
-    """The numbers of beliefs and questions that a user's data fix."""
+    """Return the numbers of beliefs and questions that a user's data fix."""
     sizes: Layer = {}
     if table := values.get("beliefs_file"):
         sizes["beliefs"] = len(table.value)

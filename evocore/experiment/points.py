@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.types import is_numeric_dtype
 
 from evocore.errors import InputError
 from evocore.experiment import configuration, ranges
@@ -25,7 +26,9 @@ _ASIDE = re.compile(
     r"|notes?|comments?|remarks?|description"
     r"|values?( .*)?|datetime \w+|duration|state|(user|system) attrs .*"
 )
-"""Columns that number or describe the points, Optuna's among them. Others may be misspelt."""
+"""Columns that number or describe the points, Optuna's among them. These are skipped, unless they
+name a parameter. Any other unknown column is refused, since it may be misspelt."""
+_OPTUNA_PREFIX = re.compile(r"(?i)^params[_ ]")
 
 
 def read_points(source: Any) -> Values:
@@ -59,7 +62,7 @@ def read_points(source: Any) -> Values:
 
 def _key(cell: str) -> str:
     """Return the parameter that a header would name. Optuna puts `params_` before it."""
-    name = re.sub(r"(?i)^params[_ ]", "", cell.strip(" \t\ufeff\u200b\"'#"))
+    name = _OPTUNA_PREFIX.sub("", cell.strip(" \t\ufeff\u200b\"'#"))
     return next(iter(configuration.tidy({name if "." in name else plain(name): None})))
 
 
@@ -78,10 +81,12 @@ class _PointsLayout(Layout):
 
     def choose(self, header: Header, subject: str) -> Columns:
         places: dict[str, int] = {}
+        # In Optuna's table, a column without the prefix is never a parameter.
+        known = {} if any(map(_OPTUNA_PREFIX.match, header.cells)) else declared()
         for place, cell in enumerate(header.cells):
             if not plain(cell) and places:
                 places[f"number {place + 1}"] = place
-            elif plain(cell) and not _ASIDE.fullmatch(plain(cell)):
+            elif plain(cell) and (_key(cell) in known or not _ASIDE.fullmatch(plain(cell))):
                 self.keys[cell], places[cell] = self._parameter(cell, subject), place
         if not self.keys:
             raise InputError(f"{subject} needs a header that names parameters, such as rho.")
@@ -111,8 +116,10 @@ def _numbers(table: Table, keys: dict[str, str], exact: bool, words: Values) -> 
     """Check the columns of numbers. `keys` gives their parameters, and `words` the others."""
     rewritten = {}
     for name, key in keys.items():
-        if parameter(key).default == inf:
-            rewritten[name] = table.text(name).str.lower().replace(["off", "none"], "inf")
+        spec = parameter(key)
+        if spec.takes_off and spec.default is not None and not is_numeric_dtype(table.cells[name]):
+            text = table.text(name).str.lower()
+            rewritten[name] = text.replace(list(ranges.OFF_WORDS), str(spec.default))
         elif table.cells[name].dtype == "float[pyarrow]":
             # A column of 32-bit numbers means the decimals that it prints.
             rewritten[name] = table.text(name)
@@ -123,26 +130,26 @@ def _numbers(table: Table, keys: dict[str, str], exact: bool, words: Values) -> 
     for name, key in keys.items():
         column = found[name].to_numpy()
         if (empty := np.isnan(column)).any() and (default := parameter(key).default) is not None:
-            idle = _idle(key, {**words, **{keys[other]: found[other] for other in keys}})
+            idle = _has_no_effect(key, {**words, **{keys[other]: found[other] for other in keys}})
             column = np.where(empty & idle, default, column)
         column = (column if exact else all_meant(column)) + 0.0
-        table.refuse(name, np.isnan(column), _needs(key))
+        table.refuse(name, np.isnan(column), _complaint(key))
         if name in wholes:
-            table.refuse(name, column != column.round(), f"{_needs(key)}. {rounding}")
+            table.refuse(name, column != column.round(), f"{_complaint(key)}. {rounding}")
         # Every parameter allows one interval, so its extremes vouch for the rest.
         for extreme in (column.min(), column.max()):
             if not parameter(key).allows(float(extreme)):
-                table.refuse(name, column == extreme, _needs(key))
+                table.refuse(name, column == extreme, _complaint(key))
         points[key] = tuple((column.astype(np.int64) if name in wholes else column).tolist())
     return points
 
 
-def _idle(key: str, columns: Mapping[str, Any]) -> Any:
+def _has_no_effect(key: str, columns: Mapping[str, Any]) -> Any:
     """Mark the rows in which the table alone shows that a parameter has no effect."""
     arrays = {name: np.asarray(column) for name, column in columns.items() if name != key}
     points, needs = Cells(activation_file=None, **arrays), parameter(key).needs
     idle = np.False_
-    for need in (needs.parts or [needs]) if needs else ():
+    for need in needs.terms if needs else ():
         # A need that reads a parameter from outside the table settles nothing.
         with suppress(AttributeError, TypeError):
             idle = idle | np.logical_not(need.swept or need.holds(points))
@@ -150,14 +157,15 @@ def _idle(key: str, columns: Mapping[str, Any]) -> Any:
 
 
 def _words(table: Table, name: str, key: str) -> tuple[Any, ...]:
+    """Check a column of words, such as a choice or a judge."""
     cells, values = table.labels(name), {}
     for word in cells.unique():
         try:
             values[word] = ranges.single(key, word)
         except InputError:
-            table.refuse(name, cells == word, _needs(key))
+            table.refuse(name, cells == word, _complaint(key))
     return tuple(map(values.__getitem__, cells.tolist()))
 
 
-def _needs(key: str) -> str:
+def _complaint(key: str) -> str:
     return f"is not allowed: {key} must be {parameter(key).allowed}"

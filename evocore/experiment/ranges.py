@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from decimal import Decimal, InvalidOperation
 from itertools import islice
-from math import inf, isfinite, prod
+from math import isfinite, prod
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple
 
@@ -13,6 +13,7 @@ from evocore.experiment.decimals import meant, meant_steps
 from evocore.parameters import CENTRES, MAX_SCORE, parameter
 
 MAX_CELLS = 5_000_000
+OFF_WORDS = ("off", "none")
 
 
 class Span(NamedTuple):
@@ -135,7 +136,7 @@ def single(key: str, typed: Any) -> Any:
         return str(typed).strip()
     if spec.kind == "zero" and word in CENTRES:
         return word
-    if spec.default in (None, inf) and (typed is None or word in ("off", "none")):
+    if spec.takes_off and (typed is None or word in OFF_WORDS):
         return spec.default
     if spec.kind == "choice" and (choice := re.sub("[- ]", "_", word or "")) in spec.choices:
         return choice
@@ -204,7 +205,7 @@ def _range(key: str, text: str) -> tuple[int, Iterator[Any]]:
         values = (_log_value(low, ratio, i / last) for i in range(last + 1))
     elif rest:
         step = rest[0]
-        # 1:1:50 is start:step:stop by habit, but 5:5:1 can only mean one value.
+        # 1:1:50 is MATLAB's start:step:stop, and is refused. 5:5:1 can only mean one value.
         swapped = _leads(start, step, stop)
         if not (_leads(start, stop, step) or (start == stop and step and not swapped)):
             hint = f", as in {parts[0]}:{parts[2]}:{parts[1]}" if swapped else ""

@@ -1,4 +1,4 @@
-"""Rules that involve several parameters, checked on many cells at once."""
+"""Checks that involve several parameters: conflicts, and values that would have no effect."""
 
 from collections.abc import Iterable, Iterator
 from functools import reduce
@@ -28,9 +28,9 @@ def _rules(p: Cells) -> Iterator[_Rule]:
         ["beliefs_per_model", "beliefs"],
         "it must be at most beliefs",
     )
-    if (most := p.max_beliefs_per_model) is not None:
+    if (limit := p.max_beliefs_per_model) is not None:
         yield _Rule(
-            (most < p.beliefs_per_model) | (most > p.beliefs),
+            (limit < p.beliefs_per_model) | (limit > p.beliefs),
             ["max_beliefs_per_model", "beliefs_per_model", "beliefs"],
             "it must be from beliefs_per_model to beliefs",
         )
@@ -88,13 +88,14 @@ def check_effect(experiment: Experiment, chosen: Iterable[tuple[str, Any]]) -> N
         spec, swept = parameter(key), key in experiment.axes
         if isinstance(value, tuple) and set(value) == {spec.default}:
             continue
-        if any(key in hook.reads for each in experiment.plugins for hook in each.hooks):
+        if any(key in hook.reads for plugin in experiment.plugins for hook in plugin.hooks):
             continue
         if spec.topic == PLUGIN_TOPIC:
             raise no_effect(key, "none of the plug-in's hooks reads it.")
         needs = _members(key) if swept and key.startswith("clusters.") else spec.needs
         cells = [p for _, p in blocks if swept or p.get(key) == value]
-        cells += [Cells(each | set_rates(each.plugin, 0.5)) for each in cells if each.plugin]
+        # A hook may switch on a rate that the value needs.
+        cells += [Cells(p | set_rates(p.plugin, 0.5)) for p in cells if p.plugin]
         if needs and (unmet := _unmet(needs, cells, key in experiment.varying)):
             shown = ",".join(map(str, value[:5])) if isinstance(value, tuple) else value
             raise no_effect(key, f"it needs {unmet.hint}.", shown)
@@ -104,17 +105,17 @@ def check_effect(experiment: Experiment, chosen: Iterable[tuple[str, Any]]) -> N
 
 
 def _unmet(needs: Condition, cells: list[Cells], swept: bool) -> Condition | None:
-    """None if some cell meets the needs. Otherwise the part that none meets, if there is one."""
-    parts = [it for it in needs.parts or [needs] if swept or not it.swept]
-    asked = [*parts, reduce(and_, parts)] if parts else []
-    return next((each for each in asked if not any(it.any(each) for it in cells)), None)
+    """Return the simplest part of a condition that no cell meets, or None if a cell meets all."""
+    parts = [part for part in needs.terms if swept or not part.swept]
+    candidates = [*parts, reduce(and_, parts)] if parts else []
+    return next((part for part in candidates if not any(p.any(part) for p in cells)), None)
 
 
 def _members(key: str) -> Condition | None:
-    """A cluster may be emptied for a control run, but its parameters cannot then be swept."""
-    name, _, own = key.removeprefix("clusters.").rpartition(".")
+    """Return what a swept field of a cluster needs: that the cluster has some beliefs."""
+    name, _, field = key.removeprefix("clusters.").rpartition(".")
     needs = Condition(f"a share above 0 for the cluster {name!r}", lambda p: has_members(p, name))
-    return None if own == "share" else needs
+    return None if field == "share" else needs
 
 
 def replicate_number(given: object) -> int:

@@ -1,6 +1,6 @@
 """The rows of an experiment, as plain columns that any executor or store can carry."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -27,29 +27,27 @@ State = Mapping[str, NDArray[Any]]
 
 
 def take(columns: Columns, rows: Any) -> Columns:
+    """Keep these rows of every column."""
     return {name: column[rows] for name, column in columns.items()}
 
 
 def evenly(count: int, most: int) -> list[int]:
-    """At most `most` of `count` positions, evenly spread, with both ends."""
-    return [round(each) for each in np.linspace(0, count - 1, min(count, most))]
+    """Pick at most `most` of `count` positions, evenly spread and with both ends."""
+    return [round(place) for place in np.linspace(0, count - 1, min(count, most))]
 
 
 def labelled(experiment: Experiment, columns: Columns, copy: bool = False) -> pd.DataFrame:
-    """With the factors' levels for `cell`, and names for `cluster`."""
+    """Make a table's DataFrame, with levels in place of `cell` and names in place of numbers."""
     frame: dict[str, Any] = {}
     for name, column in columns.items():
         if name == "cell":
             frame |= {key: factor.column(column) for key, factor in experiment.factors.items()}
         elif name == "cluster":
-            frame[name] = _names(column, experiment.scenarios[0].cluster_names)
+            clusters = pd.Index(experiment.scenarios[0].cluster_names)
+            frame[name] = pd.Categorical.from_codes(column, clusters)
         elif name == BELIEF_NAME:
             names = experiment.scenarios[0].parameters.beliefs_file.names
-            frame["name"] = [names[each] for each in column.tolist()]
+            frame["name"] = [names[row] for row in column.tolist()]
         else:
             frame[name] = column
     return pd.DataFrame(frame, copy=copy)
-
-
-def _names(numbers: Any, names: Sequence[str]) -> Any:
-    return pd.Categorical.from_codes(numbers, pd.Index(names))

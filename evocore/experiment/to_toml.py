@@ -7,15 +7,19 @@ from typing import Any, overload
 import tomli_w
 
 from evocore import catalogue
+from evocore.experiment import ranges
 from evocore.experiment.configuration import ENGINE
 from evocore.experiment.experiment import Experiment, Scenario
+from evocore.experiment.factors import Factor, guess_scale
 from evocore.experiment.planning import in_declared_order, plan_run
 from evocore.inputs.data import Data
-from evocore.parameters import PARAMETERS
+from evocore.parameters import PARAMETERS, declaring
+
+_MAX_MERGED_LEVELS = 100
 
 
 def experiment_toml(experiment: Experiment, engine: int) -> str:
-    """Every value of the experiment, so that it replays whatever the defaults become.
+    """Write out every value of an experiment, so that it replays whatever the defaults become.
 
     `engine` is the version of the engine that computed its rows.
     """
@@ -26,7 +30,10 @@ def experiment_toml(experiment: Experiment, engine: int) -> str:
     elif not experiment.crossed or list(axes) != in_declared_order(axes, experiment.declarations):
         points = {name: factor.values().tolist() for name, factor in experiment.swept().items()}
         axes, listed = {}, {"design": points}
-    tables = {each.name: _table(each, axes) for each in experiment.scenarios}
+    else:
+        with declaring(experiment.plugins):
+            axes = {name: _spell_levels(experiment.factors[name]) for name in axes}
+    tables = {scenario.name: _table(scenario, axes) for scenario in experiment.scenarios}
     body = {"scenarios": tables} if len(tables) > 1 else next(iter(tables.values()))
     text = tomli_w.dumps({ENGINE: engine} | vars(experiment.sampling) | body | listed)
     if experiment.derived:
@@ -36,13 +43,25 @@ def experiment_toml(experiment: Experiment, engine: int) -> str:
     return text
 
 
+def _spell_levels(factor: Factor) -> Any:
+    """Return an axis's levels, or its `log:` range if a list of them would be read as linear."""
+    name, levels = factor.name, factor.levels
+    if factor.scale == "log" and guess_scale(name, levels) != "log" and len(levels) > 1:
+        # Rounding to whole numbers may have merged some of the range's values.
+        for count in range(len(levels), len(levels) + _MAX_MERGED_LEVELS):
+            if ranges.parse(name, text := f"log:{levels[0]}:{levels[-1]}:{count}") == levels:
+                return text
+    return levels
+
+
 def _table(scenario: Scenario, axes: Mapping[str, Any]) -> dict[str, Any]:
     table: dict[str, Any] = {"preset": scenario.preset} | scenario.nested(axes)
-    table["clusters"] = {name: _present(own) for name, own in table["clusters"].items()}
+    table["clusters"] = {name: _present(fields) for name, fields in table["clusters"].items()}
     return _present(table)
 
 
 def _present(table: Mapping[str, Any]) -> dict[str, Any]:
+    """Leave out unset values, which TOML cannot hold, and name data by its stored copy."""
     return {
         key: value.copy_name if isinstance(value, Data) else value
         for key, value in table.items()
@@ -76,7 +95,7 @@ def presets(name: str | None = None) -> dict[str, str] | str:
 
 
 def _preset_toml(name: str) -> str:
-    """A preset with each parameter explained. Those at their defaults are commented out."""
+    """Write out a preset with each parameter explained, and with defaults commented out."""
     scenario = plan_run((), {"preset": name}).scenarios[0]
     table = _table(scenario, {})
     lines = [f"# {scenario.name}: {catalogue.descriptions()[scenario.name]}"]

@@ -63,7 +63,9 @@ def execute(
         if folder:
             experiment = with_stored_pairing(experiment, folder)
         if experiment.precision and not experiment.precision.reason:
-            pilot = partial(_simulate, threads=threads, client=client, watcher=_Pilot(watcher))
+            pilot = partial(
+                _simulate, threads=threads, client=client, watcher=_PilotProgress(watcher)
+            )
             experiment = with_chosen_runs(experiment, folder, pilot)
         if experiment.precision:
             watcher.say(experiment.precision.reason)
@@ -73,7 +75,7 @@ def execute(
         return result
 
 
-class _Pilot:
+class _PilotProgress:
     """Shows a pilot's progress, without the messages about its folder."""
 
     def __init__(self, watcher: Progress) -> None:
@@ -90,6 +92,7 @@ class _Pilot:
 def _simulate(
     experiment: Experiment, out: Path | None, threads: int | None, client: object, watcher: Progress
 ) -> Result:
+    """Simulate the runs, or only those that the folder `out` lacks, and store them there."""
     with executor(experiment, threads, client, watcher) as compute:
 
         def computed(experiment: Experiment, shards: Shards | None) -> Result:
