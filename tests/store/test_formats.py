@@ -136,9 +136,9 @@ def test_format_3_sweep_with_a_plugin_and_a_question(tmp_path):
     assert list(result.runs["beta"].unique()) == [1, 10, 100]
     assert list(result.runs["oversight"][:4]) == [0, 0, 1, 1]
     assert len(result.trajectories) == 6 * 2 * 3
-    stored = pd.read_csv(FORMAT_3 / "sweep" / "summary.csv", float_precision="round_trip")
+    stored = pd.read_csv(FORMAT_3 / "sweep" / "summary.csv")
     assert list(result.summary()["fitness_mean"]) == pytest.approx(list(stored["fitness_mean"]))
-    assert "def overseen" in page and "beta:oversight" in page
+    assert "def overseen" in page and "log10(beta):oversight" in page
 
 
 def test_format_3_points_on_users_data(tmp_path):
