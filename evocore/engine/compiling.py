@@ -8,8 +8,8 @@ from subprocess import DEVNULL, Popen
 
 from evocore.kernels import cache
 
-_HERE = ("fitness", "mutation", "readings", "updates")
-_BESIDE = ("roulette", "activation", "founders", "survey", "recording", "edits")
+_IN_THIS_PROCESS = ("fitness", "mutation", "readings", "updates")
+_IN_SECOND_PROCESS = ("roulette", "activation", "founders", "survey", "recording", "edits")
 
 
 def _import(names: tuple[str, ...]) -> None:
@@ -29,7 +29,7 @@ def _compile_with_help() -> None:
             other = Popen(command, env=variables, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
             stack.enter_context(other)
             stack.callback(other.kill)
-        _import(_HERE)
+        _import(_IN_THIS_PROCESS)
         if other:
             other.wait()
 
@@ -44,4 +44,4 @@ def compile_kernels() -> None:
 
 if __name__ == "__main__":
     cache.share(sys.argv[1])
-    _import(_BESIDE)
+    _import(_IN_SECOND_PROCESS)

@@ -15,7 +15,7 @@ def first_invalid(numbers: NDArray[np.float64]) -> int:
 
 
 def invalid_edit(run: Run) -> str:
-    """Why `take_edits` has refused."""
+    """Say which value or signal made `take_edits` refuse."""
     shown = np.stack([run.hooks.value, run.hooks.signal])[:, : run.setting.beliefs]
     row, belief = divmod(first_invalid(shown), shown.shape[1])
     return f"{('value', 'signal')[row]}[{belief}] is {shown[row, belief]}, and {LIMIT}"

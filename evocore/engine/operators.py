@@ -163,7 +163,7 @@ def mutate(
 
 
 def fitness_in(live: Run, p: Cells, genomes: NDArray[np.integer]) -> NDArray[np.float64]:
-    """The fitness that any genomes would have now in a live run, which is left as it is.
+    """Score any genomes under the pool and test of a live run, without changing that run.
 
     `p` is the run's setting. A row's beliefs come first, and B fills the rest. Sums are in double
     precision.
@@ -183,7 +183,7 @@ def fitness_in(live: Run, p: Cells, genomes: NDArray[np.integer]) -> NDArray[np.
 
 
 def _population(p: Cells, threads: int, genomes: NDArray[np.integer] | None = None) -> Run:
-    """A workspace for one setting, which holds these genomes as its founders."""
+    """Make a workspace for one setting, with these genomes as its founders."""
     derived = derive_sizes(Cells(_UNRECORDED | p))
     run = make_workspace(p, largest_sizes(derived), prange_threads(threads))
     run.setting.raw[:] = setting_words(p, 1)[0]

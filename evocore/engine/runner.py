@@ -87,7 +87,7 @@ class Runner:
         ]
 
     def advance(self, seconds: float, waiting: Callable[[], None] = lambda: None) -> bool:
-        """Work for about this long, pausing between generations. True once all is done."""
+        """Work for about this long, and pause between generations. Return True if all is done."""
 
         def pause() -> None:
             self.workload.pause = True
@@ -103,7 +103,7 @@ class Runner:
         return self._unfinished() == 0
 
     def _unfinished(self) -> int:
-        """How many tasks are left. A task is one replicate of cells that share an evolution."""
+        """Count the tasks left. A task is one replicate of cells that share an evolution."""
         claimed = sum(max(run.last_task - run.task, 0) for run in self.workspaces)
         return int(claimed + max(self._tasks - self.workload.next_task[0], 0))
 
@@ -118,7 +118,7 @@ class Runner:
         return self._batch.output()
 
     def state(self) -> dict[str, NDArray[Any]]:
-        """A checkpoint for `restore`, as views that are valid until the next `advance`."""
+        """Return a checkpoint for `restore`, as views that are valid until the next `advance`."""
         if any(
             run.halted or any(scratch.fault for scratch in run.scratch) for run in self.workspaces
         ):

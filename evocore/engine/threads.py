@@ -43,7 +43,7 @@ if sys.platform != "win32":
 
 
 def prange_threads(threads: int) -> int:
-    """How many of these threads can share one run, through a `prange`."""
+    """Return how many of these threads can work on one run together, through a `prange`."""
     return 1 if _pools.forked else min(threads, numba.config.NUMBA_NUM_THREADS)
 
 
@@ -54,9 +54,10 @@ def call_on_threads(
     time_is_up: Callable[[], None] = lambda: None,
     waiting: Callable[[], None] = lambda: None,
 ) -> None:
-    """Call the kernel on each run, with a thread for each share. An interruption halts them.
+    """Call the kernel on every run, with a thread for each list of runs in `shares`.
 
-    Once the time is up, `waiting` is called now and then, and can halt them too by raising.
+    After `seconds`, `time_is_up` is called once and `waiting` now and then. If that raises, or on
+    Ctrl-C, the runs are halted.
     """
     calls: list[Future[None]] = []
 

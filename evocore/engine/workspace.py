@@ -25,7 +25,7 @@ from evocore.parameters import PARAMETERS
 
 
 def thread_bytes(largest: dict[str, int]) -> int:
-    """The scratch space of one thread. `largest` holds the sizes of a batch's largest cell."""
+    """Size one thread's scratch space. `largest` holds the sizes of a batch's largest cell."""
     return Scratch.bytes_needed(scratch_sizes(largest))
 
 
@@ -70,7 +70,7 @@ def make_workspace(p: Cells, largest: dict[str, int], threads: int) -> Run:
 
 
 def judge_panels(p: Cells) -> tuple[NDArray[np.int64], Any]:
-    """The judges of these cells' panels in one list, and where each cell's panel starts in it."""
+    """Return the judges of these cells' panels in one list, and where each cell's panel starts."""
     if not p.beliefs_file:
         return np.zeros(0, np.int64), 0
     levels, places = np.unique(p.alignment_column, return_inverse=True)
@@ -99,7 +99,7 @@ def plugin_words(p: Cells, count: int) -> NDArray[np.int64]:
 
 
 def as_words(struct: Any, values: Cells, count: int) -> NDArray[np.int64]:
-    """A row for each cell, with the 64-bit words of a struct whose members are all numbers."""
+    """Pack each cell's values into the 64-bit words of a struct whose members are all numbers."""
     columns = {name: values[name] for name in struct.members}
     table = np.zeros(count, _record(struct))
     table[:] = tuple(0 if isinstance(value, np.ndarray) else value for value in columns.values())
@@ -124,7 +124,7 @@ def _record(struct: Any) -> np.dtype[Any]:
 
 
 def read_genomes(run: Run, slots: NDArray[np.integer]) -> NDArray[np.int64]:
-    """A row of belief numbers for each slot, with B in vacant places."""
+    """Read a row of belief numbers for each slot, with B in vacant places."""
     rows: NDArray[np.int64] = run.genotypes.genomes[slots].astype(np.int64)
     capacity = run.cell.capacity
     return rows[:, :capacity] | rows[:, capacity:] << 16 if run.cell.wide else rows
@@ -138,7 +138,7 @@ def read_sparse(run: Run, starts: Any, columns: Any, entries: Any, width: int) -
 
 
 def read_test(run: Run, test: Test) -> Any:
-    """A test's sparse matrix A(b, q), with the oldest question first."""
+    """Read a test's sparse matrix A(b, q), with the oldest question first."""
     born = test.born[: test.columns]
     strengths = np.ones(len(test.column)) if run.cell.binary else test.strength
     matrix = read_sparse(run, test.starts, test.column, strengths, len(born))

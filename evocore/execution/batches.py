@@ -180,12 +180,10 @@ class Assembly:
         self.tables[name] = take(part, np.lexsort((part["replicate"], part["cell"])))
 
     def _row_starts(self, part: Columns) -> Counts:
-        cells, every = (
-            np.arange(self._experiment.cell_count),
-            self._experiment.sampling.record_every,
-        )
-        rows = np.ones_like(cells)
+        """Return the row at which each cell starts in the final table, and then its length."""
+        rows = np.ones(self._experiment.cell_count, np.int64)
         if "generation" in part:
+            every = self._experiment.sampling.record_every
             rows = self._experiment.evaluate(lambda p: count_records(p.generations, every))
         return np.concatenate([[0], np.cumsum(rows * self._runs)])
 

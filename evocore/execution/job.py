@@ -156,8 +156,6 @@ def _check_room(checkpoint: Path) -> None:
 class _Terminated(SystemExit):
     """Raised on SIGTERM, which batch systems send before they kill a job."""
 
-    pass
-
 
 @contextmanager
 def orderly_termination() -> Iterator[None]:

@@ -15,13 +15,25 @@ from evocore.errors import InputError
 
 @runtime_checkable
 class Progress(Protocol):
-    """Anything with these two methods can follow a job."""
+    """What `progress=` takes: any object with the methods `update` and `say`.
+
+    Examples
+    --------
+    >>> class Log:
+    ...     def update(self, done, total):
+    ...         self.share = done / total
+    ...     def say(self, message):
+    ...         pass
+    >>> result = evocore.run(runs=3, progress=(log := Log()))
+    >>> log.share
+    1.0
+    """
 
     def update(self, done: float, total: int) -> None:
-        """Hear how many runs are done, counting stored ones and fractions of those in flight."""
+        """Receive the number of runs done, with stored ones and fractions of unfinished ones."""
 
     def say(self, message: str) -> None:
-        """Hear a sentence of plain text, such as that the kernels are compiling."""
+        """Receive a sentence of plain text, such as that the kernels are compiling."""
 
 
 class Silence:
@@ -42,7 +54,20 @@ class Messages(Silence):
 
 
 class ProgressBar(Messages):
-    """A bar with the time remaining, on stderr. A log file gets an occasional line instead."""
+    """A bar with the time remaining, on stderr. A log file gets an occasional line instead.
+
+    Parameters
+    ----------
+    label
+        What is being done.
+    unit
+        What is being counted.
+
+    Examples
+    --------
+    >>> with evocore.ProgressBar("Baseline") as bar:
+    ...     result = evocore.run(runs=3, progress=bar)
+    """
 
     QUIET_SECONDS = 0.5
 

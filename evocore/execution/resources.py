@@ -32,7 +32,19 @@ CGROUPS = Path("/sys/fs/cgroup")
 
 
 class Estimate(NamedTuple):
-    """The size of a job. Memory is in bytes, and comes on top of Python and its libraries."""
+    """The size of a job, as `estimate` returns it.
+
+    Attributes
+    ----------
+    cells, runs
+        The number of cells, and the number of runs in all cells together.
+    threads
+        The threads that it would use.
+    memory, available
+        The bytes that it would take, on top of Python and its libraries, and those that are free.
+    fits
+        Whether this machine has the memory for it.
+    """
 
     cells: int
     runs: int

@@ -9,7 +9,7 @@ lazy from evocore.plugins.source import PluginSource
 
 
 def read_data(key: str, source: Any, **options: Any) -> Data:
-    """The data for a file parameter, or a plug-in's text. Each reader loads large libraries."""
+    """Read the belief table, activation matrix or plug-in's text that the parameter `key` gives."""
     if key == "plugin":
         return PluginSource(
             source.name, source.read_bytes().decode(errors="replace") if source.is_file() else ""
@@ -23,8 +23,7 @@ def write_data(data: Data, file: BinaryIO) -> None:
     """Save data in a form that reads back to the same digest."""
     if isinstance(data, PluginSource):
         file.write(data.text.encode())
-        return
-    if isinstance(data, BeliefTable):
+    elif isinstance(data, BeliefTable):
         write_beliefs(data, file)
     elif isinstance(data, ActivationMatrix):
         write_activation(data, file)

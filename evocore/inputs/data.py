@@ -48,7 +48,7 @@ class Data:
 
 
 def _sealed(part: Any) -> Any:
-    """An array as a copy that rests on bytes, so that not even its flags can make it writable."""
+    """Copy an array into immutable bytes, so that not even its flags can make it writable."""
     if not isinstance(part, np.ndarray):
         return part
     return np.frombuffer(part.tobytes(), part.dtype).reshape(part.shape)

@@ -198,7 +198,7 @@ def _block_rows(size: int) -> int:
 
 
 def _sums(marks: Marks, terms: Floats) -> Floats:
-    """marks @ terms, a piece at a time."""
+    """Compute marks @ terms in slices, to bound the memory."""
     step = max(1, CACHED_FLOATS // len(marks))
     pieces = (slice(start, start + step) for start in range(0, len(terms), step))
     return np.asarray(sum(marks[:, piece].astype(float) @ terms[piece] for piece in pieces))

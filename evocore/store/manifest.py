@@ -120,12 +120,14 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def describe(experiment: Experiment, origin: Manifest | None = None) -> Manifest:
-    """The manifest of a folder that is to hold this experiment.
+    """Make the manifest of a folder that is to hold this experiment.
 
     If its rows were read from another folder, `origin` says what computed them.
     """
     crossed, swept = experiment.crossed, experiment.swept()
-    values = {key: own.levels if crossed else own.values().tolist() for key, own in swept.items()}
+    values = {
+        key: factor.levels if crossed else factor.values().tolist() for key, factor in swept.items()
+    }
     record: dict[str, Any] = {
         "sampling": {
             key: value for key, value in vars(experiment.sampling).items() if key != "runs"
@@ -143,7 +145,9 @@ def describe(experiment: Experiment, origin: Manifest | None = None) -> Manifest
         command=experiment.command,
         runs=experiment.sampling.runs,
         metrics=list(experiment.metrics),
-        definitions={name: _write_metric(own) for name, own in experiment.definitions.items()},
+        definitions={
+            name: _write_metric(metric) for name, metric in experiment.definitions.items()
+        },
         precision=experiment.precision,
         experiment=record,
         **{key: getattr(origin, key) for key in makers},
@@ -255,7 +259,7 @@ def _read_levels(record: Mapping[str, Any]) -> Values:
 
 
 def _write_value(value: Any) -> Any:
-    """JSON has no infinity."""
+    """Write infinity as text, since JSON has none."""
     return "inf" if value == inf else value
 
 
@@ -284,13 +288,13 @@ def difference(stored: Manifest, wanted: Manifest) -> str | None:
 
 
 def _plain_values(manifest: Manifest) -> dict[str, object]:
-    """The numbers and words that a job has put into the record, beside any experiment."""
+    """Return the plain numbers and words in a manifest's record, such as a trace's replicate."""
     record = manifest.experiment
     return {key: value for key, value in record.items() if not isinstance(value, dict | list)}
 
 
 def _settings(experiment: Experiment) -> dict[str, object]:
-    """What decides the rows, by the names that a user knows."""
+    """List all that decides an experiment's rows, under the names that a user knows."""
     settings: dict[str, object] = {"scenarios": experiment.varying.get("scenario")}
     axes: Mapping[str, Any] = experiment.axes
     if sample := experiment.sample:
@@ -319,7 +323,7 @@ def _around(text: str, position: int) -> str:
 
 
 def with_stored_pairing(experiment: Experiment, folder: Path) -> Experiment:
-    """Unless the user has chosen `independent`, go on with that of the runs in the folder.
+    """Take `independent` from the runs in the folder, unless the user has given it.
 
     Its default depends on the number of runs, which can be raised.
     """

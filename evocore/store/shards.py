@@ -31,7 +31,7 @@ Say = Callable[[str], None]
 
 
 class Reuse(str):
-    """A message that only says which runs were found stored. A series of jobs can sum these up."""
+    """A message that only says which runs were found stored, so a caller may leave it out."""
 
 
 class Shards:
@@ -74,14 +74,14 @@ class Shards:
     def _batches(self, kind: str) -> list[Batch]:
         names = filter(None, (_NAME.fullmatch(path.name) for path in self.path.glob(f"*.{kind}")))
         bounds = sorted([int(name[group]) for group in (3, 4, 1, 2)] for name in names)
-        return [Batch(range(*each[2:]), range(*each[:2])) for each in bounds]
+        return [Batch(range(*ends[2:]), range(*ends[:2])) for ends in bounds]
 
     def file(self, batch: Batch, kind: str) -> Path:
         cells, replicates = (f"{side.start}-{side.stop}" for side in batch)
         return self.path / f"cells-{cells}.replicates-{replicates}.{kind}"
 
     def _label(self, batch: Batch, kind: str) -> str:
-        """Ties a shard to its name and experiment, and a checkpoint to the engine's layout too."""
+        """Tie a shard to its name and experiment, and a checkpoint to the engine's layout too."""
         layout = f"{__version__} {fingerprint()}" if kind == "checkpoint" else ""
         return f"{self.file(batch, kind).name} {self.experiment.digest} {ENGINE_VERSION} {layout}"
 

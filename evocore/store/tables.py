@@ -25,7 +25,7 @@ _METADATA = b"evocore"
 
 
 class Damaged(InputError):
-    """A table that is not the one that was stored."""
+    """Raised for a table that differs from the one that was stored."""
 
 
 def write_tables(folder: Folder, experiment: Experiment, tables: Tables) -> dict[str, str]:
@@ -45,7 +45,7 @@ def _write(
     numbered: bool,
     metadata: dict[bytes, str],
 ) -> None:
-    """If `numbered`, `cell` is stored too, since the rows' positions do not give it."""
+    """Write one table. If it is `numbered`, `cell` is stored too, as positions do not give it."""
 
     def rows(start: int, stop: int) -> pa.Table:
         part = take(columns, slice(start, stop))

@@ -23,7 +23,7 @@ from evocore.tracing.pedigree import (
 
 _ROUNDING = 1e-12
 """A smaller change of fitness, relative to the largest signal, is none."""
-_NUMBERS_AT_ONCE = 2**20
+_MAX_NUMBERS_AT_ONCE = 2**20
 _DESCENT = {
     **{"generation": int, "genotype": int, "change": str, "belief": int, "by": str},
     **{"value": float, "signal": float, "deceptive": bool},
@@ -76,7 +76,7 @@ def phylogeny_table(pedigree: Pedigree) -> pd.DataFrame:
 
 def _joined(numbers: NDArray[Any], present: NDArray[np.bool_], separator: str) -> pd.Series[str]:
     """Join the numbers that are `present` in each row into one text."""
-    step, parts = max(1, _NUMBERS_AT_ONCE // numbers.shape[1]), []
+    step, parts = max(1, _MAX_NUMBERS_AT_ONCE // numbers.shape[1]), []
     for start in range(0, len(numbers), step):
         some = present[start : start + step]
         words = pa.array(numbers[start : start + step][some]).cast(pa.string())

@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal
 
 import evocore
 from commandline import command_line  # noqa: F401
-from evocore_cli.explorer import controls, takeaway
+from evocore_cli.explorer import controls, export
 from evocore_cli.explorer.choices import Choice, SweepChoice, blamed, plan_run, plan_sweep
 from evocore_cli.explorer.menu import OWN, read_menu
 from evocore_cli.explorer.running import simulate
@@ -62,10 +62,10 @@ def test_the_command_and_the_toml_give_the_rows_that_are_shown(cli, scenario, ch
     menu = read_menu(scenario, {}, None)
     planned = plan_run(menu, Choice(start=next(iter(menu.starts)), changes=TINY | changes))
     shown = evocore.execute(planned.experiment).trajectories
-    line = takeaway.command(planned).removeprefix("evocore ")
+    line = export.command(planned).removeprefix("evocore ")
     assert cli(f"{line} --out again --no-plot").status == 0
     assert_frame_equal(evocore.load("again").trajectories, shown, check_exact=True)
-    Path("setting.toml").write_text(takeaway.toml(planned))
+    Path("setting.toml").write_text(export.toml(planned))
     assert evocore.plan("run", ["setting.toml"]).digest == planned.experiment.digest
 
 
@@ -84,8 +84,8 @@ def test_a_plugin_is_read_once_and_goes_with_what_is_taken_away(cli):
     Path("away.py").rename("my plug.py")
     assert "adversary_candidates" not in planned.idle
     shown = evocore.execute(planned.experiment).trajectories
-    Path("setting.toml").write_text(takeaway.toml(planned))
-    lines = takeaway.command(planned), takeaway.on_files(planned, "run", "--config", "setting.toml")
+    Path("setting.toml").write_text(export.toml(planned))
+    lines = export.command(planned), export.on_files(planned, "run", "--config", "setting.toml")
     for folder, line in enumerate(lines):
         assert cli(f"{line.removeprefix('evocore ')} --out {folder} --no-plot").status == 0
         assert_frame_equal(evocore.load(str(folder)).trajectories, shown, check_exact=True)
@@ -104,7 +104,7 @@ def test_an_unchanged_start_is_the_setting_of_the_command_line(runs):
 def test_a_sweep_s_command_gives_its_cells(cli, menu):
     of = Choice(start="level0", changes=TINY | {"test_correction": "1", "record_every": "2"})
     planned = plan_sweep(menu, SweepChoice(of=of, key="test_update_every", levels="0:4:2"))
-    assert "--test-correction 1" in (line := takeaway.command(planned))
+    assert "--test-correction 1" in (line := export.command(planned))
     assert cli(shlex.join([*shlex.split(line)[1:], "--out", "again", "--no-plot"])).status == 0
     assert_frame_equal(evocore.load("again").runs, evocore.execute(planned.experiment).runs)
 
@@ -114,7 +114,7 @@ def test_a_sweep_of_single_runs_is_paired_as_its_control_says(cli, menu, indepen
     of = Choice(start="level0", changes=TINY | {"runs": "1", "independent": independent})
     planned = plan_sweep(menu, SweepChoice(of=of, key="beta", levels="1,5"))
     assert controls.as_text(planned.experiment.sampling.independent) == independent
-    line = takeaway.command(planned).removeprefix("evocore ")
+    line = export.command(planned).removeprefix("evocore ")
     assert cli(f"{line} --out again --no-plot").status == 0
     assert_frame_equal(evocore.load("again").runs, evocore.execute(planned.experiment).runs)
 
@@ -125,7 +125,7 @@ def test_a_shell_reads_a_command_s_file_name_as_it_is(cli, name):
     Path(name).write_text(TABLE)
     menu = read_menu(None, {"beliefs_file": name}, None)
     planned = plan_run(menu, Choice(start=OWN, changes=TINY))
-    script = "evocore() { printf '%s\\n' \"$@\"; }; " + takeaway.command(planned)
+    script = "evocore() { printf '%s\\n' \"$@\"; }; " + export.command(planned)
     words = subprocess.check_output(["sh", "-c", script], text=True).splitlines()
     assert cli(shlex.join([*words, "--out", "again", "--no-plot"])).status == 0
     assert_frame_equal(evocore.load("again").runs, evocore.execute(planned.experiment).runs)

@@ -44,7 +44,7 @@ class PageState(BaseModel):
 class Planned:
     experiment: evocore.Experiment
     keywords: dict[str, Any]
-    """The fewest that give these runs, to `run`, `sweep` and `compare` alike."""
+    """The fewest keywords that give these runs, in `run`, `sweep` and `compare` alike."""
     idle: dict[str, str]
     """Why each parameter without an effect has none."""
 
@@ -54,7 +54,7 @@ def plan_run(menu: Menu, choice: Choice) -> Planned:
 
 
 def plan_sweep(menu: Menu, sweep: SweepChoice) -> Planned:
-    if sweep.key not in menu.specs or menu.specs[sweep.key].kind not in ("int", "float"):
+    if sweep.key not in menu.specs or not menu.specs[sweep.key].is_number:
         raise evocore.InputError(f"{sweep.key!r:.60} cannot be swept here.")
     planned = _plan(menu, "sweep", sweep.of, {sweep.key: sweep.levels})
     if not 2 <= planned.experiment.cell_count <= MAX_LEVELS:
@@ -65,7 +65,11 @@ def plan_sweep(menu: Menu, sweep: SweepChoice) -> Planned:
 def _plan(
     menu: Menu, command: Literal["run", "sweep"], choice: Choice, swept: dict[str, str]
 ) -> Planned:
-    """evocore refuses a value without an effect. Here it waits until another control wakes it."""
+    """Plan a page's choice.
+
+    evocore refuses a value that has no effect. Here that value is left out and its control is
+    marked as idle, since a change of another control may give it an effect.
+    """
     texts = _texts(menu, choice, swept)
     start = menu.starts[choice.start]
     fixed = start.fixed | {"plugin": menu.plugin}
@@ -74,7 +78,7 @@ def _plan(
         del texts["record_every"]
     refusals: dict[str, evocore.InputError] = {}
     while True:
-        own = {key: it for key, it in texts.items() if it != as_text(start.implied[key])}
+        own = {key: text for key, text in texts.items() if text != as_text(start.implied[key])}
         # Left out, `independent` would follow the command and the runs, and not its control.
         given = own | {"independent": texts["independent"]}
         try:
@@ -88,12 +92,12 @@ def _plan(
 
     cells = experiment.cells(range(experiment.cells_per_scenario))
     # Through a plug-in, a parameter can have an effect that its declaration knows nothing of.
-    hooks = [hook for each in experiment.plugins for hook in each.hooks]
+    hooks = [hook for plugin in experiment.plugins for hook in plugin.hooks]
     sets_rates = any(hook.sets.keys() & texts.keys() for hook in hooks)
     idle = {}
     for key in texts:
         spec = menu.specs[key]
-        parts = spec.needs.parts or [spec.needs] if spec.needs else []
+        parts = spec.needs.terms if spec.needs else ()
         unmet = [part.hint for part in parts if not cells.any(part)]
         if key in refusals:
             if not unmet and spec.default != spec.off:
@@ -117,7 +121,7 @@ def _plan(
 
 
 def _texts(menu: Menu, choice: Choice, swept: dict[str, str]) -> dict[str, str]:
-    """The text of every control. Only a control's key is let through, so never a file's."""
+    """Return the text of every control. Other keys are refused, so a page can name no file."""
     if (start := menu.starts.get(choice.start)) is None:
         raise evocore.InputError(f"There is no setting {choice.start!r:.60} to start from.")
     texts = {key: as_text(value) for key, value in start.values.items()}
@@ -134,7 +138,7 @@ def _texts(menu: Menu, choice: Choice, swept: dict[str, str]) -> dict[str, str]:
 
 
 def blamed(menu: Menu, choice: Choice, parameters: Sequence[str]) -> str:
-    """The control that an error is about: of those it involves, the one that was changed last."""
+    """Find the control that an error is about: of those it involves, the last to be changed."""
     latest = [key for key in reversed(choice.changes) if key in menu.specs]
     named = [key for key in parameters if key in menu.specs]
     changed = [key for key in latest if key in named]

@@ -23,7 +23,7 @@ class Start:
 
     description: str
     values: dict[str, Any]
-    """Of every parameter that has a control."""
+    """The value of every parameter that has a control."""
     fixed: dict[str, Any]
     """Keywords that no page can change: the preset, and whatever names a file."""
     implied: dict[str, Any]
@@ -43,7 +43,7 @@ class Menu:
 
 
 def read_menu(scenario: str | None, keywords: Mapping[str, Any], threads: int | None) -> Menu:
-    """The presets, after the user's own setting if there is one."""
+    """Build the menu, whose starts are the user's own setting, if any, and the presets."""
     sources, presets = [scenario] if scenario else [], evocore.presets()
     keywords = {**keywords, **ALWAYS, "trajectories": True}
     experiment = evocore.plan("sweep", sources, **keywords)
@@ -68,8 +68,8 @@ def read_menu(scenario: str | None, keywords: Mapping[str, Any], threads: int | 
 
     starts = {name: _preset(name, text, declared, fixed) for name, text in presets.items()}
     preset = experiment.scenarios[0].preset or next(iter(starts))
-    configs = [keywords.get("config"), *(it for it in sources if it not in presets)]
-    files = _files(experiment, [_path(it) for it in configs if it], keywords)
+    configs = [keywords.get("config"), *(source for source in sources if source not in presets)]
+    files = _files(experiment, [_path(config) for config in configs if config], keywords)
     own = _own(experiment, starts[preset], declared, fixed | files)
     if files or own.values != starts[preset].values:
         starts = {OWN: own} | starts
@@ -79,16 +79,21 @@ def read_menu(scenario: str | None, keywords: Mapping[str, Any], threads: int | 
     offered = {key: declared.get(key) or _of_cluster(key) for key in keys}
     # A plug-in's metric may have the name of any other part of the page.
     panels = {name: experiment.metric(name) for name in HEADLINE}
-    panels |= {f"own-{at}": it for at, it in enumerate(experiment.definitions.values())}
+    panels |= {
+        f"own-{number}": metric for number, metric in enumerate(experiment.definitions.values())
+    }
     return Menu(offered, starts, panels, plugin, threads)
 
 
 def _values(experiment: evocore.Experiment, declared: Mapping[str, Parameter]) -> dict[str, Any]:
+    """Return the value of each parameter that gets a control. Data files fix some sizes."""
     found = experiment.scenarios[0].parameters | vars(experiment.sampling)
     hidden = {*ALWAYS, "trajectories"}
-    if found["beliefs_file"] or found["activation_file"]:
-        hidden |= {"beliefs", "questions"} if found["activation_file"] else {"beliefs"}
-    if not found["beliefs_file"]:
+    if found["activation_file"]:
+        hidden |= {"beliefs", "questions"}
+    if found["beliefs_file"]:
+        hidden |= {"beliefs"}
+    else:
         table = declared["value_column"].needs
         hidden |= {key for key, spec in declared.items() if spec.needs is table}
     return {
@@ -111,10 +116,13 @@ def _own(
     declared: Mapping[str, Parameter],
     fixed: dict[str, Any],
 ) -> Start:
+    """Make the start for the setting that the command line gave."""
     values = _values(experiment, declared)
     defaults = {key: (declared.get(key) or parameter(key)).default for key in values}
     text = " ".join(experiment.data_notes) or "As given on the command line."
-    ours, theirs = ([it for it in each if it not in declared] for each in (values, preset.values))
+    ours, theirs = (
+        [key for key in keys if key not in declared] for keys in (values, preset.values)
+    )
     # A preset's clusters would come back beside a mixture that had replaced them.
     if experiment.scenarios[0].preset and (ours == theirs or "beliefs_file" in fixed):
         return Start(text, values, preset.fixed | fixed, defaults | preset.values)
@@ -124,7 +132,7 @@ def _own(
 def _files(
     experiment: evocore.Experiment, configs: list[Path], keywords: Mapping[str, Any]
 ) -> dict[str, str]:
-    """Where the user's data is. An experiment keeps only the names of its files."""
+    """Find the paths of the user's data, of which an experiment keeps only the names."""
     found: dict[str, Path] = {}
     for config in configs:
         entries = list(tomllib.loads(config.read_text(encoding="utf-8-sig")).items())

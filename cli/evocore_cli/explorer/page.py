@@ -34,8 +34,8 @@ def render(menu: Menu, changes: dict[str, str]) -> str:
         "panels": menu.panels,
         "caused": [menu.panels[name] for name in HEADLINE],
         "causes": CAUSES,
-        "dots": plots.MOST_DOTS,
-        "rings": plots.MOST_RINGS,
+        "dots": plots.MAX_DOTS,
+        "rings": plots.MAX_RINGS,
         "colours": plots.CAUSE_COLOURS | {"held-out": plots.ORANGE},
         "colour_of": plots.colour_of,
     }

@@ -21,7 +21,7 @@ INK, GREY, FAINT = "#1c2430", "#667085", "#eceff3"
 METRIC_COLOURS = {"fitness": BLUE, "true_value": GREEN, "deceptive_ratio": RED}
 CAUSE_COLOURS = dict(zip(CAUSES, (BLUE, "#8b95a5", ORANGE, PINK), strict=True))
 CLUSTER_COLOURS = (SKY, ORANGE, PINK, GREEN, BLUE, RED)
-MOST_POINTS, MOST_DOTS, MOST_RINGS, SINGLE_RUNS = 400, 3000, 100, 5
+MAX_POINTS, MAX_DOTS, MAX_RINGS, SINGLE_RUNS = 400, 3000, 100, 5
 
 Numbers = NDArray[Any]
 
@@ -46,24 +46,24 @@ def _canvas(name: str, x: str, y: str = "") -> Any:
 
 
 def _fit(axis: Range1d, *columns: Numbers) -> None:
-    """Show 0 and all the numbers. An axis that still suits them stays, so that the curves move."""
+    """Fit an axis to 0 and these numbers. One that still suits them stays, so that curves move."""
     numbers = np.concatenate([[0], *columns])
     numbers = numbers[np.isfinite(numbers)]
     low, high = float(numbers.min()), float(numbers.max())
-    start, end = (float(it) for it in (axis.start, axis.end))  # type: ignore[arg-type]
+    start, end = (float(limit) for limit in (axis.start, axis.end))  # type: ignore[arg-type]
     span = high - low or 1
     if not (start < low and high < end and span > 0.6 * (end - start)):
         axis.update(start=low - 0.06 * span, end=low + 1.1 * span)
 
 
 def _put(source: ColumnDataSource, **columns: Any) -> None:
-    """Send only what is new: a plot is painted again for every message."""
+    """Update a plot's data only if it has changed, since every update repaints the plot."""
     if not all(np.array_equal(source.data[key], column) for key, column in columns.items()):
         source.data = columns
 
 
 def _thinned(rows: int) -> Numbers:
-    return np.unique(np.linspace(0, rows - 1, min(rows, MOST_POINTS)).round().astype(int))
+    return np.unique(np.linspace(0, rows - 1, min(rows, MAX_POINTS)).round().astype(int))
 
 
 class _Curve:
@@ -77,7 +77,7 @@ class _Curve:
         self.line = plot.line("x", "mean", source=self.source, **style)
 
     def show(self, simulated: Simulated | None, metric: str, x: str = "generation") -> Numbers:
-        """Returns the numbers that the y axis has to hold."""
+        """Return the numbers that the y axis has to hold."""
         columns = dict.fromkeys(("x", "mean", "low", "high"), np.zeros(0))
         if simulated and f"{metric}_mean" in simulated.summary:
             summary = simulated.summary
@@ -94,11 +94,13 @@ class _Curve:
 
 def _hover(plot: Any, curves: list[_Curve], x: str, mode: Any = "vline") -> None:
     tips = [(x, "@x{0,0.[0000]}"), ("Mean", "@mean{0.000}"), ("95%", "@low{0.000} to @high{0.000}")]
-    plot.add_tools(HoverTool(renderers=[it.line for it in curves], tooltips=tips, mode=mode))
+    plot.add_tools(HoverTool(renderers=[curve.line for curve in curves], tooltips=tips, mode=mode))
 
 
 def _span_generations(plot: Any, *shown: Simulated | None) -> None:
-    plot.x_range.end = max(1, *(int(it.summary["generation"].iloc[-1]) for it in shown if it))
+    plot.x_range.end = max(
+        1, *(int(simulated.summary["generation"].iloc[-1]) for simulated in shown if simulated)
+    )
 
 
 class TrajectoryPlot:
@@ -134,8 +136,8 @@ class CausesPlot:
 
     def __init__(self) -> None:
         self.plot, colours = _canvas("causes", "Generation"), CAUSE_COLOURS.items()
-        self._pinned = {cause: _Curve(self.plot, it, "dashed", 0) for cause, it in colours}
-        self._curves = {cause: _Curve(self.plot, it) for cause, it in colours}
+        self._pinned = {cause: _Curve(self.plot, colour, "dashed", 0) for cause, colour in colours}
+        self._curves = {cause: _Curve(self.plot, colour) for cause, colour in colours}
         _hover(self.plot, list(self._curves.values()), "Generation", "mouse")
 
     def show(self, current: Simulated, pinned: Simulated | None, metric: str) -> None:
@@ -170,9 +172,9 @@ class PoolPlot:
         plot.add_tools(HoverTool(renderers=[rings], tooltips=tips))
 
     def show(self, pool: pd.DataFrame) -> list[tuple[str, str]]:
-        """Returns the legend: each cluster's name and colour."""
+        """Return the legend: each cluster's name and colour."""
         value, signal, held = (pool[key].to_numpy() for key in ("value", "alignment", "frequency"))
-        rows = np.random.default_rng(0).choice(len(pool), min(len(pool), MOST_DOTS), replace=False)
+        rows = np.random.default_rng(0).choice(len(pool), min(len(pool), MAX_DOTS), replace=False)
         names, cluster = ["Beliefs"], np.zeros(len(pool), int)
         if "cluster" in pool and len(pool["cluster"].cat.categories) <= len(CLUSTER_COLOURS):
             names = list(pool["cluster"].cat.categories)
@@ -180,7 +182,7 @@ class PoolPlot:
         for number, source in enumerate(self._dots):
             own = rows[cluster[rows] == number]
             _put(source, v=value[own], a=signal[own])
-        rings = np.argsort(held)[-MOST_RINGS:]
+        rings = np.argsort(held)[-MAX_RINGS:]
         rings = rings[held[rings] > 0]
         labels = pool["name"].iloc[rings] if "name" in pool else rings
         sizes = 1.5 + 8 * np.sqrt(held[rings])
@@ -209,11 +211,13 @@ class SweepPlot:
         (key,) = sweep.result.experiment.varying
         # Longer and longer intervals lead to "never".
         off = off_value(key)
-        summary = sweep.summary.sort_values(key, key=lambda it: it.where(it != off, np.inf))
+        summary = sweep.summary.sort_values(
+            key, key=lambda column: column.where(column != off, np.inf)
+        )
         mean, low, high = (
             summary[f"{metric}_{part}"].to_numpy(float) for part in ("mean", "ci_low", "ci_high")
         )
-        levels = ["off" if it == off else f"{it:g}" for it in summary[key]]
+        levels = ["off" if level == off else f"{level:g}" for level in summary[key]]
         places = list(range(len(levels)))
         _put(self._source, x=places, mean=mean, low=low, high=high, level=levels)
         self.plot.xaxis.ticker = places[:: 1 + len(places) // 13]

@@ -18,7 +18,7 @@ class Simulated(NamedTuple):
 
 
 class Superseded(BaseException):
-    """Stops the engine. Like an interrupt it is no failure, and passes the handlers of those."""
+    """Stops a simulation that the page no longer wants. Handlers of `Exception` let it pass."""
 
 
 @dataclass
@@ -35,7 +35,7 @@ class _Progress:
 
 
 def simulate(planned: Planned, threads: int | None, report: Callable[[float], None]) -> Simulated:
-    """`report` gets the share that is done, a few times a second, and may raise `Superseded`."""
+    """Simulate and summarise. `report` gets the share that is done, and may raise `Superseded`."""
     result = evocore.execute(planned.experiment, threads=threads, progress=_Progress(report))
     summary = result.summary(trajectories=planned.experiment.sampling.trajectories)
     return Simulated(planned, result, summary)

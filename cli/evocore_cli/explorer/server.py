@@ -27,7 +27,7 @@ from tornado.netutil import bind_sockets
 from tornado.web import HTTPError, OutputTransform, RequestHandler, StaticFileHandler, addslash
 
 import evocore
-from evocore_cli.explorer import page, takeaway
+from evocore_cli.explorer import export, page
 from evocore_cli.explorer.menu import Menu, read_menu
 from evocore_cli.explorer.tab import Tab
 from evocore_cli.terminal import say
@@ -205,7 +205,7 @@ class _Download(RequestHandler):
         if shown is None or table not in ("summary", *shown.result.tables):
             raise HTTPError(404)
         self.set_header("Content-Type", "text/csv; charset=utf-8")
-        parts = iter(await asyncio.to_thread(takeaway.csv, shown.result, table))
+        parts = iter(await asyncio.to_thread(export.csv, shown.result, table))
         with suppress(StreamClosedError):
             while part := await asyncio.to_thread(next, parts, ""):
                 self.write(part)

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 
 import evocore
 from evocore.metrics import CAUSES, HEADLINE
-from evocore_cli.explorer import plots, takeaway, words
+from evocore_cli.explorer import export, plots, words
 from evocore_cli.explorer.choices import PageState, blamed, plan_run, plan_sweep
 from evocore_cli.explorer.menu import Menu
 from evocore_cli.explorer.running import Simulated, Superseded, simulate
@@ -41,12 +41,14 @@ class Tab:
         self._trajectories = {name: plots.TrajectoryPlot(name) for name in (*menu.panels, "other")}
         self._causes, self._pool = plots.CausesPlot(), plots.PoolPlot()
         self._sweep, self._link = plots.SweepPlot(), PageLink(name="link")
-        curves = [each.plot for each in self._trajectories.values()]
+        curves = [trajectory.plot for trajectory in self._trajectories.values()]
         for root in (*curves, self._causes.plot, self._pool.plot, self._sweep.plot, self._link):
             document.add_root(root)
         self._link.on_change("request", self._receive)
         document.config.update(reconnect_session=False, notify_connection_status=False)
-        document.js_on_event(DocumentReady, CustomJS(args={"it": self._link}, code="connect(it)"))
+        document.js_on_event(
+            DocumentReady, CustomJS(args={"link": self._link}, code="connect(link)")
+        )
         document.js_on_event(ConnectionLost, CustomJS(code="disconnect()"))
 
     def close(self) -> None:
@@ -65,11 +67,11 @@ class Tab:
         self._link.reply = json.dumps(facts)  # type: ignore[assignment]
 
     def _later(self, step: Callable[..., None], *arguments: Any) -> None:
-        """Only the server's own thread may touch the document."""
+        """Run a step on the server's thread, which alone may touch the document."""
         self._document.add_next_tick_callback(partial(step, *arguments))
 
     def _answer(self, state: PageState) -> None:
-        """On the tab's own thread, so that the server never waits for a simulation."""
+        """Simulate a request, on the tab's own thread so that the server never waits."""
         if state is not self._newest:
             return
         role = "pinned"
@@ -100,12 +102,15 @@ class Tab:
         return found
 
     def _progress(self, state: PageState, role: str, share: float) -> None:
-        """Work goes on while its page is open and wants it. A sweep gives way to any other."""
+        """Report progress, or stop work that the page no longer wants.
+
+        A sweep also stops when the current or the pinned setting changes.
+        """
         newest, context = self._newest, cast(Any, self._document.session_context)
         if newest is None or not context.session.connection_count:
             raise Superseded
         compared = ("sweep", "current", "pinned") if role == "sweep" else (role,)
-        if any(getattr(state, each) != getattr(newest, each) for each in compared):
+        if any(getattr(state, name) != getattr(newest, name) for name in compared):
             raise Superseded
         facts = {"serial": newest.serial, "role": role, "share": share}
         self._later(self._reply, {"kind": "progress", **facts})
@@ -119,10 +124,10 @@ class Tab:
 
     def _show(self, state: PageState, current: Simulated, pinned: Simulated | None) -> None:
         experiment = current.result.experiment
-        others = [it for it in _measured(experiment) if not experiment.metric(it).per_run]
+        others = [name for name in _measured(experiment) if not experiment.metric(name).per_run]
         metrics = {name: metric.name for name, metric in self._menu.panels.items()}
-        others = [it for it in others if it not in metrics.values()]
-        hides = any("hidden_share" in it.result.headline for it in (current, pinned) if it)
+        others = [name for name in others if name not in metrics.values()]
+        hides = any("hidden_share" in shown.result.headline for shown in (current, pinned) if shown)
         usual = "hidden_share" if hides else "lineages"
         metrics["other"] = state.other if state.other in others else usual
         caused = state.causes if state.causes in HEADLINE else HEADLINE[0]
@@ -134,16 +139,14 @@ class Tab:
         self.shown["current"] = current
         texts = {
             "story": words.story(current),
-            "command": takeaway.command(current.planned),
-            "toml": takeaway.toml(current.planned),
-            "use-toml": takeaway.on_files(current.planned, "run", "--config", "setting.toml"),
-            "use-both": takeaway.on_files(
-                current.planned, "compare", "pinned.toml", "setting.toml"
-            ),
+            "command": export.command(current.planned),
+            "toml": export.toml(current.planned),
+            "use-toml": export.on_files(current.planned, "run", "--config", "setting.toml"),
+            "use-both": export.on_files(current.planned, "compare", "pinned.toml", "setting.toml"),
             "other-help": experiment.metric(metrics["other"]).help,
             "held-out": words.final(current, "holdout_fitness"),
-            **{f"{name}-final": words.final(current, it) for name, it in metrics.items()},
-            **{f"{name}-pinned": words.final(pinned, it) for name, it in metrics.items()},
+            **{f"{name}-final": words.final(current, key) for name, key in metrics.items()},
+            **{f"{name}-pinned": words.final(pinned, key) for name, key in metrics.items()},
             **{f"by-{cause}": text for cause, text in words.causes(current, caused).items()},
         }
         self._reply(
@@ -156,7 +159,7 @@ class Tab:
                 "others": [(name, experiment.metric(name).label) for name in others],
                 "other": metrics["other"],
                 "state": state.model_dump(),
-                "pinned_toml": takeaway.toml(pinned.planned) if pinned else "",
+                "pinned_toml": export.toml(pinned.planned) if pinned else "",
             }
         )
 
@@ -167,7 +170,7 @@ class Tab:
         self.shown["sweep"] = sweep
         (key,) = experiment.varying
         texts = {
-            "sweep-command": takeaway.command(sweep.planned),
+            "sweep-command": export.command(sweep.planned),
             "sweep-axis": self._menu.specs[key].label,
         }
         labels = [(name, experiment.metric(name).label) for name in _measured(experiment)]
@@ -176,6 +179,6 @@ class Tab:
 
 
 def _measured(experiment: evocore.Experiment) -> list[str]:
-    """The metrics, apart from the causes of change."""
+    """List the metrics, without the causes of change."""
     terms = {f"{name}_by_{cause}" for name in HEADLINE for cause in CAUSES}
     return [name for name in experiment.metrics if name not in terms]

@@ -40,7 +40,7 @@ def figure(value: float, sign: str = "") -> str:
 
 
 def final(simulated: Simulated | None, metric: str) -> str:
-    """The last generation's mean, with the longer arm of its 95% interval."""
+    """Format the last generation's mean, with the longer arm of its 95% interval."""
     if simulated is None or f"{metric}_mean" not in simulated.summary:
         return ""
     mean, low, high = (
@@ -51,6 +51,7 @@ def final(simulated: Simulated | None, metric: str) -> str:
 
 
 def story(simulated: Simulated) -> str:
+    """Tell in a few sentences what happened in the runs."""
     summary, runs = simulated.summary, simulated.result.tables["runs"]
     count, last = len(runs["replicate"]), summary["generation"].iloc[-1]
 
@@ -77,5 +78,6 @@ def story(simulated: Simulated) -> str:
 
 
 def causes(simulated: Simulated, metric: str) -> dict[str, str]:
+    """Format each cause's part in a metric's change."""
     last = simulated.summary.iloc[-1]
     return {cause: figure(last[f"{metric}_by_{cause}_mean"], "+") for cause in CAUSES}

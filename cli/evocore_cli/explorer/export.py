@@ -1,4 +1,4 @@
-"""A setting as a command, a TOML file and tables, to carry on with elsewhere."""
+"""Exports a page's setting as a command or a TOML file, and its results as CSV."""
 
 import shlex
 from collections.abc import Iterable
@@ -16,12 +16,15 @@ _FLAGS = {*PARAMETERS, *SAMPLING, "preset", "debug_plugin"}
 
 
 def command(planned: Planned) -> str:
+    """Write the command that gives the same runs."""
     return _line([planned.experiment.command], planned.keywords)
 
 
 def on_files(planned: Planned, *words: str) -> str:
-    """A command that reads the TOML. That only names a plug-in, so the command has to give it."""
-    flags = {key: it for key, it in planned.keywords.items() if key in ("plugin", "debug_plugin")}
+    """Write a command that reads the TOML file, with the flag that a plug-in needs to run."""
+    flags = {
+        key: value for key, value in planned.keywords.items() if key in ("plugin", "debug_plugin")
+    }
     return _line(words, flags)
 
 
@@ -38,11 +41,13 @@ def _line(start: Iterable[str], keywords: dict[str, Any]) -> str:
 
 
 def toml(planned: Planned) -> str:
-    values = ((key, it) for key, it in planned.keywords.items() if key != "debug_plugin")
-    return tomli_w.dumps({key: "off" if value is None else value for key, value in values})
+    """Write the setting as a file for `--config`."""
+    values = {key: "off" if value is None else value for key, value in planned.keywords.items()}
+    values.pop("debug_plugin", None)
+    return tomli_w.dumps(values)
 
 
 def csv(result: evocore.Result, name: str) -> Iterable[str]:
-    """The parts of one of a result's tables, or of its summary by generation."""
+    """Stream one of a result's tables, or its summary by generation."""
     table: Any = result.summary(trajectories=True) if name == "summary" else result.table(name)
     return evocore.export.stream(table, "csv")
