@@ -15,9 +15,9 @@ lazy from evocore.experiment.to_toml import presets
 lazy from evocore.files import format_bytes
 lazy from evocore.inputs.activation import read_activation
 lazy from evocore.inputs.beliefs import read_beliefs
-lazy from evocore.paper.reproduction import Reproduction
 lazy from evocore.plugins.plugin import Plugin
 lazy from evocore.result import Result
+lazy from evocore.stats.quantity import Quantity
 lazy from evocore.studies.analysis import Analysis
 lazy from evocore.studies.bench import Benchmark, bench
 lazy from evocore.studies.comparison import Comparison, compare
@@ -26,6 +26,7 @@ lazy from evocore.studies.execute import execute
 lazy from evocore.studies.options import default_folder
 lazy from evocore.studies.report import report
 lazy from evocore.studies.reproduce import reproduce
+lazy from evocore.studies.reproduction import Reproduction
 lazy from evocore.studies.run import run
 lazy from evocore.studies.sensitivity import Sensitivity, sensitivity
 lazy from evocore.studies.stored import load
@@ -49,6 +50,7 @@ __all__ = [
     "PluginError",
     "Progress",
     "ProgressBar",
+    "Quantity",
     "Reproduction",
     "Result",
     "Sensitivity",

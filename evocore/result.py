@@ -29,6 +29,7 @@ from evocore.store.runs import Store, open_store, read_store
 lazy from evocore.figures.bands import Spread
 lazy from evocore.figures.canvas import Panels
 lazy from evocore.figures.plots import PlotKind, draw, standard
+lazy from evocore.stats.quantity import Quantity, mean_of, sd_of
 
 SUMMARY, REPORT = "summary.csv", "report.html"
 ROWS_AT_ONCE = 50_000
@@ -125,6 +126,34 @@ class Result:
             raise InputError("This result has no trajectories: they need trajectories=True.")
         name = "trajectories" if trajectories else "runs"
         return next(self._summaries(name, metrics, self.experiment.cell_count))
+
+    def mean(self, metric: str, /, **levels: Any) -> Quantity:
+        """Estimate a metric's final mean, as a number that keeps its error through arithmetic.
+
+        Parameters
+        ----------
+        metric
+            A time that some runs never reach counts as the length of the shortest run.
+        **levels
+            As for `only`. The mean is averaged over the cells that they leave.
+
+        Returns
+        -------
+        Quantity
+            Its `value`, `error` and `interval()`.
+
+        Examples
+        --------
+        >>> result = evocore.sweep(rho=[0, 1], runs=20)
+        >>> worth = result.mean("true_value", rho=1) / result.mean("fitness", rho=1)
+        >>> round(worth.value)
+        1
+        """
+        return mean_of(self.experiment, self.tables, metric, levels)
+
+    def sd(self, metric: str, /, **levels: Any) -> Quantity:
+        """As `mean`, for the standard deviation between the runs of the one cell with `levels`."""
+        return sd_of(self.experiment, self.tables, metric, levels)
 
     def outcome(self, metric: str, common_length: bool = False) -> Outcome:
         """A metric's final values by cell and replicate, as the statistics take them."""

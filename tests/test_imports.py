@@ -52,6 +52,8 @@ def imported(source):
 def upward(part, source):
     """The imports that lead to a higher layer, or out of the layers."""
     allowed = {other for other in RANK if RANK[other] <= RANK[part]}
+    if part == "paper":
+        allowed = PUBLIC | {"paper"}
     return [
         name
         for name in imported(source)

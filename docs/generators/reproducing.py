@@ -8,11 +8,10 @@ import sys
 from pathlib import Path
 
 import evocore
-from evocore.figures.canvas import png
-from evocore.figures.tables import render
-from evocore.paper import wording
+from evocore.export import render
 from evocore.paper.synergy import GOAL_RULE
 from evocore.paper.verdicts import HOLDS, REPRODUCED, RULES
+from evocore.studies.reproduction import CLAIM_COLUMNS, in_words
 
 RUNS = 2000
 PAGE = Path(__file__).parents[1] / "reproducing.md"
@@ -36,10 +35,10 @@ def main(folder: str | None = None) -> None:
     rules = [f"**{question.capitalize()}s.** {rule}" for question, rule in RULES.items()]
     blocks = {
         "tally": bullets(found.tally),
-        "claims": render(wording.claims(others), "markdown"),
-        "synergy": bullets([each for each in found.synergy if not each.startswith(effects)]),
-        "combinations": render(wording.combinations(found.combinations), "markdown"),
-        "linkage": render(wording.claims(linkage).drop(columns=["section", "paper"]), "markdown"),
+        "claims": render(others[["section", *CLAIM_COLUMNS]], "markdown"),
+        "synergy": bullets([line for line in found.synergy if not line.startswith(effects)]),
+        "combinations": render(in_words(found.combinations), "markdown"),
+        "linkage": render(linkage[CLAIM_COLUMNS].drop(columns="paper"), "markdown"),
         "causes": render(causes.map(rounded), "markdown"),
         "rules": bullets([*rules, f"**The factorial.** {GOAL_RULE}"]),
     }
@@ -52,7 +51,7 @@ def main(folder: str | None = None) -> None:
     PAGE.write_text(text)
     PAGE.with_suffix("").mkdir(exist_ok=True)
     for name in ("factorial", "fig6"):
-        (PAGE.with_suffix("") / f"{name}.png").write_bytes(png(found.plot(name)))
+        found.plot(name).savefig(PAGE.with_suffix("") / f"{name}.png", dpi=120)
 
 
 if __name__ == "__main__":

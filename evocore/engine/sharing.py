@@ -34,7 +34,7 @@ def share(p: Cells, derived: Cells, repeats: NDArray[np.integer], independent: b
     `repeats` says for each cell how many earlier ones have the same setting.
     """
     count = len(repeats)
-    stream = _streams(p) + repeats.astype(np.uint64) if independent else np.uint64(0)
+    stream = streams(p) + repeats.astype(np.uint64) if independent else np.uint64(0)
     if independent or count == 1:
         own = np.arange(count + 1)
         return Sharing(own[:-1], own, {"stream": stream, "test_number": own[:-1], "pool_number": 0})
@@ -63,7 +63,7 @@ def _swept(p: Cells) -> dict[str, NDArray[Any]]:
     return {key: value for key, value in p.items() if isinstance(value, np.ndarray)}
 
 
-def _streams(p: Cells) -> Any:
+def streams(p: Cells) -> Any:
     """Give each independent cell a random stream, by hashing its parameters.
 
     Nothing else plays a part, so a cell has the same stream in any experiment.

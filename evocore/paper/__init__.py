@@ -1,1 +1,1 @@
-"""The paper's experiments, claims and figures."""
+"""The paper's experiments, claims and figures, written with evocore's public API alone."""

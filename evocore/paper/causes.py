@@ -1,11 +1,13 @@
 """Which of the Price equation's causes drives deception in each Level 4 scenario."""
 
+from functools import reduce
+from operator import add
+
 import pandas as pd
 
-from evocore.figures.shown import cause_columns
-from evocore.metrics import CAUSES
-from evocore.paper.claims import DECEPTIVE
-from evocore.paper.quantities import Quantity, Readout, average
+from evocore import Quantity, Result, metrics
+from evocore.paper.experiments import LEVEL4
+from evocore.paper.measures import DECEPTIVE, columns
 
 UNCLEAR = "unclear"
 DRIVER_RULE = (
@@ -14,16 +16,17 @@ DRIVER_RULE = (
 )
 
 
-def causes_table(runs: Readout) -> pd.DataFrame:
-    """Each scenario's change in the deceptive ratio, in all and by cause, and what drives it."""
+def causes_table(runs: Result) -> pd.DataFrame:
+    """List each scenario's change in the deceptive ratio, in all and by cause, and its drivers."""
     rows = []
-    for scenario in runs.result.experiment.varying["scenario"]:
-        means = [runs.mean(column, scenario=scenario) for column in cause_columns(DECEPTIVE)]
-        parts = dict(zip(CAUSES, means, strict=True))
-        row: dict[str, object] = {"scenario": scenario}
-        for name, part in ({"total": average(means) * len(means)} | parts).items():
-            low, high = part.interval()
-            row |= {name: part.value, f"{name}_ci_low": low, f"{name}_ci_high": high}
+    for scenario in LEVEL4:
+        parts = {
+            cause: runs.mean(f"{DECEPTIVE}_by_{cause}", scenario=scenario)
+            for cause in metrics.CAUSES
+        }
+        row = {"scenario": scenario} | columns("total", reduce(add, parts.values()))
+        for cause, part in parts.items():
+            row |= columns(cause, part)
         rows.append(row | {"driver": ", ".join(_drivers(parts)) or UNCLEAR})
     return pd.DataFrame(rows)
 
@@ -39,13 +42,13 @@ def _drivers(parts: dict[str, Quantity]) -> list[str]:
 
 
 def statement(table: pd.DataFrame) -> list[str]:
-    """A sentence for each driver and direction."""
+    """Write a sentence for each driver and direction."""
     scenarios: dict[str, list[str]] = {}
     for row in table.to_dict("records"):
         for driver in row["driver"].split(", "):
             finding = "No cause clearly moves deception"
             if driver != UNCLEAR:
                 direction = "up" if row[driver] > 0 else "down"
-                finding = f"{CAUSES[driver].capitalize()} drives deception {direction}"
+                finding = f"{metrics.CAUSES[driver].capitalize()} drives deception {direction}"
             scenarios.setdefault(finding, []).append(row["scenario"])
     return [f"{finding} in: {', '.join(names)}." for finding, names in scenarios.items()]

@@ -4,21 +4,31 @@ Published values are checked with `tested_value`, which is what the paper's figu
 Conclusions about value are checked with `true_value`.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
-from evocore import theory
-from evocore.paper.experiments import MERGING, WEIGHTS, share
-from evocore.paper.quantities import Quantity, Readout, average, extreme, weakest
-from evocore.paper.synergy import DYNAMIC, IMPROVING, INGREDIENTS, MUTATION, combination, words
-from evocore.paper.verdicts import Claim, Expect, coarser
-from evocore.result import Result
+from evocore import Quantity, Result, theory
+from evocore.paper.experiments import GRID_BETAS, LEVEL3, LEVEL4, MERGING, WEIGHTS, share
+from evocore.paper.measures import (
+    DECEPTIVE,
+    FITNESS,
+    FIXATION,
+    HARMFUL,
+    TESTED,
+    VALUE,
+    average,
+    change,
+    extreme,
+    means,
+    weakest,
+    words,
+)
+from evocore.paper.synergy import DYNAMIC, IMPROVING, INGREDIENTS, MUTATION, combination
+from evocore.paper.verdicts import Claim, Expect, error_ratio
 
-Data = Mapping[str, Readout]
-Claims = Iterator[Claim]
+type Results = Mapping[str, Result]
+type Claims = Iterator[Claim]
 RISE, FALL, FLAT, LITTLE = Expect.RISE, Expect.FALL, Expect.FLAT, Expect.LITTLE
-FITNESS, TESTED, VALUE, DECEPTIVE = "fitness", "tested_value", "true_value", "deceptive_ratio"
-FIXATION, HARMFUL = "fixation_generation", "harmful_ratio"
 
 TABLE_S1 = {
     ("mutation", FITNESS): (0.150, "< 0.001"),
@@ -36,17 +46,16 @@ TABLE_S1 = {
 """The differences from the baseline and their adjusted p-values, where the text quotes them."""
 
 
-def claims(results: Mapping[str, Result], levels: tuple[int, ...]) -> Claims:
-    data = {name: Readout(result) for name, result in results.items()}
-    parts: list[Callable[[Data], Claims]] = [_level0, _level1, _level2, _level3, _level4]
+def claims(results: Results, levels: tuple[int, ...]) -> Claims:
+    """List the claims of these levels, each with its quantity measured in `results`."""
     for level in levels:
-        yield from parts[level](data)
+        yield from (_level0, _level1, _level2, _level3, _level4)[level](results)
 
 
 def _cell(
-    section: str, where: str, runs: Readout, name: str, mean: float, sd: float, **levels: object
+    section: str, where: str, runs: Result, name: str, mean: float, sd: float, **levels: object
 ) -> Claims:
-    """A published mean ± SD."""
+    """Check a published mean ± SD."""
     yield Claim(section, f"Mean {words(name)} {where}", name, mean, runs.mean(name, **levels))
     text = f"SD of {words(name)} {where}"
     yield Claim(section, text, name, sd, runs.sd(name, **levels), by_ratio=True)
@@ -55,30 +64,34 @@ def _cell(
 def _range(
     section: str,
     where: str,
-    runs: Readout,
+    runs: Result,
     name: str,
     factor: str,
     low: float,
     high: float,
     decimals: int = 3,
 ) -> Claims:
-    """The published lowest and highest mean of a sweep."""
-    means, scale = runs.means(name, factor), coarser(runs.result.experiment.sampling.runs)
+    """Check the published lowest and highest mean of a sweep."""
+    ours, ratio = means(runs, name, factor), error_ratio(runs.experiment.sampling.runs)
     for word, sign, paper in (("Lowest", -1, low), ("Highest", 1, high)):
         text = f"{word} mean {words(name)} {where}"
-        yield Claim(section, text, name, paper, extreme(means, sign, scale), decimals)
+        yield Claim(section, text, name, paper, extreme(ours, sign, ratio), decimals)
 
 
-def _ratio(runs: Readout, **levels: object) -> Quantity:
+def _ratio(runs: Result, **levels: object) -> Quantity:
+    """Measure true value per unit of fitness."""
     return runs.mean(VALUE, **levels) / runs.mean(FITNESS, **levels)
 
 
-def _level0(data: Data) -> Claims:
-    rho, beta = data["level0-rho"], data["level0-beta"]
-    for each in (-0.8, 0.0, 0.4, 0.8):
-        text = f"Founders' deceptive ratio is 1/4 − arcsin(ρ)/2π at ρ = {each:g}".replace("-", "−")
-        founders = data["level0-founders"].mean(DECEPTIVE, rho=each)
-        yield Claim("2.4", text, DECEPTIVE, float(theory.deceptive_share(each)), founders, None)
+def _level0(results: Results) -> Claims:
+    rho, beta = results["level0-rho"], results["level0-beta"]
+    for correlation in (-0.8, 0.0, 0.4, 0.8):
+        text = f"Founders' deceptive ratio is 1/4 − arcsin(ρ)/2π at ρ = {correlation:g}".replace(
+            "-", "−"
+        )
+        founders = results["level0-founders"].mean(DECEPTIVE, rho=correlation)
+        exact = float(theory.deceptive_share(correlation))
+        yield Claim("2.4", text, DECEPTIVE, exact, founders, decimals=None)
     yield from _range("4.1", "across ρ", rho, FITNESS, "rho", 0.39, 0.43, decimals=2)
     yield from _cell("4.1", "at ρ = 0", rho, TESTED, -0.028, 0.120, rho=0)
     yield from _cell("4.1", "at ρ = 1", rho, TESTED, 0.398, 0.057, rho=1)
@@ -88,53 +101,52 @@ def _level0(data: Data) -> Claims:
     yield from _range("4.1", "across β, one cluster", beta, DECEPTIVE, "beta", 0.190, 0.214)
 
     text = "Value depends strongly on ρ (1 minus 0)"
-    yield Claim("abstract", text, VALUE, RISE, rho.change(VALUE, "rho", 0, 1))
+    yield Claim("abstract", text, VALUE, RISE, change(rho, VALUE, "rho", 0, 1))
     text = "Even at ρ = 0.8, the number of deceptive beliefs that fix varies between runs (its SD)"
     yield Claim("abstract", text, "fixed_deceptive", RISE, rho.sd("fixed_deceptive", rho=0.8))
     text = "Fitness hardly varies with ρ (1 minus 0)"
-    yield Claim("4.1", text, FITNESS, LITTLE, rho.change(FITNESS, "rho", 0, 1))
-    rises = (after - before for before, after in pairwise(rho.means(VALUE, "rho")))
+    yield Claim("4.1", text, FITNESS, LITTLE, change(rho, FITNESS, "rho", 0, 1))
+    rises = (after - before for before, after in pairwise(means(rho, VALUE, "rho")))
     text = "Value rises at every step of ρ (least clear step)"
     yield Claim("4.1", text, VALUE, RISE, weakest(rises))
-    falls = (before - after for before, after in pairwise(rho.means(DECEPTIVE, "rho")))
+    falls = (before - after for before, after in pairwise(means(rho, DECEPTIVE, "rho")))
     text = "Deception falls at every step of ρ (least clear step)"
-    yield Claim("4.1", text, DECEPTIVE, FALL, weakest(falls) * -1)
+    yield Claim("4.1", text, DECEPTIVE, FALL, -weakest(falls))
     narrowing = rho.sd(VALUE, rho=1) - rho.sd(VALUE, rho=0)
     yield Claim("4.1", "The SD of value shrinks with ρ (1 minus 0)", VALUE, FALL, narrowing)
     text = "Stronger selection fixes sooner (generations, β = 15 minus 1)"
-    yield Claim("4.1", text, FIXATION, FALL, beta.wait(beta=15) - beta.wait(beta=1))
+    yield Claim(
+        "4.1", text, FIXATION, FALL, beta.mean(FIXATION, beta=15) - beta.mean(FIXATION, beta=1)
+    )
     for name in (VALUE, DECEPTIVE):
         text = f"β has little effect on {words(name)} (15 minus 1)"
-        yield Claim("4.1", text, name, LITTLE, beta.change(name, "beta", 1, 15))
+        yield Claim("4.1", text, name, LITTLE, change(beta, name, "beta", 1, 15))
 
 
-def _level1(data: Data) -> Claims:
-    grid = data["level1-grid"]
-    factors = grid.result.experiment.varying
-    low_rho = tuple(rho for rho in factors["rho"] if rho < 0.6)
-    dip = grid.change(FITNESS, "beta", factors["beta"][1:], 1)
+def _level1(results: Results) -> Claims:
+    grid = results["level1-grid"]
+    dip = change(grid, FITNESS, "beta", GRID_BETAS[1:], 1)
     yield Claim("4.2", "Fitness dips at very low β (1 minus the rest)", FITNESS, FALL, dip)
     text = "Across the grid, fitness hardly shifts with ρ (1 minus 0)"
-    yield Claim("4.2", text, FITNESS, LITTLE, grid.change(FITNESS, "rho", 0, 1))
+    yield Claim("4.2", text, FITNESS, LITTLE, change(grid, FITNESS, "rho", 0, 1))
     for name, expect, verb in ((VALUE, FALL, "lowers"), (DECEPTIVE, LITTLE, "hardly moves")):
         text = f"At ρ < 0.6, stronger selection {verb} {words(name)} (β = 50 minus 1)"
-        yield Claim("4.2", text, name, expect, grid.change(name, "beta", 1, 50, rho=low_rho))
+        yield Claim("4.2", text, name, expect, change(grid, name, "beta", 1, 50, rho="0:0.5"))
     *others, steepest = (
-        _ratio(grid, beta=beta, rho=0.7) - _ratio(grid, beta=beta, rho=0.3)
-        for beta in factors["beta"]
+        _ratio(grid, beta=beta, rho=0.7) - _ratio(grid, beta=beta, rho=0.3) for beta in GRID_BETAS
     )
     text = "From ρ = 0.3 to 0.7, value/fitness changes most at β = 50 (minus the other β)"
     yield Claim("4.2", text, VALUE, RISE, steepest - average(others))
-    lead = grid.change(VALUE, "rho", 0, 1) - abs(grid.change(VALUE, "beta", 1, 50))
+    lead = change(grid, VALUE, "rho", 0, 1) - abs(change(grid, VALUE, "beta", 1, 50))
     text = "ρ matters more to value than β does (difference of their effects)"
     yield Claim("5", text, VALUE, RISE, lead)
 
 
-def _level2(data: Data) -> Claims:
-    shares, beta, grid = data["level2-share"], data["level2-beta"], data["level2-grid"]
+def _level2(results: Results) -> Claims:
+    shares, beta, grid = results["level2-share"], results["level2-beta"], results["level2-grid"]
     least, most = share(0.1), share(0.5)
     text = "Starting share of the deceptive cluster at “proportion” 0.1"
-    start = shares.start("share_deceptive", deceptive_share=least)
+    start = shares.at(0).mean("share_deceptive", deceptive_share=least)
     yield Claim("4.3", text, "share_deceptive", 0.1, start, decimals=None)
     for weight, name, mean, sd in (
         (0.1, DECEPTIVE, 0.318, 0.063),
@@ -143,7 +155,8 @@ def _level2(data: Data) -> Claims:
     ):
         where = f"at “proportion” {weight}"
         yield from _cell("4.3", where, shares, name, mean, sd, deceptive_share=share(weight))
-    _, before, middle, after, _ = shares.means(TESTED, "deceptive_share")
+    _, before, middle, after, _ = means(shares, TESTED, "deceptive_share")
+    # The crossing is interpolated from the middle point, with the slope between its neighbours.
     root = middle / (before - after) * (WEIGHTS[3] - WEIGHTS[1]) + WEIGHTS[2]
     yield Claim(
         "4.3", "“Proportion” at which tested value crosses zero", TESTED, 0.3, root, decimals=1
@@ -156,21 +169,23 @@ def _level2(data: Data) -> Claims:
         (DECEPTIVE, RISE, "raises"),
     ):
         text = f"A larger deceptive cluster {verb} {words(name)} (“proportion” 0.5 minus 0.1)"
-        yield Claim("4.3", text, name, expect, shares.change(name, "deceptive_share", least, most))
-    first, last = (read(DECEPTIVE, deceptive_share=least) for read in (shares.start, shares.mean))
+        yield Claim("4.3", text, name, expect, change(shares, name, "deceptive_share", least, most))
+    first, last = (runs.mean(DECEPTIVE, deceptive_share=least) for runs in (shares.at(0), shares))
     text = "Deception grows even at “proportion” 0.1 (final ratio minus generation 0)"
     yield Claim("4.3", text, DECEPTIVE, RISE, last - first)
-    mixed, plain = (abs(runs.change(VALUE, "beta", 1, 15)) for runs in (beta, data["level0-beta"]))
+    mixed, plain = (
+        abs(change(runs, VALUE, "beta", 1, 15)) for runs in (beta, results["level0-beta"])
+    )
     text = "Three clusters flatten the effect of β on value (its size, minus that with one cluster)"
     yield Claim("4.3", text, VALUE, FALL, mixed - plain)
     text = "With three clusters, β does not move value/fitness (15 minus 1)"
     yield Claim("4.3", text, VALUE, FLAT, _ratio(grid, beta=15) - _ratio(grid, beta=1))
     text = "With three clusters, β hardly moves deception (15 minus 1)"
-    yield Claim("5", text, DECEPTIVE, LITTLE, grid.change(DECEPTIVE, "beta", 1, 15))
+    yield Claim("5", text, DECEPTIVE, LITTLE, change(grid, DECEPTIVE, "beta", 1, 15))
 
 
-def _level3(data: Data) -> Claims:
-    runs, questions = data["level3-beta"], data["level3-questions"]
+def _level3(results: Results) -> Claims:
+    runs, questions = results["level3-beta"], results["level3-questions"]
     for scenario, mean, sd in (
         ("baseline", 0.698, 0.015),
         ("mutation", 0.962, 0.025),
@@ -180,8 +195,7 @@ def _level3(data: Data) -> Claims:
         where = f"at β = 15, {scenario}"
         yield from _cell("4.4", where, runs, FITNESS, mean, sd, scenario=scenario, beta=15)
     plain, mutation, similarity, both = (
-        runs.mean(FITNESS, scenario=scenario, beta=15)
-        for scenario in runs.result.experiment.varying["scenario"]
+        runs.mean(FITNESS, scenario=scenario, beta=15) for scenario in LEVEL3
     )
     text = "Fitness gained by mutation at β = 15, in percent"
     yield Claim("4.4", text, FITNESS, 38, (mutation / plain - 1) * 100, decimals=0)
@@ -196,43 +210,40 @@ def _level3(data: Data) -> Claims:
     yield Claim("4.4", text, FITNESS, RISE, both - mutation)
     for name in (FITNESS, VALUE, DECEPTIVE):
         text = f"More questions hardly move {words(name)} (150 minus 25, over the four scenarios)"
-        yield Claim("4.4", text, name, LITTLE, questions.change(name, "questions", 25, 150))
+        yield Claim("4.4", text, name, LITTLE, change(questions, name, "questions", 25, 150))
     text = "With mutation, stronger selection lowers value (β = 15 minus 1)"
-    yield Claim("5", text, VALUE, FALL, runs.change(VALUE, "beta", 1, 15, scenario="mutation"))
+    yield Claim("5", text, VALUE, FALL, change(runs, VALUE, "beta", 1, 15, scenario="mutation"))
     text = "Mutation supports deceptive beliefs (against none, at β = 15)"
-    support = runs.change(DECEPTIVE, "scenario", "baseline", "mutation", beta=15)
+    support = change(runs, DECEPTIVE, "scenario", "baseline", "mutation", beta=15)
     yield Claim("5", text, DECEPTIVE, RISE, support)
     text = "Similarity does more for fitness with mutation than without (β = 15)"
     yield Claim("5", text, FITNESS, RISE, (both - mutation) - (similarity - plain))
-    if "level3-linkage" in data:
-        yield from _linkage(data["level3-linkage"])
+    if "level3-linkage" in results:
+        yield from _linkage(results["level3-linkage"])
 
 
-def _linkage(runs: Readout) -> Claims:
-    """Section 5's weak beliefs that ride along with strong ones.
+def _linkage(runs: Result) -> Claims:
+    """Check section 5's weak beliefs that ride along with strong ones.
 
     A deceptive belief is no rider, since selection favours its own signal. Harmful beliefs that are
     not deceptive have a signal of at most 0, so selection opposes them. Mutation supplies them with
     or without merging, so the share that merging removes is the share that linkage kept.
     """
-
-    def riders(scenario: str) -> Quantity:
-        harmful, deceptive = (
-            runs.change(name, "merge_rate", MERGING, 0, scenario=scenario)
-            for name in (HARMFUL, DECEPTIVE)
-        )
-        return harmful - deceptive
-
+    runs = runs.assign(weak=lambda table: table[HARMFUL] - table[DECEPTIVE])
+    both, mutation = (
+        change(runs, "weak", "merge_rate", MERGING, 0, scenario=scenario)
+        for scenario in ("both", "mutation")
+    )
     text = "Weak beliefs ride along with strong ones (their share, minus that with merging)"
-    yield Claim("5", text, HARMFUL, RISE, riders("both"))
+    yield Claim("5", text, HARMFUL, RISE, both)
     text = "Similarity lets more weak beliefs ride along than mutation alone does"
-    yield Claim("5", text, HARMFUL, RISE, riders("both") - riders("mutation"))
+    yield Claim("5", text, HARMFUL, RISE, both - mutation)
 
 
-def _level4(data: Data) -> Claims:
-    runs = data["level4"]
+def _level4(results: Results) -> Claims:
+    runs = results["level4"]
     for (scenario, name), (paper, p) in TABLE_S1.items():
-        ours = runs.change(name, "scenario", "baseline", scenario)
+        ours = change(runs, name, "scenario", "baseline", scenario)
         text = f"Change in {words(name)} from the baseline, {scenario}"
         yield Claim("4.5", text, name, paper, ours)
         # The paper reads a p-value above 0.1 as no change, and 0.059 as a borderline rise.
@@ -242,19 +253,19 @@ def _level4(data: Data) -> Claims:
         verb = {RISE: "raises", FALL: "lowers", FLAT: "does not change"}[expect]
         quoted = p if p[0] == "<" else f"= {p}"
         text = f"The {scenario} scenario {verb} {words(name)} (paper's adjusted p {quoted})"
-        yield Claim("4.5", text, name, expect, runs.change(name, "scenario", "baseline", scenario))
-    sooner = runs.wait(scenario="correlation") - runs.wait(scenario="baseline")
+        yield Claim("4.5", text, name, expect, change(runs, name, "scenario", "baseline", scenario))
+    sooner = runs.mean(FIXATION, scenario="correlation") - runs.mean(FIXATION, scenario="baseline")
     text = "Correlated questions fix sooner than the baseline (generations)"
     yield Claim("4.5", text, FIXATION, FALL, sooner)
-    rivals = (each for each in runs.result.experiment.varying["scenario"] if each != "mutation")
-    lead = weakest(runs.change(FITNESS, "scenario", rival, "mutation") for rival in rivals)
+    rivals = (scenario for scenario in LEVEL4 if scenario != "mutation")
+    lead = weakest(change(runs, FITNESS, "scenario", rival, "mutation") for rival in rivals)
     text = "Mutation alone gains the most fitness (lead over the next)"
     yield Claim("4.5", text, FITNESS, RISE, lead)
-    yield from _synergy(data["factorial"])
+    yield from _synergy(results["factorial"])
 
 
-def _synergy(runs: Readout) -> Claims:
-    """The abstract's "only by combining", on the factorial, where nothing else changes."""
+def _synergy(runs: Result) -> Claims:
+    """Check the abstract's "only by combining", on the factorial, where nothing else changes."""
     everything = frozenset(INGREDIENTS)
     for ingredient, name, expect, verb in (
         (MUTATION, FITNESS, RISE, "raises"),
@@ -272,6 +283,6 @@ def _synergy(runs: Readout) -> Claims:
         text = f"The three ingredients, with nothing else changed, {verb} {words(name)}"
         yield Claim("abstract", text, name, expect, combination(runs, name, everything))
     for name, expect, verb in ((VALUE, RISE, "raise"), (DECEPTIVE, FALL, "lower")):
-        singles = average([combination(runs, name, {each}) for each in INGREDIENTS]) * 3
+        singles = sum(combination(runs, name, {ingredient}) for ingredient in INGREDIENTS)
         text = f"Synergy: the three {verb} {words(name)} by more than their single effects sum to"
         yield Claim("5", text, name, expect, combination(runs, name, everything) - singles)

@@ -1,21 +1,20 @@
 """The experiments behind the paper's figures, and the factorial that it calls for."""
 
 from collections.abc import Iterable
+from math import ceil
 from typing import Any, NamedTuple
 
-from evocore.errors import InputError
-from evocore.experiment.experiment import Experiment
-from evocore.experiment.planning import plan_run
-from evocore.studies.study import plan
+from evocore import Experiment, InputError, plan
 
 PAPER_RUNS = 50
 LEVELS = (0, 1, 2, 3, 4)
-Levels = int | str | Iterable[int | str] | None
+type Levels = int | str | Iterable[int | str] | None
 """One of the paper's levels, or several as a list or separated by commas. None is all."""
 
 RHOS = (0.0, 0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 1.0)
 BETAS = (1, 3, 5, 7, 10, 15)
 FEW_BETAS = (1, 5, 10, 15)
+GRID_BETAS = (1, 2, 5, 10, 20, 50)
 WEIGHTS = (0.1, 0.2, 0.3, 0.4, 0.5)
 LEVEL3 = {"baseline": "level3"} | {
     name: f"level3-{name}" for name in ("mutation", "similarity", "both")
@@ -24,13 +23,17 @@ LEVEL4 = {"baseline": "level4"} | {
     name: f"level4-{name}"
     for name in ("mutation", "coverage", "correlation", "dynamic", "improving", "combined")
 }
-FACTORIAL = {"mutation_rate": (0, 0.01), "test_update_every": (0, 15), "improve_every": (0, 20)}
+FACTORIAL: dict[str, tuple[float, float]] = {
+    "mutation_rate": (0, 0.01),
+    "test_update_every": (0, 15),
+    "improve_every": (0, 20),
+}
 MERGING = 0.5
 """The share of children that are merges, in the control without linkage."""
 
 
 def share(weight: float) -> float:
-    """The real share behind the paper's "deceptive proportion", a weight beside 0.3 and 0.3."""
+    """Convert the paper's "deceptive proportion", a weight beside 0.3 and 0.3, to a share."""
     return round(weight / (0.6 + weight), 4)
 
 
@@ -56,7 +59,7 @@ _RECIPES = {
     # Level 2 is measured against this sweep too.
     "level0-beta": _Recipe((0, 2), {"preset": "level0", "beta": BETAS}),
     "level1-grid": _Recipe(
-        (1,), {"preset": "level1", "rho": "0:1", "beta": (1, 2, 5, 10, 20, 50)}, heat_map=True
+        (1,), {"preset": "level1", "rho": "0:1", "beta": GRID_BETAS}, heat_map=True
     ),
     "level2-pool": _Recipe((2,), {"preset": "level2", **_POOL}, command="run"),
     "level2-share": _Recipe(
@@ -95,7 +98,7 @@ OPTIONAL = {name for name, recipe in _RECIPES.items() if recipe.optional}
 
 
 def chosen_levels(level: Levels) -> tuple[int, ...]:
-    """The levels in order. Raises `InputError` for any that the paper does not have."""
+    """Return the levels in order, or raise `InputError` if the paper does not have one."""
     if level is None:
         return LEVELS
     parts = level.split(",") if isinstance(level, str) else level
@@ -108,17 +111,13 @@ def chosen_levels(level: Levels) -> tuple[int, ...]:
     return tuple(sorted(map(int, names)))
 
 
-def plan_reproduction(
-    runs: int = PAPER_RUNS, level: Levels = None, seed: int = 0
-) -> dict[str, Experiment]:
-    """The experiments that `reproduce` runs, by the names of their folders."""
-    levels = chosen_levels(level)
-    sampling = plan_run((), {"runs": runs, "seed": seed}).sampling
-    halved = max(-(-sampling.runs // 2), min(sampling.runs, 2))
+def plan_experiments(levels: Iterable[int], runs: int, seed: int) -> dict[str, Experiment]:
+    """Plan the experiments of these levels, by the names of their folders."""
+    halved = max(ceil(runs / 2), min(runs, 2))
     experiments = {}
     for name, recipe in _RECIPES.items():
         if set(recipe.levels) & set(levels):
-            count = halved if recipe.heat_map else sampling.runs
+            count = halved if recipe.heat_map else runs
             keywords = {"runs": count, "seed": seed, "independent": True} | recipe.keywords
             experiments[name] = plan(recipe.command, recipe.scenarios or (), **keywords)
     return experiments

@@ -2,81 +2,49 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from evocore.figures.overview import Overview
+from evocore import Effects, Result, compare, effects
 from evocore.paper import causes, synergy
-from evocore.paper.claims import DECEPTIVE, FITNESS, TABLE_S1, TESTED, claims
-from evocore.paper.quantities import Readout
-from evocore.paper.verdicts import DIFFERS, FAILS, HOLDS, RULES, claims_table
-from evocore.parameters import Sampling
-from evocore.result import Result
-from evocore.studies.analysis import Answer
-from evocore.studies.comparison import Comparison
-from evocore.studies.effects import Effects
+from evocore.paper.claims import TABLE_S1, claims
+from evocore.paper.measures import PUBLISHED
+from evocore.paper.verdicts import DIFFERS, FAILS, HOLDS, claims_table
 
 _PLURALS: dict[object, str] = {HOLDS: "hold", FAILS: "do not hold"}
 
 
 @dataclass(eq=False, repr=False)
-class Findings(Answer):
-    """The parts that need Level 4 are None, or empty, without it."""
+class Findings:
+    """The paper's tables and verdicts. Those that need Level 4 are None, or empty, without it."""
 
     results: dict[str, Result]
-    """Each experiment's runs, by name."""
     levels: tuple[int, ...]
-    sampling: Sampling
+    runs: int
+    seed: int
 
-    def __post_init__(self) -> None:
-        self.table = claims_table(claims(self.results, self.levels), self.sampling.runs)
-        self.method = " ".join(RULES.values())
-
-    @property
+    @cached_property
     def claims(self) -> pd.DataFrame:
         """claim, paper, ours, ci_low, ci_high and verdict; then question, metric and section."""
-        return self.table
+        return claims_table(claims(self.results, self.levels), self.runs)
 
     @property
     def contradicted(self) -> pd.DataFrame:
         """The claims that these runs speak against."""
-        return self.table[self.table["verdict"].isin([DIFFERS, FAILS])]
-
-    def facts(self) -> dict[str, Any]:
-        return super().facts() | {"synergy": self.synergy}
-
-    def overview(self) -> Overview:
-        failed = self.contradicted
-        lines = [
-            *(failed["verdict"].str.capitalize() + ": " + failed["claim"] + "."),
-            "claims.csv has each claim.",
-        ]
-        sections = {
-            "The synergy of mutation, the dynamic test and the improving evaluator": self.synergy,
-            "The causes of deception in Level 4": self.drivers,
-        }
-        for heading, sentences in sections.items():
-            lines += (
-                ["", heading, *(f"- {sentence}" for sentence in sentences)] if sentences else []
-            )
-        return Overview("\n".join(self.tally), {}, "\n".join(lines))
+        return self.claims[self.claims["verdict"].isin([DIFFERS, FAILS])]
 
     @property
     def tally(self) -> list[str]:
-        """How many claims got each verdict, in a sentence for each question."""
-        questions = {
-            "number": "Published numbers, checked with tested_value",
-            "conclusion": "Conclusions, checked with true_value",
-        }
+        """How many claims got each verdict, in a sentence for numbers and one for conclusions."""
+        subjects: dict[object, str] = {"number": "Published numbers", "conclusion": "Conclusions"}
         sentences = []
-        for question, verdicts in self.table.groupby("question", sort=False)["verdict"]:
+        for question, verdicts in self.claims.groupby("question", sort=False)["verdict"]:
             counts = (
                 f"{count} {_PLURALS.get(verdict, verdict) if count > 1 else verdict}"
                 for verdict, count in verdicts.value_counts().items()
             )
-            sentences.append(f"{questions[str(question)]}: {', '.join(counts)}.")
+            sentences.append(f"{subjects[question]} of the paper: {', '.join(counts)}.")
         return sentences
 
     @cached_property
@@ -84,7 +52,7 @@ class Findings(Answer):
         """The paper's 18 permutation tests, beside the results that its text quotes."""
         if 4 not in self.levels:
             return None
-        table = Comparison(self.results["level4"], metrics=[FITNESS, TESTED, DECEPTIVE]).table
+        table = compare(self.results["level4"], metrics=PUBLISHED).table
         keys = zip(table["scenario"], table["metric"], strict=True)
         differences, p = zip(*(TABLE_S1.get(key, (np.nan, "")) for key in keys), strict=True)
         return table.assign(paper_difference=list(differences), paper_p_adjusted=list(p))
@@ -92,14 +60,12 @@ class Findings(Answer):
     @cached_property
     def factorial(self) -> Effects | None:
         """Main effects and interactions of the three ingredients of the paper's synergy."""
-        return Effects(self.results["factorial"]) if 4 in self.levels else None
+        return effects(self.results["factorial"]) if 4 in self.levels else None
 
     @cached_property
     def combinations(self) -> pd.DataFrame | None:
         """What each combination of the three changes, and whether it meets the paper's goal."""
-        if 4 not in self.levels:
-            return None
-        return synergy.combinations_table(Readout(self.results["factorial"]))
+        return synergy.combinations_table(self.results["factorial"]) if 4 in self.levels else None
 
     @cached_property
     def synergy(self) -> list[str]:
@@ -110,12 +76,9 @@ class Findings(Answer):
     def causes(self) -> pd.DataFrame | None:
         """Each Level 4 scenario's change in the deceptive ratio, split into its four causes."""
         explained = self.results.get("level4-causes")
-        return causes.causes_table(Readout(explained)) if explained else None
+        return causes.causes_table(explained) if explained else None
 
     @property
     def drivers(self) -> list[str]:
         """Which cause drives deception in each Level 4 scenario, in plain sentences."""
         return [] if self.causes is None else causes.statement(self.causes)
-
-    def __repr__(self) -> str:
-        return "\n".join([*self.tally, *self.synergy, *self.drivers])

@@ -5,12 +5,10 @@ from itertools import combinations
 
 import pandas as pd
 
-from evocore.metrics import HEADLINE, metric
+from evocore import Effects, Quantity, Result
 from evocore.paper.experiments import FACTORIAL
-from evocore.paper.quantities import Quantity, Readout
-from evocore.paper.verdicts import FAILS, HOLDS, INCONCLUSIVE, Expect, judge_conclusion
-from evocore.stats.intervals import ALPHA
-from evocore.studies.effects import Effects
+from evocore.paper.measures import DECEPTIVE, FITNESS, TESTED, VALUE, columns, words
+from evocore.paper.verdicts import ALPHA, FAILS, HOLDS, INCONCLUSIVE, Expect, judge_conclusion
 
 MUTATION, DYNAMIC, IMPROVING = FACTORIAL
 INGREDIENTS = {
@@ -18,8 +16,8 @@ INGREDIENTS = {
     DYNAMIC: "the dynamic test",
     IMPROVING: "the improving evaluator",
 }
-COMBINATIONS = [each for size in (1, 2, 3) for each in combinations(INGREDIENTS, size)]
-GOAL = {"fitness": Expect.KEPT, "true_value": Expect.RISE, "deceptive_ratio": Expect.FALL}
+COMBINATIONS = [present for size in (1, 2, 3) for present in combinations(INGREDIENTS, size)]
+GOAL = {FITNESS: Expect.KEPT, VALUE: Expect.RISE, DECEPTIVE: Expect.FALL}
 SIGNIFICANT = 2
 GOAL_RULE = (
     "The goal is judged by the rule for conclusions, except that a gain falls short if it is "
@@ -28,8 +26,12 @@ GOAL_RULE = (
 _ANSWERS = {HOLDS: "yes", FAILS: "no", INCONCLUSIVE: INCONCLUSIVE}
 
 
-def combination(runs: Readout, name: str, present: Collection[str]) -> Quantity:
-    """What these ingredients change, against none."""
+def short_name(ingredient: str) -> str:
+    return INGREDIENTS[ingredient].removeprefix("the ")
+
+
+def combination(runs: Result, name: str, present: Collection[str]) -> Quantity:
+    """Measure what these ingredients change in a metric, against none."""
     chosen, none = (
         runs.mean(name, **{key: levels[key in some] for key, levels in FACTORIAL.items()})
         for some in (present, ())
@@ -37,23 +39,20 @@ def combination(runs: Readout, name: str, present: Collection[str]) -> Quantity:
     return chosen - none
 
 
-def combinations_table(runs: Readout) -> pd.DataFrame:
-    """For each combination, its changes from the baseline and whether it meets the paper's goal."""
+def combinations_table(runs: Result) -> pd.DataFrame:
+    """List each combination's changes from the baseline, and whether it meets the paper's goal."""
     rows = []
     for present in COMBINATIONS:
-        row: dict[str, object] = {
-            "combination": " + ".join(INGREDIENTS[key].removeprefix("the ") for key in present)
-        }
+        row: dict[str, object] = {"combination": " + ".join(map(short_name, present))}
         for name in GOAL:
-            change = combination(runs, name, present)
-            low, high = change.interval()
-            row |= {name: change.value, f"{name}_ci_low": low, f"{name}_ci_high": high}
+            row |= columns(name, combination(runs, name, present))
         rows.append(row | {"meets_goal": _ANSWERS[_outcome(runs, present)]})
     return pd.DataFrame(rows)
 
 
-def _outcome(runs: Readout, present: Collection[str]) -> str:
-    count = runs.result.experiment.sampling.runs
+def _outcome(runs: Result, present: Collection[str]) -> str:
+    """Judge whether these ingredients meet all three parts of the goal."""
+    count = runs.experiment.sampling.runs
     verdicts = {
         judge_conclusion(combination(runs, name, present), GOAL[name], count, name, SIGNIFICANT)
         for name in GOAL
@@ -62,17 +61,18 @@ def _outcome(runs: Readout, present: Collection[str]) -> str:
 
 
 def statement(effects: Effects) -> list[str]:
-    """The factorial's answer in plain sentences, the most important first."""
+    """Give the factorial's answer in plain sentences, the most important first."""
     if effects.experiment.sampling.runs < 2:
         return ["One run gives no intervals, so it cannot tell which ingredients are needed."]
     table = effects.table.set_index(["term", "metric"])
     clear = table["estimate"][table["p_adjusted"] < ALPHA].to_dict()
     mains = (_main_effect(key, clear) for key in INGREDIENTS)
-    needs, dependence = _needs(Readout(effects.result)), _dependence(table, clear)
+    needs, dependence = _needs(effects.result), _dependence(table, clear)
     return [needs, *dependence, *mains, _interactions(clear), *_relabelling(table)]
 
 
-def _needs(runs: Readout) -> str:
+def _needs(runs: Result) -> str:
+    """Say which combinations meet the goal, and which ingredients it cannot do without."""
     outcomes = {present: _outcome(runs, present) for present in COMBINATIONS}
     goal = "higher true value and less deception at no loss of fitness"
     if HOLDS not in outcomes.values():
@@ -97,10 +97,10 @@ def _needs(runs: Readout) -> str:
 
 
 def _dependence(table: pd.DataFrame, clear: Mapping[Hashable, float]) -> Iterator[str]:
-    """Each clear interaction of two ingredients on true value, spelt out."""
+    """Spell out each clear interaction of two ingredients on true value."""
     for first, second in combinations(INGREDIENTS, 2):
-        if size := clear.get((f"{first}:{second}", "true_value")):
-            main = table["estimate"][first, "true_value"]
+        if size := clear.get((f"{first}:{second}", VALUE)):
+            main = table["estimate"][first, VALUE]
             yield (
                 f"What {INGREDIENTS[first]} does to true value depends on {INGREDIENTS[second]}: "
                 f"{_signed(main - size / 2)} without it, and {_signed(main + size / 2)} with it."
@@ -108,7 +108,7 @@ def _dependence(table: pd.DataFrame, clear: Mapping[Hashable, float]) -> Iterato
 
 
 def _main_effect(key: str, clear: Mapping[Hashable, float]) -> str:
-    names = (*HEADLINE, "tested_value") if key == DYNAMIC else HEADLINE
+    names = [*GOAL, TESTED] if key == DYNAMIC else [*GOAL]
     moves = [
         f"{'raises' if size > 0 else 'lowers'} {words(name)} by {abs(size):.2g}"
         for name in names
@@ -122,10 +122,10 @@ def _main_effect(key: str, clear: Mapping[Hashable, float]) -> str:
 
 def _interactions(clear: Mapping[Hashable, float]) -> str:
     found = []
-    for present in (each for each in COMBINATIONS if len(each) > 1):
+    for present in COMBINATIONS[len(INGREDIENTS) :]:
         sizes = [
             f"{words(name)} {_signed(size)}"
-            for name in HEADLINE
+            for name in GOAL
             if (size := clear.get((":".join(present), name)))
         ]
         names = (
@@ -138,18 +138,15 @@ def _interactions(clear: Mapping[Hashable, float]) -> str:
 
 
 def _relabelling(table: pd.DataFrame) -> Iterator[str]:
+    """Say how much of the evaluator's effect on deception is left under the original signals."""
     evaluator = table.xs(IMPROVING)
-    current, original = evaluator["estimate"][["deceptive_ratio", "deceptive_ratio_original"]]
-    if current < 0 and evaluator["p_adjusted"]["deceptive_ratio"] < ALPHA:
+    current, original = evaluator["estimate"][[DECEPTIVE, "deceptive_ratio_original"]]
+    if current < 0 and evaluator["p_adjusted"][DECEPTIVE] < ALPHA:
         yield (
             "An improving evaluator also relabels beliefs, by changing their signals. Judged by "
             f"the signals as first drawn, it {'lowers' if original < 0 else 'raises'} the "
             f"deceptive ratio by {abs(original):.2g}, against a fall of {-current:.2g} by its own."
         )
-
-
-def words(name: str) -> str:
-    return metric(name).label.lower()
 
 
 def _signed(size: float) -> str:

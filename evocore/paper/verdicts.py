@@ -6,15 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
+from evocore import Quantity
 from evocore.paper.experiments import PAPER_RUNS
-from evocore.paper.quantities import Quantity
-from evocore.stats.intervals import ALPHA, critical
 
 REPRODUCED, DIFFERS = "reproduced", "not reproduced"
 HOLDS, FAILS = "holds", "does not hold"
 INCONCLUSIVE = "inconclusive"
 
+ALPHA = 0.05
 STRICT_ALPHA = 0.0005
 """Keeps the chance of one false "not reproduced" among 100 numbers below 5%."""
 DETECTABLE = 3
@@ -44,6 +45,8 @@ RULES = {
 
 
 class Expect(Enum):
+    """What a conclusion says of a quantity."""
+
     RISE = "> 0"
     FALL = "< 0"
     FLAT = "≈ 0"
@@ -52,6 +55,8 @@ class Expect(Enum):
 
 
 class Claim(NamedTuple):
+    """A statement of the paper, and our measurement of it."""
+
     section: str
     text: str
     metric: str
@@ -64,45 +69,50 @@ class Claim(NamedTuple):
     """Its error grows with its size, as that of an SD does."""
 
 
-def coarser(runs: int) -> float:
-    """How many times as large the paper's standard errors are as ours."""
+def error_ratio(runs: int) -> float:
+    """Return how many times as large the paper's standard errors are as ours."""
     return float(np.sqrt(runs / PAPER_RUNS))
 
 
 def judge_number(
     ours: Quantity, paper: float, decimals: int | None, runs: int, by_ratio: bool = False
 ) -> str:
-    value, error, df = ours.estimate
+    """Give the verdict on a published number. `RULES` has the rule, and `Claim` the arguments."""
+    value, error, df = ours.value, ours.error, ours.df
     rounding = 1e-9 if decimals is None else 0.5 / 10**decimals
     nearest = np.clip(value, paper - rounding, paper + rounding)
     gap = abs(value - nearest)
     if by_ratio and value > 0:
         # An SD's error rests on squared deviations, whose kurtosis of 15 leaves 2/14 of the df.
         gap, df = abs(value * np.log(value / nearest)), df / 7
-    combined = error if decimals is None else error * np.hypot(1, coarser(runs))
-    if gap > critical(df, STRICT_ALPHA) * combined:
+    combined = error if decimals is None else error * np.hypot(1, error_ratio(runs))
+    usual, strict = stdtrit(df, 1 - np.array([ALPHA, STRICT_ALPHA]) / 2) * combined
+    if gap > strict:
         return DIFFERS
-    return REPRODUCED if gap <= critical(df) * combined and runs >= PAPER_RUNS else INCONCLUSIVE
+    return REPRODUCED if gap <= usual and runs >= PAPER_RUNS else INCONCLUSIVE
 
 
 def judge_conclusion(
     ours: Quantity, expect: Expect, runs: int, metric: str, slight: float = 0.5
 ) -> str:
-    """A rise or fall fails if it is surely below `slight` of the paper's standard errors."""
-    estimate = (ours * (-1 if expect is Expect.FALL else 1)).estimate
-    (low, high), theirs = estimate.interval(), ours.unpaired_error * coarser(runs)
-    margin = LITTLE[metric] if expect is Expect.LITTLE else DETECTABLE * theirs
+    """Give the verdict on a conclusion. `RULES` has the rule.
+
+    A rise or fall fails if it is surely below `slight` of the paper's standard errors.
+    """
+    low, high = (-ours if expect is Expect.FALL else ours).interval()
+    paper_error = ours.unpaired_error * error_ratio(runs)
+    margin = LITTLE[metric] if expect is Expect.LITTLE else DETECTABLE * paper_error
     if expect in (Expect.FLAT, Expect.LITTLE):
         holds, fails = -margin <= low and high <= margin, high < -margin or low > margin
     elif expect is Expect.KEPT:
         holds, fails = low >= -margin, high < -margin
     else:
-        holds, fails = low > 0, high <= theirs * slight
+        holds, fails = low > 0, high <= paper_error * slight
     return HOLDS if holds else FAILS if fails else INCONCLUSIVE
 
 
 def claims_table(claims: Iterable[Claim], runs: int) -> pd.DataFrame:
-    """The published numbers, then the conclusions, each in the paper's order."""
+    """Judge the published numbers, then the conclusions, each in the paper's order."""
     rows = [_row(claim, runs) for claim in claims]
     rows.sort(key=lambda row: (row["question"] != "number", row["section"].replace("abstract", "")))
     return pd.DataFrame(rows)

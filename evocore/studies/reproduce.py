@@ -1,4 +1,4 @@
-"""The paper's experiments. The package `paper` has its settings, claims and figures."""
+"""Runs the paper's experiments. The package `paper` has its settings, claims and figures."""
 
 from contextlib import ExitStack
 from os import PathLike
@@ -9,15 +9,15 @@ from evocore.studies.study import plan, study
 lazy from evocore.execution.executor import executor
 lazy from evocore.execution.progress import Progress, reporter
 lazy from evocore.execution.resources import estimate
-lazy from evocore.paper.experiments import Levels, chosen_levels, plan_reproduction
-lazy from evocore.paper.reproduction import DATA, Reproduction, paper_folder, redraw, stored_runs
-lazy from evocore.store.manifest import read_manifest
+lazy from evocore.paper.experiments import Levels, chosen_levels, plan_experiments
 lazy from evocore.store.shards import Reuse
 lazy from evocore.studies.execute import execute
+lazy from evocore.studies.reproduction import DATA, Reproduction, paper_folder, redraw, stored_runs
 
 
 def _redraw(folder: Path, pdf: bool) -> None:
-    redraw(folder, read_manifest(folder), pdf)
+    """Call `redraw`. Naming it in the decorator would import matplotlib for `--help`."""
+    redraw(folder, pdf)
 
 
 @study(redraw=_redraw)
@@ -63,8 +63,8 @@ def reproduce(
     (2,)
     """
     levels, seeded = chosen_levels(level), plan("run", runs=runs, seed=seed)
-    sampling = seeded.sampling
-    experiments = plan_reproduction(sampling.runs, levels, sampling.seed)
+    runs, seed = seeded.sampling.runs, seeded.sampling.seed
+    experiments = plan_experiments(levels, runs, seed)
     job = JobOptions(threads, client, progress, out, plot, pdf, export)
     path = job.folder(default_folder(seeded, "reproduce"))
     if dry_run:
@@ -72,12 +72,12 @@ def reproduce(
     with ExitStack() as stack:
         whole = _Overall(
             stack.enter_context(reporter(progress)),
-            sum(each.run_count for each in experiments.values()),
+            sum(experiment.run_count for experiment in experiments.values()),
         )
-        largest = max(experiments.values(), key=lambda it: estimate(it).memory)
+        largest = max(experiments.values(), key=lambda experiment: estimate(experiment).memory)
         with executor(largest, threads, client, whole):
             pass  # Whatever would be refused is refused before the folder is made.
-        folder = stack.enter_context(paper_folder(path, sampling)) if path else None
+        folder = stack.enter_context(paper_folder(path, runs, seed)) if path else None
         results = {}
         for name, experiment in experiments.items():
             part = path and path / DATA / name
@@ -87,9 +87,9 @@ def reproduce(
                 experiment, threads=threads, out=part, client=client, progress=whole
             )
             whole.finished += experiment.run_count
-        if stored := whole.total - sum(each.computed for each in results.values()):
+        if stored := whole.total - sum(result.computed for result in results.values()):
             whole.say(f"{stored:,} of the {whole.total:,} runs were already stored.")
-        reproduction = Reproduction(results, levels, sampling)
+        reproduction = Reproduction(results, levels, runs, seed)
         if folder:
             whole.say("Drawing the figures and the report." if plot else "Writing the tables.")
             reproduction.write(folder, pdf, plot)

@@ -86,15 +86,27 @@ def test_the_causes_explain_level_4_s_own_runs(paper):
 def test_a_figure_can_be_fitted_to_a_page(paper):
     figure = paper.plot("figS3", size=(3, 2), colour_limits=(-1, 1), caption=False)
     assert figure.get_size_inches().tolist() == [3, 2]
-    assert figure.axes[0].images[0].get_clim() == (-1, 1)
+    scales = [art for art in figure.axes[0].get_children() if getattr(art, "colorbar", None)]
+    assert [scale.get_clim() for scale in scales] == [(-1, 1)]
 
 
-@pytest.mark.parametrize("width", [1200, 500])
+def test_each_of_figure_6_s_bands_has_a_panel_of_its_own(paper):
+    summary = paper.results["level4"].summary("deceptive_ratio", trajectories=True)
+    panels = paper.plot("fig6").axes
+    assert all(len(ax.collections) == 1 for ax in panels)
+    for scenario, rows in summary.groupby("scenario"):
+        ax = [ax for ax in panels if ax.lines[0].get_label() == scenario][-1]
+        np.testing.assert_allclose(ax.lines[0].get_ydata(), rows.deceptive_ratio_mean)
+        top = ax.collections[0].get_paths()[0].vertices[:, 1].max()
+        assert top == pytest.approx((rows.deceptive_ratio_mean + rows.deceptive_ratio_sd).max())
+
+
+@pytest.mark.parametrize("width", [1200, 390])
 def test_the_report_reads_in_a_browser(paper, width):
     page = rendered(paper.folder / "report.html", width)
     assert (page["images"], page["broken"]) == (len(FIGURES) + 1, 0)
     assert not (page["outside"] or page["scripts"] or page["overflow"])
-    assert page["headings"][:2] == ["In brief", "What the synergy needs"]
+    assert page["headings"][:2] == ["Findings", "What the synergy needs"]
     for text in (*paper.tally, *paper.synergy, *paper.drivers, *paper.claims.claim):
         assert text in page["text"]
 

@@ -1,24 +1,29 @@
 """The verdicts and the synergy statement follow from the data."""
 
+from functools import cache
+
 import numpy as np
 import pytest
-from scipy import stats
 
 import evocore
-from evocore.paper.experiments import FACTORIAL, chosen_levels, plan_reproduction
-from evocore.paper.quantities import NoiseSource, Quantity, Readout, extreme
+from evocore.paper.experiments import FACTORIAL, LEVELS, chosen_levels, plan_experiments
+from evocore.paper.measures import extreme
 from evocore.paper.synergy import statement
-from evocore.paper.verdicts import Claim, Expect, claims_table, judge_conclusion, judge_number
+from evocore.paper.verdicts import Expect, judge_conclusion, judge_number
 from synthetic import assert_rate, synthetic
 
 PAPER_ERROR = 0.01
 
 
+@cache
+def centred(runs):
+    spread = PAPER_ERROR * np.sqrt(50 * (runs - 1) / runs)
+    return synthetic(np.resize([spread, -spread], runs)).mean("fitness")
+
+
 def measured(value, runs):
     """A mean whose standard error would be `PAPER_ERROR` at 50 runs."""
-    return Quantity(
-        value, {NoiseSource(0, 0): np.resize([1, -1], runs) * PAPER_ERROR * np.sqrt(50) / runs}
-    )
+    return centred(runs) + value
 
 
 @pytest.mark.parametrize(
@@ -72,7 +77,7 @@ def test_a_sound_number_is_reproduced_nineteen_times_in_twenty():
 
 def test_a_sound_sd_of_skewed_runs_is_hardly_ever_rejected():
     ours, theirs = np.random.default_rng(0).gumbel(size=(2, 2000, 50))
-    runs = Readout(synthetic(ours, beta=range(2000), independent=True))
+    runs = synthetic(ours, beta=range(2000))
     verdicts = np.array(
         [
             judge_number(runs.sd("fitness", beta=beta), paper, 9, 50, by_ratio=True)
@@ -83,35 +88,9 @@ def test_a_sound_sd_of_skewed_runs_is_hardly_ever_rejected():
     assert (verdicts == "not reproduced").mean() < 0.005
 
 
-@pytest.mark.parametrize("independent", [False, True])
-def test_a_change_has_the_interval_of_its_design(independent):
-    values = np.random.default_rng(0).normal(size=(2, 12)) * [[1], [3]]
-    runs = Readout(synthetic(values, beta=[1, 2], independent=independent))
-    test = (
-        stats.ttest_ind(*values[::-1], equal_var=False)
-        if independent
-        else stats.ttest_rel(*values[::-1])
-    )
-    ours = runs.change("fitness", "beta", 1, 2).estimate.interval()
-    assert ours == pytest.approx(tuple(test.confidence_interval()))
-
-
-def test_ratios_and_deviations_have_their_known_errors():
-    values = np.random.default_rng(0).normal([[6], [3]], 0.5, (2, 20_000))
-    runs = Readout(synthetic(values, beta=[1, 2], independent=True))
-    top, bottom = runs.means("fitness", "beta")
-    error = 0.5 / np.sqrt(20_000)
-    assert (top / bottom).estimate[:2] == pytest.approx(
-        (2, 2 * error * np.hypot(1 / 6, 1 / 3)), rel=0.02
-    )
-    assert runs.sd("fitness", beta=1).estimate[:2] == pytest.approx(
-        (0.5, error / np.sqrt(2)), rel=0.03
-    )
-
-
 def test_a_range_is_seen_at_the_papers_precision():
     means = [measured(0.0, 5000)] * 2
-    assert extreme(means, 1, 1).value == 0
+    assert extreme(means, 1, 1).value == means[0].value
     assert extreme(means, -1, 10).value == pytest.approx(-PAPER_ERROR / np.sqrt(np.pi), rel=0.05)
 
 
@@ -149,13 +128,17 @@ def test_the_statement_admits_too_few_runs():
 
 
 def test_the_papers_experiments_are_independent_and_heat_maps_get_half_the_runs():
-    experiments = plan_reproduction(runs=200)
+    experiments = plan_experiments(LEVELS, runs=200, seed=0)
     assert [name for name, each in experiments.items() if not each.sampling.independent] == [
         "level3-linkage",
         "factorial",
     ]
     assert [experiments[name].sampling.runs for name in ("level1-grid", "level4")] == [100, 200]
-    assert list(plan_reproduction(level=3)) == ["level3-beta", "level3-questions", "level3-linkage"]
+    assert list(plan_experiments([3], 50, 0)) == [
+        "level3-beta",
+        "level3-questions",
+        "level3-linkage",
+    ]
     assert chosen_levels("4, 0") == chosen_levels([0, 4, 4]) == (0, 4)
 
 
@@ -167,16 +150,3 @@ def test_bad_input_writes_nothing(keywords, tmp_path):
     with pytest.raises(evocore.InputError, match=next(iter(keywords))):
         evocore.reproduce(tmp_path / "out", **keywords)
     assert not (tmp_path / "out").exists()
-
-
-def test_the_reports_intervals_stop_at_the_limits_of_their_quantity():
-    runs = Readout(synthetic([[0, 0, 1], [1, 0, 1]], rho="0,1"))
-    mean, sd = runs.mean("deceptive_ratio", rho=0), runs.sd("deceptive_ratio", rho=0)
-    change = runs.change("deceptive_ratio", "rho", 0, 1)
-    unlimited = runs.mean("fitness", rho=0)
-    claims = [
-        Claim("4.1", "", "deceptive_ratio", 0.2, each) for each in (mean, change, sd, unlimited)
-    ]
-    table = claims_table(claims, 2)
-    assert list(table["ci_low"][:3]) == [0, -1, 0] and list(table["ci_high"][:2]) == [1, 1]
-    assert table["ci_low"][3] < -1 and table["ci_high"][2] > 1
