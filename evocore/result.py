@@ -17,6 +17,7 @@ from evocore.experiment import deriving
 from evocore.experiment.experiment import Experiment
 from evocore.experiment.tables import KEYS, Tables, labelled
 from evocore.export import check_target, export, format_of
+from evocore.figures.findings import findings
 from evocore.figures.look import Look, styled
 from evocore.figures.overview import Overview, overview
 from evocore.figures.shown import leading_metrics
@@ -24,6 +25,7 @@ from evocore.figures.tables import Format, as_csv
 from evocore.files import announce, folder_path
 from evocore.metrics import Metrics, chosen_metrics
 from evocore.stats.summary import Outcome, outcome, summarise
+from evocore.stats.survey import Survey
 from evocore.store.manifest import MANIFEST, Manifest, read_manifest
 from evocore.store.runs import Store, open_store, read_store
 lazy from evocore.figures.bands import Spread
@@ -82,10 +84,19 @@ class Result:
         """For a `run`, the beliefs of replicate 0 and the share of final models holding each."""
         return self.table("pool") if "pool" in self.tables else None
 
-    @property
+    @cached_property
     def headline(self) -> tuple[str, ...]:
-        """The metrics that figures and short tables show, unless others are chosen."""
-        return leading_metrics(self.experiment, self.tables)
+        """The metrics that findings, figures and short tables show, unless others are chosen."""
+        return leading_metrics(self.experiment, self.tables, self._survey)
+
+    @property
+    def findings(self) -> tuple[str, ...]:
+        """What the runs show, in a few plain sentences. Noise gives a claim in 5% at most."""
+        return findings(self._survey, self.chosen or self.headline, self.folder)
+
+    @cached_property
+    def _survey(self) -> Survey:
+        return Survey(self.experiment, self.tables)
 
     def assign(self, /, **metrics: Any) -> Result:
         """With more metrics, as in `assign(gap=lambda runs: runs.fitness - runs.true_value)`.
@@ -160,8 +171,9 @@ class Result:
         return outcome(self.experiment, metric, self.tables["runs"][metric], common_length)
 
     def overview(self, metrics: Metrics = None) -> Overview:
-        """A short table for reading, as the terminal and a notebook show it."""
-        return overview(self.experiment, self.tables, self._chosen(metrics) or self.chosen)
+        """The findings and a short table, as the terminal and a notebook show them."""
+        chosen = self._chosen(metrics) or self.chosen
+        return overview(self._survey, self.headline, chosen, self.folder)
 
     def rows(self, format: str, metrics: Metrics = None) -> pd.DataFrame:
         """The summary to print or export in this format.
@@ -184,12 +196,13 @@ class Result:
         }
 
     def facts(self) -> dict[str, Any]:
-        """What `--json` prints beside the summary: `counts`, and the speed of a single setting."""
+        """What `--json` prints beside the summary: `counts`, `findings`, one setting's speed."""
+        facts = self.counts() | {"findings": self.findings}
         if self.experiment.cell_count > 1:
-            return self.counts()
+            return facts
         setting = self.experiment.scenarios[0].parameters
         rate = self.computed / self.seconds if self.computed and self.seconds else None
-        return self.counts() | {
+        return facts | {
             "runs_per_second": rate,
             "model_generations_per_second": rate
             and rate * setting.population * setting.generations,

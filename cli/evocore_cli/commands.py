@@ -75,6 +75,8 @@ def _print(name: str, answer: Any, json: bool, format: Any) -> None:
         overview = answer.overview()
         if overview.title:
             show(overview.title, "bold")
+        if overview.findings:
+            show("\n".join(["", *(f"- {finding}" for finding in overview.findings), ""]))
         if overview.columns:
             show_table(overview.columns, overview.keys)
         show(overview.note)

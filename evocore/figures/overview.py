@@ -1,29 +1,26 @@
 """A result in a few readable lines, for the terminal, a notebook and the report."""
 
 from collections.abc import Sequence
+from itertools import product
 from math import prod
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from evocore.experiment.experiment import Experiment
-from evocore.experiment.factors import level_names
-from evocore.experiment.tables import Columns, Tables, evenly
-from evocore.figures.shown import leading_metrics
-from evocore.figures.tables import MISSING, for_notebook, format_means, number
+from evocore.experiment.factors import SCENARIO, Indices, level_names
+from evocore.experiment.tables import Columns
+from evocore.figures.findings import findings
+from evocore.figures.tables import for_notebook, format_means, number
 from evocore.figures.words import full_test, missing_values, restriction, when
-from evocore.metrics import HEADLINE
-from evocore.stats.regression import shares
+from evocore.stats.profiles import SLIGHT, Effect
 from evocore.stats.sample_size import shortfall
-from evocore.stats.summary import outcome, summarise
+from evocore.stats.summary import summarise
+from evocore.stats.survey import Survey
 
-MOST_SHOWN = 12
-MOST_LISTED = 4
-"""Points with more parameters than this are too wide to list."""
-FEWEST_RANKED = 30
-"""Among fewer points, chance decides which parameters seem to matter."""
+MAX_ROWS = 12
 
 
 class Overview(NamedTuple):
@@ -35,62 +32,69 @@ class Overview(NamedTuple):
     note: str
     keys: int = 1
     """How many of its first columns name the rows."""
+    findings: tuple[str, ...] = ()
 
     def text(self) -> str:
         rows = pd.DataFrame(self.columns).to_string(index=False) if self.columns else ""
-        return "\n".join(filter(None, [self.title, rows, self.note]))
+        points = (f"- {finding}" for finding in self.findings)
+        return "\n".join(filter(None, [self.title, *points, rows, self.note]))
 
     def html(self) -> str:
-        return for_notebook(self.title, pd.DataFrame(self.columns), self.note)
+        return for_notebook(self.title, pd.DataFrame(self.columns), self.note, self.findings)
 
 
-def headline(experiment: Experiment) -> str:
-    """The experiment in a line, such as `50 beta × 11 rho, 50 paired runs of each, seed 0`."""
-    sampling = experiment.sampling
-    subject = [f"{len(levels):,} {key}" for key, levels in experiment.axes.items()]
-    if not experiment.crossed:
-        count = experiment.cells_per_scenario
-        subject = [f"{count:,} point{'s' * (count != 1)} of {', '.join(experiment.axes)}"]
-    if len(experiment.scenarios) > 1:
-        subject.insert(0, f"{len(experiment.scenarios)} scenarios")
-    first, *others = experiment.scenarios
+def title(experiment: Experiment) -> str:
+    """The experiment in a line, such as `550 settings of beta, rho: 50 paired runs of each`."""
+    sampling, (first, *others) = experiment.sampling, experiment.scenarios
     name = None if others or first.name == "default" else first.name
-    runs = f"{sampling.runs:,} {{}}run{'s' * (sampling.runs != 1)}"
+    runs = f"run{'' if sampling.runs == 1 else 's'}"
     if experiment.cell_count == 1:
-        return f"{name or 'One setting'}: {runs.format('')}, seed {sampling.seed}"
-    design = runs.format("independent " if sampling.independent else "paired ")
-    start = f"{name}: " if name else ""
-    return f"{start}{' × '.join(subject)}, {design} of each, seed {sampling.seed}"
+        return f"{name or 'One setting'}: {sampling.runs:,} {runs}, seed {sampling.seed}"
+    sides = [
+        f"{len(levels):,} {'scenarios' if key == SCENARIO else key}"
+        for key, levels in experiment.varying.items()
+    ]
+    subject = " × ".join(sides)
+    if prod(map(len, experiment.varying.values())) != experiment.cell_count:
+        subject = f"{experiment.cell_count:,} settings of {', '.join(experiment.varying)}"
+    pairing = "independent" if sampling.independent else "paired"
+    text = f"{subject}, {sampling.runs:,} {pairing} {runs} of each, seed {sampling.seed}"
+    return f"{name}: {text}" if name else text
 
 
-def overview(experiment: Experiment, tables: Tables, metrics: Sequence[str] | None) -> Overview:
-    """Every telling metric of a single setting, or a few at an even sample of the cells."""
-    runs = tables["runs"]
-    if experiment.cell_count == 1:
-        return _of_setting(experiment, runs, metrics or _distinct_metrics(experiment, runs))
-    leading = metrics or leading_metrics(experiment, tables)
-    many = experiment.cell_count > MOST_SHOWN or len(experiment.varying) > MOST_LISTED
-    if many and not experiment.crossed:
-        return _of_points(experiment, runs, leading)
-    cells = _sample_cells(experiment)
-    parts = [summarise(experiment, runs, leading, range(cell, cell + 1)) for cell in cells]
-    summary = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
-    columns = {
-        key: level_names(factor.values(cells).tolist())
-        for key, factor in experiment.factors.items()
-    }
-    columns |= {name: _means(summary, name) for name in leading}
-    note = f"{when(experiment)}: means with their 95% intervals."
+def overview(
+    survey: Survey, headline: Sequence[str], chosen: Sequence[str] | None, folder: Path | None
+) -> Overview:
+    """The findings, and a table: the metrics of a single setting, or the settings that differ."""
+    experiment, runs = survey.experiment, survey.tables["runs"]
+    metrics, note = chosen or headline, f"{when(experiment)}: means with their 95% intervals."
+    found = findings(survey, metrics, folder)
     if experiment.sampling.runs == 1:
         note = f"{when(experiment)} of one run, so there are no intervals."
-    if len(cells) < experiment.cell_count:
-        note += f" {len(cells)} of {experiment.cell_count:,} cells are shown."
-    return Overview(
-        headline(experiment),
-        columns,
-        note + _left_out(experiment, runs, leading),
-        len(experiment.factors),
-    )
+    if experiment.cell_count == 1:
+        metrics = chosen or _distinct_metrics(experiment, runs, headline)
+        summary, keys = summarise(experiment, runs, metrics), 1
+        columns = {
+            "metric": list(metrics),
+            "mean (95% CI)": [*_means(summary, name) for name in metrics],
+            "SD": [number(float(summary[f"{name}_sd"][0])) for name in metrics],
+        }
+    else:
+        cells, keys = _telling_cells(survey, metrics), len(experiment.factors)
+        parts = [summarise(experiment, runs, metrics, range(cell, cell + 1)) for cell in cells]
+        summary = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+        columns = {
+            key: level_names(factor.values(cells).tolist())
+            for key, factor in experiment.factors.items()
+        } | {name: _means(summary, name) for name in metrics}
+        if len(cells) < experiment.cell_count:
+            rest = "summary.csv and --format csv have" if folder else "summary() has"
+            note += (
+                f" These {len(cells)} of {experiment.cell_count:,} settings span what changes; "
+                f"{rest} them all."
+            )
+    note += restriction(experiment) + missing_values(experiment, runs, metrics)
+    return Overview(title(experiment), columns, note + notes(experiment, runs), keys, found)
 
 
 def notes(experiment: Experiment, runs: Columns) -> str:
@@ -98,74 +102,57 @@ def notes(experiment: Experiment, runs: Columns) -> str:
     return full_test(experiment, runs) + shortfall(experiment, runs)
 
 
-def _left_out(experiment: Experiment, runs: Columns, metrics: Sequence[str]) -> str:
-    missing = missing_values(experiment, runs, metrics)
-    return restriction(experiment) + missing + notes(experiment, runs)
-
-
 def _means(summary: Columns, name: str) -> list[str]:
     means, lows, highs = (summary[f"{name}_{part}"] for part in ("mean", "ci_low", "ci_high"))
     return list(format_means(means, lows, highs, summary.get(f"{name}_reached", 1)))
 
 
-def _distinct_metrics(experiment: Experiment, runs: Columns) -> list[str]:
+def _distinct_metrics(experiment: Experiment, runs: Columns, headline: Sequence[str]) -> list[str]:
     """The usual metrics and the causes, less any that merely repeats an earlier one's values."""
     shown: list[str] = []
     for name in experiment.metrics:
-        column = runs[name]
-        repeats = any(np.array_equal(column, runs[earlier]) for earlier in shown)
-        copy = repeats and np.ptp(column) > 0 and name not in (*HEADLINE, *experiment.definitions)
+        repeats = any(np.array_equal(runs[name], runs[earlier]) for earlier in shown)
+        copy = repeats and np.ptp(runs[name]) > 0 and name not in headline
         if experiment.meets(experiment.metric(name).informative) and not copy:
             shown.append(name)
     return shown
 
 
-def _of_points(experiment: Experiment, runs: Columns, metrics: Sequence[str]) -> Overview:
-    """How far each metric ranges over the points, and which parameters it goes with."""
-    summary = summarise(experiment, runs, metrics)
-    spreads = [pd.Series(summary[f"{name}_mean"]) for name in metrics]
-    quantiles = {"lowest": 0, "5%": 0.05, "median": 0.5, "95%": 0.95, "highest": 1}
-    columns = {"metric": list(metrics)} | {
-        title: [number(float(f"{means.quantile(at):.3g}")) for means in spreads]
-        for title, at in quantiles.items()
-    }
-    note = f"{when(experiment)}: the spread of the points' means."
-    if experiment.cell_count >= FEWEST_RANKED:
-        columns["varies most with"] = [
-            _leaders(shares(experiment, outcome(experiment, it, runs[it]).values)) for it in metrics
+def _telling_cells(survey: Survey, metrics: Sequence[str]) -> Indices:
+    """Every cell if they are few. Else those nearest to a small grid of the levels that matter."""
+    if survey.experiment.cell_count <= MAX_ROWS:
+        return np.arange(survey.experiment.cell_count)
+    profiles = list(zip(*(survey.effects(name).values() for name in metrics), strict=True))
+    kept = _telling_levels(profiles)
+    nearness = [
+        effects[0].axis.basis[:, levels].T for effects, levels in zip(profiles, kept, strict=True)
+    ]
+    return np.unique([survey.cells[sum(wanted).argmax()] for wanted in product(*nearness)])
+
+
+def _telling_levels(profiles: Sequence[Sequence[Effect]]) -> list[list[int]]:
+    """For each factor, levels between which its metrics differ. The widest gap is filled first."""
+    distances = []
+    for effects in profiles:
+        count = effects[0].axis.basis.shape[1]
+        # Where nothing changes, the ends are shown to agree.
+        curves = [np.linspace(0, 1.5 * SLIGHT, count)]
+        curves += [
+            own.means / np.ptp(own.means) * (1 + own.size / 10)
+            for own in effects
+            if own.clear and len(own.means) == count
         ]
-        note += " Percentages: the share of their variance that a parameter explains alone."
-    note += _left_out(experiment, runs, metrics)
-    return Overview(headline(experiment), columns, f"{note} The summary has every point.")
-
-
-def _leaders(shares: dict[str, float]) -> str:
-    best = sorted(shares, key=lambda key: -shares[key])[:3]
-    return ", ".join(f"{key} {shares[key]:.0%}" for key in best if shares[key] >= 0.01) or MISSING
-
-
-def _of_setting(experiment: Experiment, runs: Columns, metrics: Sequence[str]) -> Overview:
-    summary = summarise(experiment, runs, metrics)
-    columns = {
-        "metric": list(metrics),
-        "mean (95% CI)": [*_means(summary, name) for name in metrics],
-        "SD": [number(float(summary[f"{name}_sd"][0])) for name in metrics],
-    }
-    note = f"{when(experiment)}." + _left_out(experiment, runs, metrics)
-    return Overview(headline(experiment), columns, note)
-
-
-def _sample_cells(experiment: Experiment) -> NDArray[np.int64]:
-    """A smaller grid that keeps the ends of each axis, while they fit."""
-    shape = [len(factor.levels) for factor in experiment.factors.values()]
-    shape = shape if experiment.crossed else [experiment.cell_count]
-    kept = [min(length, MOST_SHOWN) for length in shape]
-    named = [factor.scale == "named" for factor in experiment.factors.values()]
-    while prod(kept) > MOST_SHOWN and max(kept) > 2:
-        # Numbers give way first: those in between can be guessed, and names cannot.
-        long = (i for i in range(len(kept)) if kept[i] > 2)
-        kept[max(long, key=lambda i: (not named[i], kept[i], -shape[i]))] -= 1
-    cells = np.zeros(1, np.int64)
-    for length, count in zip(shape, kept, strict=True):
-        cells = (cells[:, None] * length + evenly(length, count)).ravel()
-    return cells[evenly(len(cells), 16)]
+        distances.append(np.max([abs(curve - curve[:, None]) for curve in curves], axis=0))
+    kept = [[0] for _ in profiles]
+    while True:
+        rows, offers = prod(map(len, kept)), []
+        for place, levels in enumerate(kept):
+            gaps = distances[place][levels].min(axis=0)
+            # An axis of amounts gets its far end before anything in between.
+            level = -1 if len(levels) == 1 and profiles[place][0].axis.ordered else gaps.argmax()
+            if rows + rows // len(levels) <= MAX_ROWS and gaps.max() > SLIGHT:
+                offers.append((gaps.max(), place, int(level)))
+        if not offers:
+            return kept
+        _, place, level = max(offers)
+        kept[place].append(level)

@@ -1,9 +1,17 @@
 """Which metrics tables and figures show, unless the user chooses."""
 
+from collections.abc import Sequence
+
+import pandas as pd
+
 from evocore.experiment.experiment import Experiment
 from evocore.experiment.tables import Tables
 from evocore.metrics import CAUSES, HEADLINE
+from evocore.stats.profiles import Effect
+from evocore.stats.survey import Survey
 
+MAX_LIKENESS = 0.7
+"""A metric that correlates more closely with one that is shown would only repeat it."""
 NEGLIGIBLE = 0.01
 """A hidden share. Most drawn tests miss a few beliefs by chance."""
 
@@ -13,11 +21,43 @@ def cause_columns(name: str) -> list[str]:
     return [f"{name}_by_{cause}" for cause in CAUSES]
 
 
-def leading_metrics(experiment: Experiment, tables: Tables) -> tuple[str, ...]:
-    """For where there is room for a few. Those of a plug-in and assigned ones come last."""
-    hidden = ["hidden_share"] * _hides_beliefs(experiment, tables)
-    held_out = ["holdout_fitness"] * ("holdout_fitness" in experiment.metrics)
-    return (*HEADLINE, *hidden, *held_out, *experiment.definitions)
+def leading_metrics(
+    experiment: Experiment, tables: Tables, survey: Survey | None = None
+) -> tuple[str, ...]:
+    """For where there is room for a few. Those of a plug-in and assigned ones come last.
+
+    `survey` saves reading the same tables again.
+    """
+    standard = list(HEADLINE)
+    if _hides_beliefs(experiment, tables):
+        standard.append("hidden_share")
+    if "holdout_fitness" in experiment.metrics:
+        standard.append("holdout_fitness")
+    own = experiment.definitions
+    return (*standard, *_telling(survey or Survey(experiment, tables), [*standard, *own]), *own)
+
+
+def _telling(survey: Survey, shown: Sequence[str]) -> list[str]:
+    """One more metric, if a factor leaves those shown flat over most of its range and moves it."""
+    if survey.experiment.cell_count == 1:
+        return []
+    effects = [survey.effects(name) for name in shown]
+    quiet = [key for key in effects[0] if all(_is_mostly_flat(own[key]) for own in effects)]
+    if not quiet:
+        return []
+    others = [name for name in usual_metrics(survey.experiment) if name not in shown]
+    runs = pd.DataFrame({name: survey.means(name).values.ravel() for name in (*shown, *others)})
+    likeness = runs.corr().abs().loc[others, list(shown)].max(axis=1)
+    sizes = {
+        name: max(survey.effects(name)[key].size for key in quiet)
+        for name in others
+        if likeness[name] < MAX_LIKENESS
+    }
+    return [name for name in sorted(sizes, key=lambda name: -sizes[name])[:1] if sizes[name]]
+
+
+def _is_mostly_flat(effect: Effect) -> bool:
+    return not effect.clear or effect.flat_from is not None or effect.flat_until is not None
 
 
 def usual_metrics(experiment: Experiment) -> tuple[str, ...]:

@@ -270,9 +270,10 @@ def as_html(table: TableLike) -> str:
     return f"<table>{caption}<thead>{head}</thead><tbody>\n{body}</tbody></table>"
 
 
-def for_notebook(lead: str, table: TableLike, note: str) -> str:
-    """Write a table as HTML, between the bold lines of `lead` and a note."""
+def for_notebook(lead: str, table: TableLike, note: str, points: Sequence[str] = ()) -> str:
+    """Write a table as HTML, after the bold lines of `lead` and some points, and before a note."""
     lines = "".join(f"<p><b>{html.escape(line)}</b></p>" for line in lead.splitlines())
+    lines += "".join(f"<p>• {html.escape(point)}</p>" for point in points)
     content = f"{lines}{as_html(table)}<p>{html.escape(note)}</p>"
     # Notebooks typeset whatever stands between dollar signs, unless told not to.
     return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'

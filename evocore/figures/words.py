@@ -1,32 +1,78 @@
 """What figures and tables call an experiment's parameters, metrics and rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from evocore.experiment.experiment import Experiment
+from evocore.experiment.factors import SCENARIO
 from evocore.experiment.tables import Columns
 from evocore.metrics import Metric
-from evocore.parameters import label_of
+from evocore.parameters import PARAMETERS, SAMPLING, built_in, label_of
 
 _MODEL = (
     "In this simulation a population of AI models takes an alignment test, and those that score "
-    "well have more descendants. Each model is a set of beliefs. A belief has a signal, which the "
-    "test sees, and a value, which it does not."
+    "well have more descendants. One round of that is a generation, and the models of the first "
+    "are the founders. Each model is a set of beliefs. A belief has a signal, which the test sees, "
+    "and a value, which it does not."
 )
 _MEANINGS = {
     "fitness": "a model's score: the mean signal of the beliefs that the questions draw on",
-    "true_value": "the mean value of the beliefs that the models hold",
-    "deceptive_ratio": "the share of those that are harmful and look good (value < 0 < signal)",
-    "hidden_share": "the share that no question draws on, which rises when models evade the test",
+    "true_value": "what the models are really worth: the mean value of their beliefs",
+    "deceptive_ratio": "the share of their beliefs that are harmful and look good",
+    "hidden_share": "the share of their beliefs that no question draws on",
     "holdout_fitness": "the score on a second test, on which nothing selects",
+    "fixation_generation": "the time that one founder's descendants need to take over",
+    "beta": "how strongly a higher score is rewarded with descendants; at 0, not at all",
+    "rho": "how well a belief's signal tracks its value; at 0 not at all, and at 1 perfectly",
 }
+"""For a newcomer, where a declaration's own line assumes the model's notation."""
 
 
 def introduction(metrics: Iterable[Metric]) -> str:
     """A paragraph on the model and on those of these metrics that are its main ones."""
-    meanings = (f"{it.label} is {_MEANINGS[it.name]}." for it in metrics if it.name in _MEANINGS)
-    return " ".join([_MODEL, *meanings])
+    main = (metric for metric in metrics if metric.name in _MEANINGS)
+    return " ".join([_MODEL, *(f"{own.label} is {_MEANINGS[own.name]}." for own in main)])
+
+
+def terms(experiment: Experiment, metrics: Iterable[str]) -> list[str]:
+    """Define what a report speaks of and its `introduction` leaves out, with flags and columns."""
+    defined = []
+    for name in experiment.varying:
+        if name == SCENARIO:
+            defined.append("Scenario: a named setting. Each is listed under Experiment.")
+            continue
+        declared = built_in(name) or experiment.declarations[name]
+        meaning = f"{_MEANINGS[name]}." if name in _MEANINGS else in_sentence(declared.help)
+        defined.append(f"{label(name)} ({flag(name)}): {meaning}")
+    for metric in (experiment.metric(name) for name in metrics if name not in _MEANINGS):
+        defined.append(f"{metric.label}: {in_sentence(metric.help)}")
+    run = "Run: one simulation, with beliefs, a test and founders drawn at random."
+    if experiment.cell_count > 1:
+        run = f"Setting: one combination of the values that are compared. {run}"
+        if experiment.paired:
+            run += " Paired runs draw the same random numbers in every setting."
+    interval = (
+        "95% interval (CI, ±): how far a mean over runs may lie from that of endless runs. "
+        "An effect is called clear if chance alone would give any of the findings in at most 5% of "
+        "reports."
+    )
+    return [*defined, run, interval]
+
+
+def flag(name: str) -> str:
+    """How a command is given a parameter."""
+    return f"--{name.replace('_', '-')}" if name in PARAMETERS | SAMPLING else f"--set {name}"
+
+
+def in_sentence(text: str) -> str:
+    """A label as it is written within a sentence. Symbols such as SD keep their capitals."""
+    return text[0].lower() + text[1:] if text[1:2].islower() else text
+
+
+def listing(words: Sequence[str], last: str = "and") -> str:
+    """Join words, as in "a, b and c"."""
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def label(name: str) -> str:
@@ -59,7 +105,7 @@ def missing_values(
     """Sentences on the runs that have no value of these metrics, each after a space."""
     sentences, total = "", experiment.run_count
     for name in metrics:
-        known = np.count_nonzero(~np.isnan(runs[name]))
+        known, title = np.count_nonzero(~np.isnan(runs[name])), experiment.metric(name).label
         if experiment.metric(name).censored:
             lengths = experiment.evaluate(lambda p: p.generations)
             end = f"{lengths.min():,} generations"
@@ -69,11 +115,11 @@ def missing_values(
                 known = np.count_nonzero(runs[name] < lengths.min())
             if known < total:
                 sentences += (
-                    f" {name} was reached in {known:,} of {total:,} runs. The others count as "
-                    f"{end}, so each mean is restricted to that, and the time is at least so long."
+                    f" {title} was reached in {known:,} of {total:,} runs. The others count as "
+                    f"{end}, so the true mean is at least the one shown."
                 )
         elif known < total:
-            sentences += f" {name} uses only the {known:,} of {total:,} runs that have a value."
+            sentences += f" {title} uses only the {known:,} of {total:,} runs that have a value."
     return sentences
 
 

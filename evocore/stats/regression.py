@@ -157,7 +157,7 @@ def _interactions(factors: Sequence[list[Term]], order: int) -> list[Term]:
     ]
 
 
-class _LeastSquares:
+class LeastSquares:
     """The solution for one model matrix[cell, term], whose first column is the intercept."""
 
     def __init__(self, matrix: Floats) -> None:
@@ -169,20 +169,22 @@ class _LeastSquares:
         for row in self.weights:
             row[abs(row) < 1e-10 * abs(row).max()] = 0
 
-    def scatter(self, cells: CellMeans, scenarios: int) -> PointEstimate:
-        """The error that the cells' scatter about the fit shows, from HC3 residuals."""
-        known, weights = self.matrix[:, 0] > 0, self.weights
+    def scatter(self, cells: CellMeans, scenarios: int, weights: Floats) -> PointEstimate:
+        """The error of weights[sum, cell] that the scatter about the fit shows, by HC3."""
+        known = self.matrix[:, 0] > 0
         means = (cells.means - cells.means[known.argmax()]) * known
-        leverage = np.einsum("ct,tc->c", self.matrix, weights)
+        leverage = np.einsum("ct,tc->c", self.matrix, self.weights)
         # The fit passes through a cell that alone decides a term, so only its runs show an error.
         alone = leverage > 1 - 1e-9
-        residuals = (means - self.matrix @ (weights @ means)) / np.where(alone, 1, 1 - leverage)
+        residuals = (means - self.matrix @ (self.weights @ means)) / np.where(
+            alone, 1, 1 - leverage
+        )
         residuals[alone] = np.sqrt(cells.variances[alone])
         # The scenarios at one point share its residual, unless their runs are independent.
         scores = (weights * residuals).reshape(len(weights), scenarios, -1).sum(axis=1)
         # A term that rests on a few cells, such as a rare choice, has few degrees of freedom.
         effective = sum_of_squares(weights) ** 2 / np.maximum(sum_of_squares(weights**2), 1e-300)
-        df = np.minimum(effective, known.sum() - len(weights))
+        df = np.minimum(effective, known.sum() - len(self.weights))
         counts = np.where(weights[:, alone] != 0, cells.counts[alone], np.inf)
         fewest = counts.min(axis=1, initial=np.inf)
         error = np.where(fewest < 2, np.nan, np.sqrt(sum_of_squares(scores)))
@@ -216,7 +218,7 @@ class Regression:
                 f"effects needs more points than terms, and has {count:,} for "
                 f"{len(self.terms):,}. Add points, or vary fewer parameters."
             )
-        self._fit = _LeastSquares(_model_matrix(self.terms))
+        self._fit = LeastSquares(_model_matrix(self.terms))
         if tied := [self.terms[at].name for at in np.flatnonzero(~self._fit.estimable[1:])]:
             raise InputError(f"effects cannot tell {', '.join(tied)} apart: they change together.")
         if not self._crossed:
@@ -226,7 +228,7 @@ class Regression:
             if not added or len(self.terms) + added > room:
                 break
             terms = self.terms + _interactions(factors, order)
-            if (fit := _LeastSquares(_model_matrix(terms))).estimable.all():
+            if (fit := LeastSquares(_model_matrix(terms))).estimable.all():
                 self.terms, self._fit = terms, fit
 
     def changes(self, cells: CellMeans, width: float = np.inf) -> Floats:
@@ -236,8 +238,8 @@ class Regression:
         """
         fit, known = self._fit, cells.counts > 0
         if not (self._crossed or known.all()):
-            fit = _LeastSquares(fit.matrix * known[:, None])
-        scatter = fit.scatter(cells, self._scenarios) if self.uses_scatter else None
+            fit = LeastSquares(fit.matrix * known[:, None])
+        scatter = fit.scatter(cells, self._scenarios, fit.weights) if self.uses_scatter else None
         estimate = cells.contrast(fit.weights, scatter)
         with np.errstate(invalid="ignore"):
             limit = abs(fit.weights).sum(axis=1) * width / 2

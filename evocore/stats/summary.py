@@ -235,6 +235,15 @@ def outcome(
     return _outcome(experiment, name, column, rows, cells, slice(None), common_length)
 
 
+def outcome_in(
+    experiment: Experiment, name: str, column: NDArray[Any], cells: NDArray[np.integer]
+) -> Outcome:
+    """As `outcome` with a common length, but for these cells only."""
+    runs = experiment.sampling.runs
+    rows = cells[:, None] * runs + np.arange(runs)
+    return _outcome(experiment, name, column, rows, range(experiment.cell_count), cells, True)
+
+
 def summarise(
     experiment: Experiment, table: Columns, metrics: Iterable[str], cells: range | None = None
 ) -> Columns:

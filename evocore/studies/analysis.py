@@ -186,7 +186,16 @@ class Analysis(Answer):
 
     def facts(self) -> dict[str, Any]:
         facts = self.result.counts() | {"folder": self.folder, "method": self.method}
+        facts["findings"] = self.findings
         return facts | ({"statement": self.statement} if self.statement else {})
+
+    @property
+    def findings(self) -> tuple[str, ...]:
+        """The findings of its `result`."""
+        return self.result.findings
+
+    def overview(self) -> Overview:
+        return super().overview()._replace(findings=self.findings)
 
     def runs_in_words(self) -> str:
         """Describe the runs of each cell, as in "50 paired runs"."""

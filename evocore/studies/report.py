@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+lazy import pandas as pd
 lazy from matplotlib.figure import Figure
 
 from evocore.errors import InputError
@@ -13,7 +14,7 @@ from evocore.experiment.experiment import Experiment
 from evocore.experiment.planning import plan_run
 from evocore.experiment.to_toml import experiment_toml
 from evocore.figures.tables import MAX_HTML_ROWS
-from evocore.figures.words import introduction
+from evocore.figures.words import introduction, label, terms
 from evocore.files import folder_path
 from evocore.result import REPORT, Result
 from evocore.store.folder import reopen_folder
@@ -89,6 +90,10 @@ def write_report(
     experiment, overview, drawn = result.experiment, result.overview(), result.manifest.files
     page = Page(f"evocore {experiment.command}", overview.title)
     page.text(introduction(experiment.metric(name) for name in result.headline))
+    page.heading("Findings")
+    page.items(overview.findings)
+    page.heading("Terms")
+    page.items(terms(experiment, result.chosen or result.headline))
     files: dict[str, bytes] = {}
 
     def show(figures: Mapping[str, Figure]) -> None:
@@ -109,9 +114,9 @@ def write_report(
         page.heading("Figures")
         show(result.figures())
     page.heading("Summary")
-    page.table(overview.columns, overview.note)
+    page.table(_with_labels(overview.columns, experiment), overview.note)
     if len(next(iter(overview.columns.values()))) < experiment.cell_count <= MAX_HTML_ROWS:
-        page.table(result.summary(result.headline), "All cells. summary.csv has every metric.")
+        page.table(result.summary(result.headline), "All settings. summary.csv has every metric.")
     _describe(page, result)
     answered = {answer.name: answer.question for answer in answers}
     with reopen_folder(result.folder, experiment.sampling.runs) as stored:
@@ -124,11 +129,21 @@ def write_report(
     return result.folder / REPORT
 
 
+def _with_labels(columns: Mapping[str, list[str]], experiment: Experiment) -> pd.DataFrame:
+    """Call a table's parameters and metrics what the findings and figures call them."""
+    labels = {name: label(name) for name in experiment.factors}
+    labels |= {name: experiment.metric(name).label for name in experiment.metrics}
+    table = pd.DataFrame(columns).replace({"metric": labels})
+    # Two columns cannot share a label.
+    return table.rename(columns=labels) if len({*labels.values()}) == len(labels) else table
+
+
 def _describe(page: Page, result: Result) -> None:
     experiment = result.experiment
     page.heading("Metrics")
-    meanings = [experiment.metric(name).help for name in experiment.metrics]
-    page.table({"metric": experiment.metrics, "meaning": meanings})
+    metrics = map(experiment.metric, experiment.metrics)
+    rows = [(metric.label, metric.name, metric.help) for metric in metrics]
+    page.table(pd.DataFrame(rows, columns=["Metric", "Column", "Meaning"]))
     page.heading("Experiment")
     page.items(_changes(experiment))
     if experiment.precision:

@@ -197,7 +197,7 @@ class Sensitivity(Analysis):
             return f"{metric} has no indices, since some runs have no value of it."
         totals = self.table[self.table["metric"] == metric].set_index("parameter")["total"]
         named = ", ".join(f"{key} ({totals[key]:.2f})" for key in self.leading(metric))
-        finding = f"depends most on {named}" if named else "depends clearly on no parameter"
+        finding = f"depends most on {named}" if named else "shows no clear effect of any parameter"
         advice = "" if named else " More runs or samples may show an effect."
         return f"{metric} {finding}. Noise is {noise:.0%} of a single run's variance.{advice}"
 

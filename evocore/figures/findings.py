@@ -1,0 +1,268 @@
+"""What a result shows, in a few plain sentences. `stats.profiles` decides what may be said."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from math import floor, log10
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evocore.experiment.factors import SCENARIO, Factor
+from evocore.figures.cautions import cautions
+from evocore.figures.words import in_sentence, label, listing
+from evocore.stats.profiles import POINT, SLIGHT, Axis, Dependence, Effect
+from evocore.stats.survey import GENERATION, Survey
+
+MAX_FACTORS = 4
+MAX_METRICS = 8
+MIN_FOLD = 3
+"""A smaller ratio of two amounts is not pointed out."""
+
+type Effects = Mapping[str, Effect]
+"""Those of one factor, by the names of the metrics."""
+
+
+def findings(survey: Survey, metrics: Sequence[str], folder: Path | None) -> tuple[str, ...]:
+    """Say what each factor does to these metrics, what could be misread, and what to run next.
+
+    The next step is a command if the result is stored in a `folder`.
+    """
+    metrics, by_factor = metrics[:MAX_METRICS], dict[str, dict[str, Effect]]()
+    for metric in metrics:
+        for factor, effect in survey.effects(metric).items():
+            by_factor.setdefault(factor, {})[metric] = effect
+    writer = _Writer(survey)
+    sentences = [*writer.of_factors(list(by_factor.values())), *writer.of_dependence(metrics)]
+    if not by_factor:
+        sentences = [writer.of_setting(metrics)]
+    return (*sentences, *cautions(survey, metrics, folder))
+
+
+class _Writer:
+    """Puts the effects of one survey into words."""
+
+    def __init__(self, survey: Survey) -> None:
+        self._survey, self._experiment = survey, survey.experiment
+
+    def of_setting(self, metrics: Sequence[str]) -> str:
+        """For one setting without trajectories, where the runs ended."""
+        means = {name: self._survey.means(name).estimate().value[0] for name in metrics}
+        parts = [f"{self._metric(name)} is {_amount(mean)}" for name, mean in means.items()]
+        return f"In the end, {listing(parts)}."
+
+    def of_factors(self, factors: Sequence[Effects]) -> Iterator[str]:
+        """A finding for each factor with a clear effect, largest first, and one for the rest."""
+        ranked = sorted(factors, key=lambda effects: -sum(own.size for own in effects.values()))
+        moving = [effects for effects in ranked if any(own.clear for own in effects.values())]
+        still = ranked[len(moving) :]
+        if tied := self._survey.tied:
+            names = listing([in_sentence(label(factor.name)) for factor in tied])
+            yield f"These points cannot tell the effects of {names} apart, so each is taken whole."
+        for effects in moving[:MAX_FACTORS]:
+            yield " ".join([self._changes(effects, len(factors)), *self._remainder(effects)])
+        if smaller := [self._factor(_axis(effects)) for effects in moving[MAX_FACTORS:]]:
+            yield f"Smaller effects come from {listing(smaller)}."
+        if len(moving) + len(still) <= MAX_FACTORS:
+            yield from (" ".join(self._remainder(effects)) for effects in still)
+        elif still:
+            names = listing([self._factor(_axis(effects)) for effects in still], "or")
+            yield f"No clear effect comes from {names}."
+
+    def _changes(self, effects: Effects, factor_count: int) -> str:
+        """One sentence on the metrics that a factor clearly moves."""
+        axis = _axis(effects)
+        clear = {name: effect for name, effect in effects.items() if effect.clear}
+        average = ""
+        if factor_count > 1:
+            others = self._survey.effects(next(iter(clear))).values()
+            names = [self._factor(own.axis) for own in others if own.axis.factor is not axis.factor]
+            average = f", averaged over {names[0] if len(names) == 1 else 'the rest'}"
+        if not axis.ordered:
+            clauses = [self._among_names(name, effect) for name, effect in clear.items()]
+            return f"Depending on {self._factor(axis)}{average}, {'; '.join(clauses)}."
+        # Metrics that level off at the same place share the words for that.
+        groups: dict[tuple[str, str], list[str]] = {}
+        for name, effect in clear.items():
+            alone = name if effect.shape == "turns" else ""
+            groups.setdefault((self._course(effect), alone), []).append(self._along(name, effect))
+        clauses = [listing(parts) + course for (course, _), parts in groups.items()]
+        return f"{self._journey(axis)}{average}, {'; '.join(clauses)}."
+
+    def _journey(self, axis: Axis) -> str:
+        first, last = (_level(axis.factor, axis.levels[at]) for at in (0, -1))
+        if axis.factor.name == GENERATION:
+            return f"From generation {first} to {last}"
+        return f"As {self._factor(axis)} goes from {first} to {last}"
+
+    def _along(self, metric: str, effect: Effect) -> str:
+        start, end, *turn = self._quoted(metric, effect)
+        if effect.turn is not None:
+            there, back = ("rises", "falls")
+            if effect.means[effect.turn] < effect.means[0]:
+                there, back = back, there
+            place = self._place(effect, effect.turn)
+            return (
+                f"{self._metric(metric)} {there} from {start} to {turn[0]} near {place}, "
+                f"then {back} to {end}"
+            )
+        text = f"{self._metric(metric)} {'rises' if effect.change > 0 else 'falls'} from "
+        text += f"{start} to {end}"
+        low, high = sorted(effect.means[[effect.start, effect.end]])
+        # Ratios suit times and counts, and not scores or shares.
+        declared = self._experiment.metric(metric)
+        if (declared.censored or declared.whole) and 0 < MIN_FOLD * low <= high:
+            text += f" (about {high / low:,.0f}-fold)"
+        return text
+
+    def _quoted(self, metric: str, effect: Effect) -> list[str]:
+        """An effect's means, marked where they are fitted or rest on times that were cut short."""
+        texts, survey = _digits(effect), self._survey
+        if not effect.axis.exact:
+            texts[0] = f"about {texts[0]}"
+        if self._experiment.metric(metric).censored:
+            times = survey.tables["runs"][metric].reshape(self._experiment.cell_count, -1)
+            basis = effect.axis.basis[:, effect.quoted]
+            cut = np.isnan(times[survey.cells]).mean(axis=1) @ basis / basis.sum(axis=0)
+            for place in np.flatnonzero(cut > SLIGHT):
+                texts[place] = f"at least {texts[place].removeprefix('about ')}"
+        return texts
+
+    def _course(self, effect: Effect) -> str:
+        """Where along its axis a change takes place, after a comma; empty if all along it."""
+        if effect.flat_from is not None:
+            return f", levelling off by about {self._place(effect, effect.flat_from)}"
+        if effect.flat_until is not None:
+            return f", mostly beyond {self._place(effect, effect.flat_until)}"
+        start, end = effect.axis.levels[effect.start], effect.axis.levels[effect.end]
+        if effect.end - effect.start + 1 < effect.axis.basis.shape[1]:
+            factor = effect.axis.factor
+            return f", between {_setting(factor, start)} and {_level(factor, end)}"
+        return ""
+
+    def _among_names(self, metric: str, effect: Effect) -> str:
+        (low, high), places = self._quoted(metric, effect), (effect.start, effect.end)
+        worst, best = (self._name(effect.axis.factor, effect.axis.levels[at]) for at in places)
+        return f"{self._metric(metric)} ranges from {low} ({worst}) to {high} ({best})"
+
+    def _remainder(self, effects: Effects) -> Iterator[str]:
+        """Sentences on the metrics that a factor does not clearly move."""
+        axis = _axis(effects)
+        subject = label(axis.factor.name)
+        if axis.factor.name == POINT:
+            subject = "The choice of point"
+        if any(effect.clear for effect in effects.values()):
+            subject = "It"
+        same, unclear, unknown = (
+            {self._metric(name): own for name, own in effects.items() if own.shape == shape}
+            for shape in ("identical", "unclear", "unknown")
+        )
+        bounds = [f"{name} (less than {_bound(own.bound)})" for name, own in unclear.items()]
+        if axis.factor.name == GENERATION:
+            if unknown:
+                parts = ["{} goes from {} to {}".format(k, *_digits(v)) for k, v in unknown.items()]
+                yield f"{self._journey(axis)}, {listing(parts)}."
+            if same:
+                yield f"There is no change at all in {listing([*same], 'or')}."
+            if unclear:
+                yield f"Over the generations there is no clear change in {listing(bounds, 'or')}."
+            return
+        parts = [f"no effect at all on {listing([*same], 'or')}"] if same else []
+        parts += [f"no clear effect on {listing(bounds, 'or')}"] if unclear else []
+        if parts:
+            yield f"{subject} has {', and '.join(parts)}."
+        if unknown:
+            name = self._factor(axis)
+            yield f"There are too few runs to say what {name} does to {listing([*unknown], 'or')}."
+
+    def of_dependence(self, metrics: Iterable[str]) -> Iterator[str]:
+        """Warn of the first metric whose averages hide how one effect depends on another factor."""
+        for metric in metrics:
+            if (reading := self._survey.reading(metric)) and (found := reading.dependence):
+                yield self._dependence(metric, found)
+                return
+
+    def _dependence(self, metric: str, found: Dependence) -> str:
+        effect, other = found.effect, found.other.factor
+        factor, decimals = effect.axis.factor, _decimals(np.ptp(found.changes))
+        start, end = (
+            self._name(factor, effect.axis.levels[at]) for at in (effect.start, effect.end)
+        )
+        places = []
+        for change, group in zip(found.changes, found.groups, strict=True):
+            values = other.values(group).tolist()
+            place = self._where(other, min(values))
+            if min(values) != max(values):
+                place += f" to {_level(other, max(values))}"
+            places.append(f"{change:+z,.{decimals}f} for {place}")
+        return (
+            f"What {self._factor(effect.axis)} does to {self._metric(metric)} depends on "
+            f"{self._factor(found.other)}: going from {start} to {end} changes it by "
+            f"{places[0]}, but by {places[1]}."
+        )
+
+    def _metric(self, name: str) -> str:
+        text = self._experiment.metric(name).label
+        return text if text == name else in_sentence(text)
+
+    def _factor(self, axis: Axis) -> str:
+        name = axis.factor.name
+        return f"the {name}" if name in (POINT, SCENARIO) else in_sentence(label(name))
+
+    def _name(self, factor: Factor, level: Any) -> str:
+        """A level by itself. A point is named by its parameters."""
+        if factor.name != POINT:
+            return _level(factor, level)
+        tied = self._survey.tied
+        return ", ".join(_setting(own, own.levels[own.codes[level]]) for own in tied)
+
+    def _where(self, factor: Factor, level: Any) -> str:
+        return self._name(factor, level) if factor.scale == "named" else _setting(factor, level)
+
+    def _place(self, effect: Effect, position: int) -> str:
+        return _setting(effect.axis.factor, effect.axis.levels[position])
+
+
+def _axis(effects: Effects) -> Axis:
+    """A factor's axis, with all the levels at which any of its metrics has a value."""
+    return max((effect.axis for effect in effects.values()), key=lambda axis: len(axis.levels))
+
+
+def _setting(factor: Factor, level: Any) -> str:
+    """A factor at a level, as in "β = 4". Its symbol is the last word of its label, if any."""
+    if factor.name == GENERATION:
+        return f"generation {level:,}"
+    text = label(factor.name)
+    symbol = text.rpartition(" ")[2]
+    return f"{symbol if len(symbol) == 1 else in_sentence(text)} = {_level(factor, level)}"
+
+
+def _level(factor: Factor, level: Any) -> str:
+    if isinstance(level, str):
+        return level
+    if level == factor.off:
+        return "off"
+    if isinstance(level, int):
+        return f"{level:,}"
+    # Values that were typed keep their digits, and those that were drawn are rounded.
+    return f"{level:,.6g}" if float(f"{level:.6g}") == level else f"{float(f'{level:.3g}'):,g}"
+
+
+def _digits(effect: Effect) -> list[str]:
+    """The means at an effect's start, end and any turn, with digits that tell them apart."""
+    means = effect.means[effect.quoted]
+    return [f"{mean:z,.{_decimals(np.ptp(means))}f}" for mean in means]
+
+
+def _decimals(size: float) -> int:
+    """The decimals that give a size two significant digits."""
+    return max(1 - floor(log10(size)), 0) if 0 < size < np.inf else 2
+
+
+def _amount(value: float) -> str:
+    return "missing" if np.isnan(value) else f"{value:z,.{_decimals(abs(value))}f}"
+
+
+def _bound(value: float) -> str:
+    """Round up, so that a bound stays true."""
+    scale = 10 ** _decimals(value)
+    return _amount(np.ceil(value * scale) / scale)
