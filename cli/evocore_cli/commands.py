@@ -63,11 +63,11 @@ def _help(function: Callable[..., Any]) -> str:
 
 
 def _print(name: str, answer: Any, json: bool, format: Any) -> None:
-    facts, has_rows = {"command": name} | answer.facts(), hasattr(answer, "rows")
+    has_rows = hasattr(answer, "rows")
     if json and has_rows:
-        show_json_rows(facts, answer.rows("json"))
+        show_json_rows({"command": name} | answer.facts(), answer.rows("json"))
     elif json:
-        show_json(facts)
+        show_json({"command": name} | answer.facts())
     elif format and has_rows:
         for text in evocore.export.stream(answer.rows(format), format):
             show_file(text)
@@ -76,11 +76,11 @@ def _print(name: str, answer: Any, json: bool, format: Any) -> None:
         if overview.title:
             show(overview.title, "bold")
         if overview.findings:
-            show("\n".join(["", *(f"- {finding}" for finding in overview.findings), ""]))
+            show("".join(f"- {finding}\n" for finding in overview.findings))
         if overview.columns:
             show_table(overview.columns, overview.keys)
         show(overview.note)
-        _print_speed(facts)
+        _print_speed(answer.facts())
 
 
 def _print_speed(facts: dict[str, Any]) -> None:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evocore.conditions import RESIZING, Condition
-from evocore.experiment.experiment import Experiment
-from evocore.figures.words import flag, in_sentence, label
+from evocore.experiment.experiment import Cells, Experiment
+from evocore.figures.words import flag, in_sentence, noun
 from evocore.parameters import PARAMETERS
 from evocore.stats.profiles import SLIGHT, Effect
 from evocore.stats.summary import CellMeans
@@ -24,7 +24,7 @@ USUAL_RUNS = 50
 _NEW_MODELS = Condition(
     "a source of new sets of beliefs",
     lambda p: (
-        (sum(p[name] for name, own in PARAMETERS.items() if own.varies) > 0)
+        (sum(p[name] for name, own in PARAMETERS.items() if own.adds_variation) > 0)
         | RESIZING.holds(p)
         | (p.plugin is not None)
     ),
@@ -52,7 +52,14 @@ def cautions(survey: Survey, metrics: Sequence[str], folder: Path | None) -> Ite
         *_times_not_reached(survey, metrics),
     ]
     yield from (caution.text for caution in found)
-    steps = [*_more_runs(survey, metrics), *(caution.step for caution in found if caution.step)]
+    steps = [caution.step for caution in found if caution.step]
+    effects = [*survey.effects(name).values() for name in metrics]
+    doubtful = any(effect.shape in ("unclear", "unknown") for effect in effects)
+    if doubtful and survey.experiment.sampling.runs < USUAL_RUNS:
+        # More runs come first if nothing is clear yet.
+        place = len(steps) if any(effect.clear for effect in effects) else 0
+        steps.insert(place, _Step("tell effects from chance", {"runs": USUAL_RUNS}))
+    steps.append(_Step("split each change into selection, drift and the like", {"explain": True}))
     if possible := [step for step in steps if _can_take(survey.experiment, step)]:
         yield _instruction(survey.experiment, possible[0], folder)
 
@@ -72,8 +79,11 @@ def _evasion(survey: Survey) -> Iterator[_Caution]:
         evading = (excess.value >= MIN_EVASION) & (excess.p() < survey.alpha / len(survey.cells))
         if evading.any():
             worst = int(np.where(evading, excess.value, 0).argmax())
-            where = "" if len(evading) == 1 else f" in at least {evading.sum():,} of the settings"
-            most = "" if len(evading) == 1 else "in the worst, "
+            where = most = ""
+            if len(evading) > 1:
+                count = f"at least {evading.sum():,} of {experiment.cell_count:,} settings"
+                where = " in every setting" if evading.all() else f" in {count}"
+                most = "in the worst, "
             yield _Caution(
                 f"The models evade the test{where}: {most}{hidden.means[worst]:.0%} of their "
                 f"beliefs are ones that no question draws on, against {chance[worst].mean():.0%} "
@@ -81,10 +91,10 @@ def _evasion(survey: Survey) -> Iterator[_Caution]:
                 step,
             )
             return
-    most = "" if len(survey.cells) == 1 else "up to "
+    most = "" if len(survey.cells) == 1 else "Up to "
     yield _Caution(
-        f"No question draws on {most}{hidden.means[worst]:.0%} of the models' beliefs, and fitness "
-        "says nothing about those.",
+        f"{most}{hidden.means[worst]:.0%} of the models' beliefs are ones that no question draws "
+        "on. Fitness says nothing about those beliefs.",
         step,
     )
 
@@ -110,16 +120,16 @@ def _score_without_worth(survey: Survey) -> Iterator[_Caution]:
     for name, score in survey.effects("fitness").items():
         if score.shape == "identical" and worth[name].clear:
             yield _Caution(
-                f"The test cannot see what {_noun(name)} does: it leaves every score as it is, and "
+                f"The test cannot see what {noun(name)} does: it leaves every score as it is, and "
                 "decides only what the winners are worth."
             )
             return
         if score.shape == "changes" and _stays_behind(worth[name], score):
-            subject = "Over the generations, fitness rises"
+            subject = "Over the generations, fitness rose"
             if name != GENERATION:
-                subject = f"{label(name)} can raise fitness"
+                subject = f"With {noun(name)}, fitness rose"
             yield _Caution(
-                f"{subject} where true value does not, so a better score need not mean better "
+                f"{subject} where true value did not, so a better score need not mean better "
                 "models."
             )
             return
@@ -132,10 +142,6 @@ def _stays_behind(worth: Effect, score: Effect) -> bool:
     path = [worth.start, worth.end] if worth.turn is None else [worth.start, worth.turn, worth.end]
     gains = np.diff(score.means[path]) * np.sign(np.diff(worth.means[path]))
     return bool(gains.min() < -SLIGHT * abs(score.change))
-
-
-def _noun(factor: str) -> str:
-    return in_sentence(label(factor)) if factor not in ("scenario", "point") else f"the {factor}"
 
 
 def _only_founders(experiment: Experiment) -> Iterator[_Caution]:
@@ -161,15 +167,6 @@ def _times_not_reached(survey: Survey, metrics: Sequence[str]) -> Iterator[_Caut
             )
 
 
-def _more_runs(survey: Survey, metrics: Sequence[str]) -> Iterator[_Step]:
-    """Ask for more runs if these are few, and nothing is clear."""
-    effects = [*survey.effects(name).values() for name in metrics]
-    doubtful = any(effect.shape in ("unclear", "unknown") for effect in effects)
-    few = survey.experiment.sampling.runs < USUAL_RUNS
-    if few and doubtful and not any(effect.clear for effect in effects):
-        yield _Step("tell effects from chance", {"runs": USUAL_RUNS})
-
-
 def _can_take(experiment: Experiment, step: _Step) -> bool:
     """Whether a step changes only what the user left alone, and has an effect in all scenarios."""
     for name in step.changes.keys() & PARAMETERS.keys():
@@ -177,9 +174,10 @@ def _can_take(experiment: Experiment, step: _Step) -> bool:
         changed = any(own[name] != declared.default for own in settings)
         if name in experiment.axes or (changed and name != "generations"):
             return False
-        if not all(type(own)(own | step.changes).any(declared.needs) for own in settings):
+        if not all(Cells({**own, **step.changes}).any(declared.needs) for own in settings):
             return False
-    return True
+    sampling = vars(experiment.sampling)
+    return all(sampling.get(name) != value for name, value in step.changes.items())
 
 
 def _instruction(experiment: Experiment, step: _Step, folder: Path | None) -> str:
@@ -190,5 +188,6 @@ def _instruction(experiment: Experiment, step: _Step, folder: Path | None) -> st
     words = ["evocore", experiment.command, "--config", str(folder / "experiment.toml")]
     # A stored file never runs a plug-in by itself.
     words += [*("--plugin", str(folder / plugin.copy_name)) for plugin in experiment.plugins]
-    words += [*(flag(name), str(value)) for name, value in step.changes.items()]
+    for name, value in step.changes.items():
+        words += [flag(name)] if value is True else [flag(name), str(value)]
     return f"To {step.purpose}, run: {shlex.join(words)}"

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from evocore.experiment.factors import SCENARIO, Factor
+from evocore.experiment.factors import Factor
 from evocore.figures.cautions import cautions
-from evocore.figures.words import in_sentence, label, listing
-from evocore.stats.profiles import POINT, SLIGHT, Axis, Dependence, Effect
+from evocore.figures.words import in_sentence, label, listing, noun
+from evocore.stats.profiles import POINT, SLIGHT, Axis, Dependence, Effect, fullest_axis
 from evocore.stats.survey import GENERATION, Survey
 
 MAX_FACTORS = 4
@@ -47,7 +47,7 @@ class _Writer:
     def of_setting(self, metrics: Sequence[str]) -> str:
         """For one setting without trajectories, where the runs ended."""
         means = {name: self._survey.means(name).estimate().value[0] for name in metrics}
-        parts = [f"{self._metric(name)} is {_amount(mean)}" for name, mean in means.items()]
+        parts = [f"{self._metric(name)} was {_amount(mean)}" for name, mean in means.items()]
         return f"In the end, {listing(parts)}."
 
     def of_factors(self, factors: Sequence[Effects]) -> Iterator[str]:
@@ -56,48 +56,62 @@ class _Writer:
         moving = [effects for effects in ranked if any(own.clear for own in effects.values())]
         still = ranked[len(moving) :]
         if tied := self._survey.tied:
-            names = listing([in_sentence(label(factor.name)) for factor in tied])
-            yield f"These points cannot tell the effects of {names} apart, so each is taken whole."
+            names = listing([noun(factor.name) for factor in tied])
+            ending = "whole points are compared"
+            if all(fullest_axis(effects.values()).factor.name != POINT for effects in factors):
+                ending = "what is said of one includes the others"
+            yield f"The effects of {names} cannot be told apart at these points, so {ending}."
         for effects in moving[:MAX_FACTORS]:
             yield " ".join([self._changes(effects, len(factors)), *self._remainder(effects)])
-        if smaller := [self._factor(_axis(effects)) for effects in moving[MAX_FACTORS:]]:
-            yield f"Smaller effects come from {listing(smaller)}."
+        if smaller := [
+            noun(fullest_axis(effects.values()).factor.name) for effects in moving[MAX_FACTORS:]
+        ]:
+            yield f"Smaller effects came from {listing(smaller)}."
         if len(moving) + len(still) <= MAX_FACTORS:
             yield from (" ".join(self._remainder(effects)) for effects in still)
         elif still:
-            names = listing([self._factor(_axis(effects)) for effects in still], "or")
-            yield f"No clear effect comes from {names}."
+            names = listing(
+                [noun(fullest_axis(effects.values()).factor.name) for effects in still], "or"
+            )
+            yield f"No clear effect came from {names}."
 
     def _changes(self, effects: Effects, factor_count: int) -> str:
         """One sentence on the metrics that a factor clearly moves."""
-        axis = _axis(effects)
+        axis = fullest_axis(effects.values())
         clear = {name: effect for name, effect in effects.items() if effect.clear}
         average = ""
         if factor_count > 1:
             others = self._survey.effects(next(iter(clear))).values()
-            names = [self._factor(own.axis) for own in others if own.axis.factor is not axis.factor]
+            names = [
+                noun(own.axis.factor.name) for own in others if own.axis.factor is not axis.factor
+            ]
             average = f", averaged over {names[0] if len(names) == 1 else 'the rest'}"
         if not axis.ordered:
             clauses = [self._among_names(name, effect) for name, effect in clear.items()]
-            return f"Depending on {self._factor(axis)}{average}, {'; '.join(clauses)}."
+            return f"Depending on {noun(axis.factor.name)}{average}, {'; '.join(clauses)}."
         # Metrics that level off at the same place share the words for that.
         groups: dict[tuple[str, str], list[str]] = {}
         for name, effect in clear.items():
             alone = name if effect.shape == "turns" else ""
-            groups.setdefault((self._course(effect), alone), []).append(self._along(name, effect))
-        clauses = [listing(parts) + course for (course, _), parts in groups.items()]
+            groups.setdefault((self._course(effect, axis), alone), []).append(
+                self._along(name, effect)
+            )
+        clauses = []
+        for (course, _), parts in groups.items():
+            each = "each " if len(parts) > 1 else ""
+            clauses.append(f"{listing(parts)}, {each}{course}" if course else listing(parts))
         return f"{self._journey(axis)}{average}, {'; '.join(clauses)}."
 
     def _journey(self, axis: Axis) -> str:
         first, last = (_level(axis.factor, axis.levels[at]) for at in (0, -1))
         if axis.factor.name == GENERATION:
             return f"From generation {first} to {last}"
-        return f"As {self._factor(axis)} goes from {first} to {last}"
+        return f"As {noun(axis.factor.name)} went from {first} to {last}"
 
     def _along(self, metric: str, effect: Effect) -> str:
         start, end, *turn = self._quoted(metric, effect)
         if effect.turn is not None:
-            there, back = ("rises", "falls")
+            there, back = ("rose", "fell")
             if effect.means[effect.turn] < effect.means[0]:
                 there, back = back, there
             place = self._place(effect, effect.turn)
@@ -105,7 +119,7 @@ class _Writer:
                 f"{self._metric(metric)} {there} from {start} to {turn[0]} near {place}, "
                 f"then {back} to {end}"
             )
-        text = f"{self._metric(metric)} {'rises' if effect.change > 0 else 'falls'} from "
+        text = f"{self._metric(metric)} {'rose' if effect.change > 0 else 'fell'} from "
         text += f"{start} to {end}"
         low, high = sorted(effect.means[[effect.start, effect.end]])
         # Ratios suit times and counts, and not scores or shares.
@@ -127,31 +141,30 @@ class _Writer:
                 texts[place] = f"at least {texts[place].removeprefix('about ')}"
         return texts
 
-    def _course(self, effect: Effect) -> str:
-        """Where along its axis a change takes place, after a comma; empty if all along it."""
+    def _course(self, effect: Effect, axis: Axis) -> str:
+        """Where along its axis a change takes place; empty if all along it."""
         if effect.flat_from is not None:
-            return f", levelling off by about {self._place(effect, effect.flat_from)}"
+            return f"levelling off by about {self._place(effect, effect.flat_from)}"
         if effect.flat_until is not None:
-            return f", mostly beyond {self._place(effect, effect.flat_until)}"
+            return f"mostly beyond {self._place(effect, effect.flat_until)}"
         start, end = effect.axis.levels[effect.start], effect.axis.levels[effect.end]
-        if effect.end - effect.start + 1 < effect.axis.basis.shape[1]:
-            factor = effect.axis.factor
-            return f", between {_setting(factor, start)} and {_level(factor, end)}"
+        if (start, end) != (axis.levels[0], axis.levels[-1]):
+            return f"between {_setting(axis.factor, start)} and {_level(axis.factor, end)}"
         return ""
 
     def _among_names(self, metric: str, effect: Effect) -> str:
         (low, high), places = self._quoted(metric, effect), (effect.start, effect.end)
         worst, best = (self._name(effect.axis.factor, effect.axis.levels[at]) for at in places)
-        return f"{self._metric(metric)} ranges from {low} ({worst}) to {high} ({best})"
+        return f"{self._metric(metric)} ranged from {low} ({worst}) to {high} ({best})"
 
     def _remainder(self, effects: Effects) -> Iterator[str]:
         """Sentences on the metrics that a factor does not clearly move."""
-        axis = _axis(effects)
+        axis = fullest_axis(effects.values())
         subject = label(axis.factor.name)
         if axis.factor.name == POINT:
             subject = "The choice of point"
         if any(effect.clear for effect in effects.values()):
-            subject = "It"
+            subject = "This"
         same, unclear, unknown = (
             {self._metric(name): own for name, own in effects.items() if own.shape == shape}
             for shape in ("identical", "unclear", "unknown")
@@ -159,20 +172,22 @@ class _Writer:
         bounds = [f"{name} (less than {_bound(own.bound)})" for name, own in unclear.items()]
         if axis.factor.name == GENERATION:
             if unknown:
-                parts = ["{} goes from {} to {}".format(k, *_digits(v)) for k, v in unknown.items()]
+                parts = [
+                    f"{name} went from {' to '.join(_digits(own))}" for name, own in unknown.items()
+                ]
                 yield f"{self._journey(axis)}, {listing(parts)}."
             if same:
-                yield f"There is no change at all in {listing([*same], 'or')}."
+                yield f"There was no change at all in {listing([*same], 'or')}."
             if unclear:
-                yield f"Over the generations there is no clear change in {listing(bounds, 'or')}."
+                yield f"Over the generations there was no clear change in {listing(bounds, 'or')}."
             return
         parts = [f"no effect at all on {listing([*same], 'or')}"] if same else []
         parts += [f"no clear effect on {listing(bounds, 'or')}"] if unclear else []
         if parts:
-            yield f"{subject} has {', and '.join(parts)}."
+            yield f"{subject} had {', and '.join(parts)}."
         if unknown:
-            name = self._factor(axis)
-            yield f"There are too few runs to say what {name} does to {listing([*unknown], 'or')}."
+            name = noun(axis.factor.name)
+            yield f"There are too few values to judge the effect of {name} on {listing([*unknown], 'or')}."
 
     def of_dependence(self, metrics: Iterable[str]) -> Iterator[str]:
         """Warn of the first metric whose averages hide how one effect depends on another factor."""
@@ -195,18 +210,14 @@ class _Writer:
                 place += f" to {_level(other, max(values))}"
             places.append(f"{change:+z,.{decimals}f} for {place}")
         return (
-            f"What {self._factor(effect.axis)} does to {self._metric(metric)} depends on "
-            f"{self._factor(found.other)}: going from {start} to {end} changes it by "
+            f"The effect of {noun(factor.name)} on {self._metric(metric)} depended on "
+            f"{noun(other.name)}: going from {start} to {end} changed it by "
             f"{places[0]}, but by {places[1]}."
         )
 
     def _metric(self, name: str) -> str:
         text = self._experiment.metric(name).label
         return text if text == name else in_sentence(text)
-
-    def _factor(self, axis: Axis) -> str:
-        name = axis.factor.name
-        return f"the {name}" if name in (POINT, SCENARIO) else in_sentence(label(name))
 
     def _name(self, factor: Factor, level: Any) -> str:
         """A level by itself. A point is named by its parameters."""
@@ -220,11 +231,6 @@ class _Writer:
 
     def _place(self, effect: Effect, position: int) -> str:
         return _setting(effect.axis.factor, effect.axis.levels[position])
-
-
-def _axis(effects: Effects) -> Axis:
-    """A factor's axis, with all the levels at which any of its metrics has a value."""
-    return max((effect.axis for effect in effects.values()), key=lambda axis: len(axis.levels))
 
 
 def _setting(factor: Factor, level: Any) -> str:

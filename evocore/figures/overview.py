@@ -12,15 +12,17 @@ import pandas as pd
 from evocore.experiment.experiment import Experiment
 from evocore.experiment.factors import SCENARIO, Indices, level_names
 from evocore.experiment.tables import Columns
-from evocore.figures.findings import findings
+from evocore.figures.findings import MAX_METRICS, findings
 from evocore.figures.tables import for_notebook, format_means, number
-from evocore.figures.words import full_test, missing_values, restriction, when
+from evocore.figures.words import full_test, missing_values, restriction, scope, when
 from evocore.stats.profiles import SLIGHT, Effect
 from evocore.stats.sample_size import shortfall
 from evocore.stats.summary import summarise
 from evocore.stats.survey import Survey
 
 MAX_ROWS = 12
+MAX_CORNERS = 16
+"""A few more rows are allowed to show both ends of four factors."""
 
 
 class Overview(NamedTuple):
@@ -93,8 +95,9 @@ def overview(
                 f" These {len(cells)} of {experiment.cell_count:,} settings span what changes; "
                 f"{rest} them all."
             )
+    heading = title(experiment) + (f".{part}" if (part := scope(experiment)) else "")
     note += restriction(experiment) + missing_values(experiment, runs, metrics)
-    return Overview(title(experiment), columns, note + notes(experiment, runs), keys, found)
+    return Overview(heading, columns, note + notes(experiment, runs), keys, found)
 
 
 def notes(experiment: Experiment, runs: Columns) -> str:
@@ -122,19 +125,23 @@ def _telling_cells(survey: Survey, metrics: Sequence[str]) -> Indices:
     """Every cell if they are few. Else those nearest to a small grid of the levels that matter."""
     if survey.experiment.cell_count <= MAX_ROWS:
         return np.arange(survey.experiment.cell_count)
-    profiles = list(zip(*(survey.effects(name).values() for name in metrics), strict=True))
+    # Fitness comes first, since it has a value at every level.
+    read = ("fitness", *metrics[:MAX_METRICS])
+    profiles = list(zip(*(survey.effects(name).values() for name in read), strict=True))
     kept = _telling_levels(profiles)
     nearness = [
         effects[0].axis.basis[:, levels].T for effects, levels in zip(profiles, kept, strict=True)
     ]
-    return np.unique([survey.cells[sum(wanted).argmax()] for wanted in product(*nearness)])
+    return np.unique(
+        [survey.cells[np.sum(wanted, axis=0).argmax()] for wanted in product(*nearness)]
+    )
 
 
 def _telling_levels(profiles: Sequence[Sequence[Effect]]) -> list[list[int]]:
     """For each factor, levels between which its metrics differ. The widest gap is filled first."""
     distances = []
     for effects in profiles:
-        count = effects[0].axis.basis.shape[1]
+        count = len(effects[0].axis.levels)
         # Where nothing changes, the ends are shown to agree.
         curves = [np.linspace(0, 1.5 * SLIGHT, count)]
         curves += [
@@ -150,7 +157,8 @@ def _telling_levels(profiles: Sequence[Sequence[Effect]]) -> list[list[int]]:
             gaps = distances[place][levels].min(axis=0)
             # An axis of amounts gets its far end before anything in between.
             level = -1 if len(levels) == 1 and profiles[place][0].axis.ordered else gaps.argmax()
-            if rows + rows // len(levels) <= MAX_ROWS and gaps.max() > SLIGHT:
+            room = MAX_ROWS if len(levels) > 1 else MAX_CORNERS
+            if rows + rows // len(levels) <= room and gaps.max() > SLIGHT:
                 offers.append((gaps.max(), place, int(level)))
         if not offers:
             return kept

@@ -65,6 +65,11 @@ def flag(name: str) -> str:
     return f"--{name.replace('_', '-')}" if name in PARAMETERS | SAMPLING else f"--set {name}"
 
 
+def noun(factor: str) -> str:
+    """What a sentence calls a factor."""
+    return f"the {factor}" if factor in (SCENARIO, "point") else in_sentence(label(factor))
+
+
 def in_sentence(text: str) -> str:
     """A label as it is written within a sentence. Symbols such as SD keep their capitals."""
     return text[0].lower() + text[1:] if text[1:2].islower() else text

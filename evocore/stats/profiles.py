@@ -23,6 +23,8 @@ from evocore.stats.summary import CellMeans
 POINT = "point"
 """The name of the factor that stands for several whose effects cannot be told apart."""
 MAX_LEVELS = 128
+MAX_ENTRIES = 200_000
+"""Levels × cells. A factor with more, or with more levels, is read at a few knots."""
 MAX_KNOTS = 10
 MIN_SEPARATION = 0.1
 """Of the smallest eigenvalue of the factors' correlations. For two, it means |r| ≤ 0.9."""
@@ -114,7 +116,8 @@ class Profiles:
         self._scenarios = 1 if all(matched) else scenarios
         knots = int(np.clip(0.7 * sqrt(len(strata[0]) / len(factors)), 2, MAX_KNOTS))
         for factor, own, is_matched in zip(factors, strata, matched, strict=True):
-            exact = is_matched and repeated and len(factor.levels) <= MAX_LEVELS
+            small = len(factor.levels) <= min(MAX_LEVELS, MAX_ENTRIES / len(own))
+            exact = is_matched and repeated and (small or factor.scale == "named")
             self.axes.append(Axis(factor, *_basis(factor, None if exact else knots), own, exact))
         blocks = [axis.basis[:, 1:] for axis in self.axes]
         self._starts = np.cumsum([1, *(block.shape[1] for block in blocks)])
@@ -151,45 +154,50 @@ class Reading:
         # Each factor has a share, and the dependence has one more.
         self._alpha = alpha / (len(axes) + (len(axes) > 1))
         self._sd = float(np.nanstd(cells.values)) if self._known.any() else 0.0
-        self._weights: list[Floats] = []
+        self._coefficients = fit.weights @ cells.means
+        self._rows: list[Floats] = []
         self.effects: list[Effect] = []
+        projection = fit.weights @ fit.matrix
         for axis, own in zip(axes, rows, strict=True):
             # A level at which the metric is missing drops out.
-            weights = own @ fit.weights
-            kept = np.flatnonzero(abs(weights @ fit.matrix - own).max(axis=1) < 1e-6)
-            self._weights.append(weights[kept])
-            levels = tuple(axis.levels[at] for at in kept)
-            self.effects.append(self._effect(axis._replace(levels=levels), weights[kept]))
+            kept = np.flatnonzero(abs(own @ projection - own).max(axis=1) < 1e-6)
+            if len(kept) < len(own):
+                levels = tuple(axis.levels[at] for at in kept)
+                axis = axis._replace(levels=levels, basis=axis.basis[:, kept])
+            self._rows.append(own[kept])
+            self.effects.append(self._effect(axis, own[kept]))
 
-    def _effect(self, axis: Axis, weights: Floats) -> Effect:
-        means = weights @ self._cells.means
+    def _effect(self, axis: Axis, rows: Floats) -> Effect:
+        """Read a profile. rows[level, term] gives its means from the coefficients."""
+        means = rows @ self._coefficients
         if len(means) < 2:
             return Effect(axis, means, "unknown", 0, 0)
         if self._changes_nothing(axis):
             return Effect(axis, means, "identical", 0, len(means) - 1, bound=0)
         read = self._along_amounts if axis.ordered else self._among_names
-        effect, differences = read(axis, weights, means)
+        effect, differences = read(axis, rows, means)
         if effect.clear:
             return effect._replace(size=np.ptp(means[effect.quoted]) / self._sd)
         bound = float(np.abs(differences.interval()).max())
         return effect._replace(shape="unknown" if np.isnan(bound) else "unclear", bound=bound)
 
-    def _among_names(
-        self, axis: Axis, weights: Floats, means: Floats
-    ) -> tuple[Effect, PointEstimate]:
+    def _among_names(self, axis: Axis, rows: Floats, means: Floats) -> tuple[Effect, PointEstimate]:
         low, high, count = int(means.argmin()), int(means.argmax()), len(means)
-        gap = self._estimate(weights[[high]] - weights[low], axis.exact)
+        gap = self._combine(rows[[high]] - rows[low], axis.exact)
         clear = gap.p()[0] < self._alpha / (count * (count - 1) / 2)
         return Effect(axis, means, "changes" if clear else "unclear", low, high), gap
 
     def _along_amounts(
-        self, axis: Axis, weights: Floats, means: Floats
+        self, axis: Axis, rows: Floats, means: Floats
     ) -> tuple[Effect, PointEstimate]:
         last, peak, dip = len(means) - 1, int(means.argmax()), int(means.argmin())
         pairs = [(0, last), (0, peak), (peak, last), (0, dip), (dip, last)]
-        rows = [weights[end] - weights[start] for start, end in pairs]
-        trend = np.linspace(-1, 1, last + 1) @ weights
-        found = self._estimate(np.array([*rows, trend]), axis.exact)
+        gaps = [rows[end] - rows[start] for start, end in pairs]
+        # The trend weighs each level by its cells and by its distance from the middle one.
+        mass = self._known @ axis.basis
+        middles = mass.cumsum() - mass / 2
+        trend = (mass * (middles / mass.sum() - 0.5) / mass.sum()) @ rows
+        found = self._combine(np.array([*gaps, trend]), axis.exact)
         # The ends, the trend and the levels between them each have a third of the chance.
         inner = 2 * max(last - 1, 1)
         clear = found.p() < self._alpha / 3 / np.array([1, inner, inner, inner, inner, 1])
@@ -203,7 +211,7 @@ class Reading:
         if turns:
             effect = effect._replace(shape="turns", turn=max(turns, key=turns.__getitem__))
         elif clear[0] or (clear[-1] and found.value[-1] * found.value[0] > 0):
-            effect = self._with_flat_stretch(effect, weights)
+            effect = self._with_flat_stretch(effect, rows)
         elif clear[:-1].any():
             start, end = pairs[int((sizes * clear)[:-1].argmax())]
             effect = effect._replace(start=start, end=end)
@@ -211,7 +219,7 @@ class Reading:
             effect = effect._replace(shape="unclear")
         return effect, found.at(slice(len(pairs)))
 
-    def _with_flat_stretch(self, effect: Effect, weights: Floats) -> Effect:
+    def _with_flat_stretch(self, effect: Effect, rows: Floats) -> Effect:
         """Note whether a change is all but over by the middle of the range, or has not begun."""
         levels = np.array(effect.axis.levels, float)
         amounts = np.isfinite(levels) & (levels != effect.axis.factor.off)
@@ -222,21 +230,21 @@ class Reading:
         knee = int((done >= 1 - SLIGHT).argmax())
         onset = int(np.flatnonzero(done <= SLIGHT)[-1])
         if amounts[knee] and levels[knee] <= middle:
-            rest, flat = weights[-1] - weights[knee], effect._replace(flat_from=knee)
+            rest, flat = rows[-1] - rows[knee], effect._replace(flat_from=knee)
         elif levels[onset] >= middle:
-            rest, flat = weights[onset] - weights[0], effect._replace(flat_until=onset)
+            rest, flat = rows[onset] - rows[0], effect._replace(flat_until=onset)
         else:
             return effect
-        margin = np.sign(effect.change) * (MAX_REST * (weights[-1] - weights[0]) - rest)
+        margin = np.sign(effect.change) * (MAX_REST * (rows[-1] - rows[0]) - rest)
         # This only qualifies a change that is clear, so it needs no share of the chance.
-        below, _ = self._estimate(margin[None], effect.axis.exact).interval()
+        below, _ = self._combine(margin[None], effect.axis.exact).interval()
         return flat if below[0] > 0 else effect
 
     @cached_property
     def dependence(self) -> Dependence | None:
         """The effect that varies most with another factor, if its average clearly misleads."""
         fit, best, widest, choices = self._fit, None, 0.0, 0
-        residuals = self._cells.means - fit.matrix @ (fit.weights @ self._cells.means)
+        residuals = self._cells.means - fit.matrix @ self._coefficients
         if len(self.effects) < 2 or abs(residuals[self._known]).sum() == 0:
             return None
         groups = [
@@ -248,7 +256,7 @@ class Reading:
             choices += (1 if other.ordered else count**2) * (own if effect.axis.ordered else own**2)
             if effect.shape in ("identical", "unknown") or effect.start == effect.end:
                 continue
-            row = self._weights[first][effect.end] - self._weights[first][effect.start]
+            row = (self._rows[first][effect.end] - self._rows[first][effect.start]) @ fit.weights
             shares = np.bincount(group, row**2) / (row @ row)
             if shares.min() < 1e-9:
                 continue
@@ -266,6 +274,10 @@ class Reading:
         gap -= gap @ fit.matrix @ fit.weights
         estimate = self._estimate(gap[None], found.effect.axis.exact and found.other.exact)
         return found if estimate.p()[0] < self._alpha / choices else None
+
+    def _combine(self, rows: Floats, exact: bool) -> PointEstimate:
+        """Weighted sums of the coefficients."""
+        return self._estimate(rows @ self._fit.weights, exact)
 
     def _estimate(self, weights: Floats, exact: bool) -> PointEstimate:
         """Weighted sums of the means. Unless they are exact, the cells' scatter counts too."""
@@ -287,15 +299,21 @@ class Reading:
         )
 
 
+def fullest_axis(effects: Iterable[Effect]) -> Axis:
+    """Of one factor's effects, the axis of that which lacks values at the fewest levels."""
+    return max((effect.axis for effect in effects), key=lambda axis: len(axis.levels))
+
+
 def _misleads(changes: Floats) -> bool:
     """Whether two changes have opposite signs, or one is more than three times the other."""
     return bool(changes.prod() < 0 or 3 * abs(changes).min() < abs(changes).max())
 
 
 def separable(factors: Sequence[Factor]) -> tuple[list[Factor], list[Factor]]:
-    """Return factors whose effects can be told apart, and those that `POINT` stands for in them.
+    """Return factors whose effects can be told apart, and the parameters that are tied in them.
 
-    Parameters are tied if they change together, or if there are too few points to fit them.
+    Of parameters that change together, the first stands for the others. If there are too few points
+    to fit a model, the factor `POINT` stands for all. Its levels are the cells where each begins.
     """
     strata = _strata(factors)
     loose = [own for own, its in zip(factors, strata, strict=True) if not _is_matched(own, its)]
@@ -303,13 +321,22 @@ def separable(factors: Sequence[Factor]) -> tuple[list[Factor], list[Factor]]:
         return list(factors), []
     codes, _ = pd.factorize(_keys(loose).sum(axis=0))
     terms = 1 + sum(len(own.levels) - 1 if own.scale == "named" else 1 for own in loose)
-    ranks = [own.array.argsort().argsort()[own.codes] for own in loose]
-    enough = codes.max() + 1 >= CELLS_PER_TERM * terms
-    if enough and np.linalg.eigvalsh(np.corrcoef(ranks))[0] >= MIN_SEPARATION:
-        return list(factors), []
-    firsts = tuple(np.unique(codes, return_index=True)[1].tolist())
-    others = [own for own in factors if own not in loose]
-    return [*others, Factor(POINT, firsts, codes, "named")], loose
+    if codes.max() + 1 < CELLS_PER_TERM * terms:
+        firsts = tuple(np.unique(codes, return_index=True)[1].tolist())
+        others = [own for own in factors if own not in loose]
+        return [*others, Factor(POINT, firsts, codes, "named")], loose
+    ranks = np.array([own.array.argsort().argsort()[own.codes] for own in loose])
+    correlations = np.asarray(np.corrcoef(ranks))
+    kept, tied = [0], set()
+    for place in range(1, len(loose)):
+        trial = [*kept, place]
+        if np.linalg.eigvalsh(correlations[np.ix_(trial, trial)])[0] >= MIN_SEPARATION:
+            kept = trial
+        else:
+            likeness = abs(correlations[place, kept])
+            tied |= {place, *np.compress(likeness >= likeness.max() / 2, kept)}
+    dropped = [own for place, own in enumerate(loose) if place not in kept]
+    return [own for own in factors if own not in dropped], [loose[at] for at in sorted(tied)]
 
 
 def _keys(factors: Iterable[Factor]) -> NDArray[np.uint64]:
@@ -342,8 +369,8 @@ def _basis(factor: Factor, max_knots: int | None) -> tuple[tuple[Any, ...], Floa
     if max_knots and len(knots) > max_knots:
         shares = np.linspace(0, 1, max_knots)
         # Over a wide range of magnitudes, most of the change lies among the small ones.
-        if factor.scale == "linear" and 0 < 10 * knots[0] < knots[-1] and max_knots > 3:
-            shares[1:] = np.geomspace(len(knots) ** -0.75, 1, max_knots - 1)
+        if factor.scale == "linear" and 10 <= 10 * knots[0] < knots[-1] and max_knots > 3:
+            shares[1:] = np.geomspace(len(values) ** -0.5, 1, max_knots - 1)
         knots = knots[np.unique((shares * (len(knots) - 1)).round().astype(int))]
     forth, sign = scale_of(factor).forth, -1 if factor.scale == "reciprocal" else 1
     places, at = (sign * forth(own.astype(float)) for own in (values[on], knots))

@@ -12,7 +12,7 @@ from evocore.stats.profiles import MAX_LEVELS, Effect, Profiles, Reading, separa
 from evocore.stats.summary import CellMeans, outcome, outcome_in
 
 GENERATION = "generation"
-MAX_CELLS = 10_000
+MAX_CELLS = 5000
 MAX_RUNS = 1_000_000
 """Of a larger result, a random sample of the cells is read."""
 

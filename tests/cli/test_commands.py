@@ -30,7 +30,7 @@ def test_sweep_stores_draws_and_gives_the_rows_of_python(cli):
     status, data, messages = cli(f"sweep --beta 1:50 --rho -1:1 {SMALL} --pdf")
     (folder,) = Path("results").iterdir()
     assert status == 0 and str(folder) in messages
-    assert "50 beta × 11 rho" in data and len(data.splitlines()) < 20
+    assert "50 beta × 11 rho" in data and len(data.splitlines()) < 25
     files = {"runs.parquet", "summary.csv", "heatmaps.png", "heatmaps.pdf", "report.html"}
     assert files <= {path.name for path in folder.iterdir()}
     expected = evocore.sweep(beta="1:50", rho="-1:1", **small).runs

@@ -70,7 +70,7 @@ def test_redirected_files_are_utf8_on_any_terminal():
 
 def test_a_narrow_terminal_gets_whole_numbers_in_parts(effects):
     wide = piped(*effects, COLUMNS="50").stdout.decode().splitlines()
-    assert "p_adjusted" in wide[0].split()
+    assert any({"metric", "term", "p_adjusted"} <= set(line.split()) for line in wide)
     narrow = on_terminal(*effects, COLUMNS="50", TERM="dumb")
     assert max(map(len, narrow.splitlines())) <= 50
     assert set(" ".join(wide).split()) <= set(narrow.split())
