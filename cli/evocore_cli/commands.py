@@ -75,8 +75,14 @@ def _print(name: str, answer: Any, json: bool, format: Any) -> None:
         overview = answer.overview()
         if overview.title:
             show(overview.title, "bold")
+        for finding in overview.findings:
+            sentences, _, command = finding.partition("\n")
+            show(f"- {sentences}")
+            if command:
+                # A command that was broken into lines could not be pasted.
+                show(f"  {command}", wrap=False)
         if overview.findings:
-            show("".join(f"- {finding}\n" for finding in overview.findings))
+            show("")
         if overview.columns:
             show_table(overview.columns, overview.keys)
         show(overview.note)

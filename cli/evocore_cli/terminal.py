@@ -52,9 +52,9 @@ def say(message: str) -> None:
         print(*lines, sep="\n", file=sys.stderr, flush=True)
 
 
-def show(text: str, style: str = "") -> None:
+def show(text: str, style: str = "", wrap: bool = True) -> None:
     """Print a paragraph on stdout."""
-    _console().print(text.translate(_CONTROLS), style=style)
+    _console().print(text.translate(_CONTROLS), style=style, soft_wrap=not wrap)
 
 
 def show_file(text: str) -> None:

@@ -190,4 +190,4 @@ def _instruction(experiment: Experiment, step: _Step, folder: Path | None) -> st
     words += [*("--plugin", str(folder / plugin.copy_name)) for plugin in experiment.plugins]
     for name, value in step.changes.items():
         words += [flag(name)] if value is True else [flag(name), str(value)]
-    return f"To {step.purpose}, run: {shlex.join(words)}"
+    return f"To {step.purpose}, run:\n{shlex.join(words)}"

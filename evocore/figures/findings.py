@@ -25,7 +25,7 @@ type Effects = Mapping[str, Effect]
 def findings(survey: Survey, metrics: Sequence[str], folder: Path | None) -> tuple[str, ...]:
     """Say what each factor does to these metrics, what could be misread, and what to run next.
 
-    The next step is a command if the result is stored in a `folder`.
+    The next step is a command if the result is stored in a `folder`. It has a line of its own.
     """
     metrics, by_factor = metrics[:MAX_METRICS], dict[str, dict[str, Effect]]()
     for metric in metrics:
@@ -186,8 +186,8 @@ class _Writer:
         if parts:
             yield f"{subject} had {', and '.join(parts)}."
         if unknown:
-            name = noun(axis.factor.name)
-            yield f"There are too few values to judge the effect of {name} on {listing([*unknown], 'or')}."
+            name, metrics = noun(axis.factor.name), listing([*unknown], "or")
+            yield f"There are too few values to judge the effect of {name} on {metrics}."
 
     def of_dependence(self, metrics: Iterable[str]) -> Iterator[str]:
         """Warn of the first metric whose averages hide how one effect depends on another factor."""

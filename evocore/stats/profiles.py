@@ -16,7 +16,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evocore.experiment.factors import Factor, Indices
-from evocore.stats.intervals import Floats, PointEstimate
+from evocore.stats.intervals import Floats, PointEstimate, Z
 from evocore.stats.regression import CELLS_PER_TERM, LeastSquares, bins, scale_of
 from evocore.stats.summary import CellMeans
 
@@ -282,10 +282,13 @@ class Reading:
     def _estimate(self, weights: Floats, exact: bool) -> PointEstimate:
         """Weighted sums of the means. Unless they are exact, the cells' scatter counts too."""
         weights[abs(weights) < 1e-10 * abs(weights).max(axis=1, keepdims=True)] = 0
-        if exact and self._known.all():
-            return self._cells.contrast(weights)
-        scatter = self._fit.scatter(self._cells, self._scenarios, weights)
-        return self._cells.contrast(weights, scatter)
+        scatter = None
+        if not (exact and self._known.all()):
+            scatter = self._fit.scatter(self._cells, self._scenarios, weights)
+        found = self._cells.contrast(weights, scatter)
+        # A few runs can agree by chance. An unseen one may then differ by as much as the sum.
+        unseen = np.isinf(found.df) * Z * abs(found.value) / self._cells.values.shape[1]
+        return found._replace(error=np.maximum(found.error, unseen))
 
     def _changes_nothing(self, axis: Axis) -> bool:
         """Whether cells that differ in this factor alone have the very same runs."""

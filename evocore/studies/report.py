@@ -91,7 +91,12 @@ def write_report(
     page = Page(f"evocore {experiment.command}", overview.title)
     page.text(introduction(experiment.metric(name) for name in result.headline))
     page.heading("Findings")
-    page.items(overview.findings)
+    # Only the last finding can have a second line, which is a command.
+    *earlier, last = overview.findings
+    last, _, command = last.partition("\n")
+    page.items([*earlier, last])
+    if command:
+        page.code(command)
     page.heading("Terms")
     page.items(terms(experiment, result.chosen or result.headline))
     files: dict[str, bytes] = {}

@@ -135,7 +135,7 @@ def test_a_million_samples_are_refused_before_any_is_drawn(samples, monkeypatch)
 def test_noise_alone_gives_no_effect():
     answer = answer_for(lambda p: 0 * p.rho, 1, samples=64, **RANGES)
     assert not answer.table[["first", "total"]].any(axis=None)
-    assert "no parameter" in answer.statement and answer.noise["fitness"] > 0.85
+    assert "no clear effect" in answer.statement and answer.noise["fitness"] > 0.85
 
 
 def test_in_the_model_the_mean_value_does_nothing_to_fitness():

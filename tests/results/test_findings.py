@@ -182,7 +182,7 @@ def rewarded(model, world):
 def test_the_next_step_runs_as_typed_and_keeps_the_other_settings(cli, command):
     Path("mine.py").write_text(PLUGIN)
     first = cli(f"""{command} --population 20 --no-plot --json --out "it's here" """)
-    step = json.loads(first.data)["findings"][-1].partition(": evocore ")[2]
+    step = json.loads(first.data)["findings"][-1].partition("\nevocore ")[2]
     assert (
         cli(f"{step} --no-plot --out next".replace(" --plugin", " --debug-plugin --plugin")).status
         == 0
