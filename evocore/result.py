@@ -273,7 +273,7 @@ class Result:
         same = stored.experiment.get("derived") == self.experiment.derived
         if same and stored.complete and (names := self.experiment.derived.get("assigned")):
             theirs, ours = Result.read(path).tables["runs"], self.tables["runs"]
-            same = all(np.array_equal(theirs[it], ours[it], equal_nan=True) for it in names)
+            same = all(np.array_equal(theirs[name], ours[name], equal_nan=True) for name in names)
         if not same:
             raise InputError(
                 f"{path} holds another result. One from assign, only or at needs its own folder."

@@ -36,11 +36,11 @@ class TopicCommand(TyperCommand):
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         topics: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
-        for each in self.get_params(ctx):
-            if isinstance(each, TyperArgument):
-                topics["Arguments"].append((each.metavar or "", each.help or ""))
-            elif record := each.get_help_record(ctx):
-                topic = getattr(each, "rich_help_panel", None) or "Options"
+        for option in self.get_params(ctx):
+            if isinstance(option, TyperArgument):
+                topics["Arguments"].append((option.metavar or "", option.help or ""))
+            elif record := option.get_help_record(ctx):
+                topic = getattr(option, "rich_help_panel", None) or "Options"
                 topics.setdefault(topic, []).append(record)
         for topic in filter(topics.get, topics):
             with formatter.section(topic):

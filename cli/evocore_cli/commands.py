@@ -32,8 +32,8 @@ def study_command(name: str) -> Callable[..., None]:
             evocore.export.check_format(format)
         if json and format:
             raise evocore.InputError("Give --json or --format, not both.")
-        # Where a command's defaults differ from Python's: it stores, draws and shows progress.
-        quiet, plot = flags.pop("progress"), not flags.pop("plot")
+        # Unlike its function, a command stores, draws and shows progress by default.
+        quiet, plot = flags.pop("quiet"), not flags.pop("no_plot")
         keywords = {"out": True, "plot": plot, "progress": not quiet} | keywords_of(flags)
         answer = function(*([sources] if isinstance(sources, str) else sources or ()), **keywords)
         _print(name, answer, json, format)

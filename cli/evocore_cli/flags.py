@@ -110,6 +110,8 @@ SHARED = {
     ),
 }
 """The flags that several commands have, by the keyword that each stands for."""
+NEGATED = {"plot": "no_plot", "progress": "quiet"}
+"""The flags that turn off what a command does by default, and a function does not."""
 
 
 def parameter_flag(parameter: Parameter, default: Any) -> Any:
@@ -183,7 +185,7 @@ def flags_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
         else:
             continue
         required = argument.kind is argument.KEYWORD_ONLY and argument.default is argument.empty
-        flags.append(as_parameter(name, hint, required))
+        flags.append(as_parameter(NEGATED.get(name, name), hint, required))
     return flags
 
 

@@ -6,7 +6,7 @@ makes it a command, a function of `evocore`, a section of reports and a question
 
 from importlib import import_module
 
-lazy from evocore.studies.study import Study
+lazy from evocore.studies.study import Study, study_of
 
 STUDIES = {
     "sweep": "evocore.studies.sweep",
@@ -24,5 +24,4 @@ STUDIES = {
 
 def find_study(name: str) -> Study:
     """Return the study of this name, which must be in the registry."""
-    found: Study = getattr(import_module(STUDIES[name]), name).study
-    return found
+    return study_of(getattr(import_module(STUDIES[name]), name))

@@ -127,7 +127,7 @@ def bench(
         if not rungs:
             raise InputError(f"population = {population} does not fit in this machine's memory.")
         middle = min(
-            rungs, key=lambda each: (-each["mutation_rate"], abs(each["population"] - 1e5))
+            rungs, key=lambda rung: (-rung["mutation_rate"], abs(rung["population"] - 1e5))
         )
         rungs += [middle | {"threads": 2**power} for power in range((most - 1).bit_length())]
         load_kernels(watcher)

@@ -31,7 +31,7 @@ lazy from evocore.stats.differences import (
 lazy from evocore.stats.intervals import adjust
 
 
-def _design(sources: Sources, keywords: Mapping[str, Any]) -> Experiment:
+def _plan(sources: Sources, keywords: Mapping[str, Any]) -> Experiment:
     draft = read_draft("compare", sources, keywords, ["precision", "pairs"])
     draft.refuse_ranges("compare", "Use sweep for a range, and then effects.")
     if len(draft.scenarios) < 2:
@@ -161,7 +161,7 @@ def _tests_in_words(found: Differences, paired: bool) -> str:
     return f"{start} {resampling} tests with up to {RESAMPLES:,} resamples{others}."
 
 
-@study(_design, Comparison, designed_for=["pairs"])
+@study(_plan, Comparison, planner_needs=["pairs"])
 def compare(
     *sources: Source | Result | Analysis,
     pairs: Literal["first", "all"] = "first",

@@ -11,11 +11,12 @@ lazy from evocore.experiment.planning import Source, Sources, plan_run
 lazy from evocore.result import Result
 
 
-def _design(sources: Sources, keywords: Mapping[str, Any]) -> Experiment:
+def _plan(sources: Sources, keywords: Mapping[str, Any]) -> Experiment:
+    """Passing `plan_run` itself to `@study` would import it, and pandas, for `evocore --help`."""
     return plan_run(sources, keywords)
 
 
-@study(_design, defaults={"trajectories": True})
+@study(_plan, defaults={"trajectories": True})
 def run(
     source: Source | None = None, /, *, metrics: Metrics = None, **keywords: Unpack[Keywords]
 ) -> Result:

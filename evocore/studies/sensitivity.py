@@ -36,7 +36,7 @@ MIN_LEADING_INDEX = 0.01
 """A total index below this is not worth naming."""
 
 
-def _design(sources: Sources, keywords: Mapping[str, Any]) -> Experiment:
+def _plan(sources: Sources, keywords: Mapping[str, Any]) -> Experiment:
     draft = read_draft("sensitivity", sources, keywords, ["samples"], sampled=True)
     sampling = Sampling(**{"independent": True} | draft.sampling)
     if len(draft.scenarios) > 1:
@@ -234,9 +234,7 @@ def _ranks_and_streams(experiment: Experiment) -> tuple[Integers, Integers]:
     return ranks, np.unique(ranks * seeding[:, None], axis=1, return_inverse=True)[1]
 
 
-@study(
-    _design, Sensitivity, without=["precision"], defaults={"runs": MIN_RUNS, "independent": True}
-)
+@study(_plan, Sensitivity, omitted=["precision"], defaults={"runs": MIN_RUNS, "independent": True})
 def sensitivity(
     *sources: Source | Result | Analysis,
     samples: int | None = None,

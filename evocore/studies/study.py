@@ -25,7 +25,7 @@ lazy from evocore.result import Result
 lazy from evocore.studies.execute import execute
 lazy from evocore.studies.report import write_report
 
-type Design = Callable[[Sources, Mapping[str, Any]], Experiment]
+type Planner = Callable[[Sources, Mapping[str, Any]], Experiment]
 """Plans a study's experiment from its scenarios and keywords."""
 
 COMMON = {
@@ -51,35 +51,36 @@ class Study:
     """What the registry knows of a study. `@study` gives the fields."""
 
     function: Callable[..., Any]
-    design: Design | None = None
+    planner: Planner | None = None
     """How it plans its runs, if it has one experiment."""
     analysis: type[Analysis] | None = None
     """What it makes of them. Without one, it returns the result itself."""
-    designed_for: Collection[str] = ()
-    """The parts of its question that the design needs too."""
+    planner_needs: Collection[str] = ()
+    """The arguments of its analysis that the planner gets too, among the keywords."""
     redraw: Callable[[Path, bool], None] | None = None
     """Draws the report of a folder of its own kind, which holds no table of runs."""
 
 
 def study[Function: Callable[..., Any]](
-    design: Design | None = None,
+    planner: Planner | None = None,
     analysis: type[Analysis] | None = None,
     *,
-    without: Collection[str] = (),
+    omitted: Collection[str] = (),
     defaults: Mapping[str, Any] = {},
     **fields: Any,
 ) -> Callable[[Function], Function]:
     """Mark a function as a study. See `Study` for the fields.
 
     If it takes `**keywords`, its signature and docstring are given all the parameters and the
-    common keywords but those that it does `without`, so that `help` and the command line list them.
+    common keywords but the `omitted` ones, so that `help` and the command line list them.
+    `defaults` are shown there for the keywords whose usual default the planner changes.
     """
 
     def declare(function: Function) -> Function:
         signature = _signature_without_annotations(function)
         *own, last = signature.parameters.values()
         if last.kind is last.VAR_KEYWORD:
-            left_out = {*without, *signature.parameters, *(() if analysis else ["only"])}
+            left_out = {*omitted, *signature.parameters, *(() if analysis else ["only"])}
             texts = {name: text for name, text in _keyword_help().items() if name not in left_out}
             usual = {name: known.default for name, known in (SAMPLING | PARAMETERS).items()}
             added = (
@@ -93,11 +94,17 @@ def study[Function: Callable[..., Any]](
                 f"{inspect.getdoc(function)}\n\nOther Parameters\n{'-' * 16}\n{listed}"
             )
         vars(function).update(
-            __signature__=signature, study=Study(function, design, analysis, **fields)
+            __signature__=signature, study=Study(function, planner, analysis, **fields)
         )
         return function
 
     return declare
+
+
+def study_of(function: Callable[..., Any]) -> Study:
+    """Return what `@study` has declared of a function."""
+    declared: Study = vars(function)["study"]
+    return declared
 
 
 def _signature_without_annotations(function: Callable[..., Any]) -> inspect.Signature:
@@ -125,23 +132,23 @@ def conduct(
 
     `question` holds the arguments of the study's analysis.
     """
-    own: Study = vars(function)["study"]
-    assert own.design
+    declared = study_of(function)
+    assert declared.planner
     settings = {key: value for key, value in keywords.items() if value is not None}
     names = settings.keys() & {field.name for field in fields(JobOptions)}
     job = JobOptions(**{name: settings.pop(name) for name in names})
 
-    result = finished_result(sources, job.only) if own.analysis or job.only else None
+    result = finished_result(sources, job.only) if declared.analysis or job.only else None
     if result and settings:
         raise InputError(
             "A finished result must be given alone, without scenarios or parameters. To run it "
             "again with others, give its experiment.toml as config.",
             *settings,
         )
-    settings |= {name: question[name] for name in own.designed_for}
-    experiment = result.experiment if result else own.design(sources, settings)
-    if own.analysis:
-        question = own.analysis.check(experiment, **question)
+    settings |= {name: question[name] for name in declared.planner_needs}
+    experiment = result.experiment if result else declared.planner(sources, settings)
+    if declared.analysis:
+        question = declared.analysis.check(experiment, **question)
     elif question["metrics"] is not None:
         question["metrics"] = chosen_metrics(experiment.metrics, question["metrics"])
     folder = job.folder((result and result.folder) or default_folder(experiment), experiment)
@@ -154,8 +161,8 @@ def conduct(
         )
         folder = result.folder
     answer: Analysis | Result = result
-    if own.analysis:
-        answer = own.analysis(result, **question)
+    if declared.analysis:
+        answer = declared.analysis(result, **question)
         folder = answer.save(folder, plot=False) if folder else None
     else:
         result.chosen = question["metrics"]
@@ -210,8 +217,8 @@ def plan(command: str = "sweep", scenarios: Sources = (), /, **keywords: Any) ->
     >>> evocore.plan("sweep", beta="1:10:1", runs=20).run_count
     200
     """
-    design = find_study(command).design if command in STUDIES else None
-    if design is None:
-        check_choice("command", command, [name for name in STUDIES if find_study(name).design])
-    assert design
-    return design(scenarios, keywords)
+    planner = find_study(command).planner if command in STUDIES else None
+    if planner is None:
+        check_choice("command", command, [name for name in STUDIES if find_study(name).planner])
+    assert planner
+    return planner(scenarios, keywords)

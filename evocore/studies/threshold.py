@@ -171,21 +171,21 @@ class Threshold(Analysis):
     def _sentence(self, row: dict[Any, Any], levels: list[Any], curves: Floats) -> str:
         axis, level = self.parameter, number(self.level)
         factors = {key: own.levels for key, own in self.experiment.factors.items() if key != axis}
-        cell = tuple(each.index(row[key]) for key, each in factors.items())
+        cell = tuple(values.index(row[key]) for key, values in factors.items())
         others = ", ".join(
-            f"{key} = {level_names(each)[at]}"
-            for (key, each), at in zip(factors.items(), cell, strict=True)
+            f"{key} = {level_names(values)[position]}"
+            for (key, values), position in zip(factors.items(), cell, strict=True)
         )
         low, high, curve = row["ci_low"], row["ci_high"], curves[cell]
         if row["status"] == "missing":
             start = f"With {others}, no" if others else "No"
             return f"{start} run has a {self.metric} for {axis} {_range(low, high)}."
         known = stretches(curve, known=True)
-        ranges = sorted(sorted((levels[each[0]], levels[each[-1]])) for each in known)
-        span = f"for {axis} " + " or ".join(_range(*each) for each in ranges)
+        ranges = sorted(sorted((levels[part[0]], levels[part[-1]])) for part in known)
+        span = f"for {axis} " + " or ".join(_range(*ends) for ends in ranges)
         # An interval stops where the data does, which may not bound it there.
-        below = " or less" * (low < high and any(low == each[0] for each in ranges))
-        above = " or more" * (low < high < inf and any(high == each[1] for each in ranges))
+        below = " or less" if low < high and any(low == start for start, _ in ranges) else ""
+        above = " or more" if low < high < inf and any(high == stop for _, stop in ranges) else ""
         interval = f"{number(low)}{below} to {number(high)}{above}"
         doubt = "no interval from one run" if np.isnan(low) else f"95% interval {interval}"
         place = f"at {axis} = {number(row['estimate'])} ({doubt})"
@@ -197,11 +197,11 @@ class Threshold(Analysis):
         }
         subject = f"With {others}, mean" if others else "Mean"
         count = int(np.count_nonzero(~np.isnan(curve)))
-        among = f" That is among the {count:,} of {curve.size:,} runs that have a value."
         cells = CellMeans(curve, paired=False)
         flat = cells.counts.all() and np.ptp(cells.means) <= cells.rounding.max()
-        same = f" It is {number(cells.means[0])} at every {axis}." * bool(flat)
-        notes = same + among * (count < curve.size)
+        notes = f" It is {number(cells.means[0])} at every {axis}." if flat else ""
+        if count < curve.size:
+            notes += f" That is among the {count:,} of {curve.size:,} runs that have a value."
         if self.experiment.metric(self.metric).censored:
             subject += " (restricted to the runs' length)"
         return f"{subject} {self.metric} {finding[row['status']]}.{notes}"

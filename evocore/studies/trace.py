@@ -20,7 +20,7 @@ RECORDED = ("trajectories", "explain")
 """What every trace records."""
 
 
-@study(without=["runs", "precision", "client", "export"], defaults=dict.fromkeys(RECORDED, True))
+@study(omitted=["runs", "precision", "client", "export"], defaults=dict.fromkeys(RECORDED, True))
 def trace(
     source: Source | Result | Analysis | None = None,
     *,

@@ -33,7 +33,7 @@ def _explore(
     os._exit(0)
 
 
-_NOT_OFFERED = ("metrics", "out", "plot", "pdf", "export", "progress", "client", "dry_run")
+_NOT_OFFERED = ("metrics", "out", "no_plot", "pdf", "export", "quiet", "client", "dry_run")
 explore = with_flags(
     _explore,
     [
