@@ -18,7 +18,6 @@ from evocore.experiment.experiment import Experiment
 from evocore.experiment.tables import KEYS, Tables, labelled
 from evocore.export import check_target, export, format_of
 from evocore.figures.findings import findings
-from evocore.figures.look import Look, styled
 from evocore.figures.overview import Overview, overview
 from evocore.figures.shown import leading_metrics
 from evocore.figures.tables import Format, as_csv
@@ -28,9 +27,9 @@ from evocore.stats.summary import Outcome, outcome, summarise
 from evocore.stats.survey import Survey
 from evocore.store.manifest import MANIFEST, Manifest, read_manifest
 from evocore.store.runs import Store, open_store, read_store
-lazy from evocore.figures.bands import Spread
-lazy from evocore.figures.canvas import Panels
+lazy from evocore.figures.canvas import Look, Panels
 lazy from evocore.figures.plots import PlotKind, draw, standard
+lazy from evocore.figures.summary import Spread, Summariser
 lazy from evocore.stats.quantity import Quantity, mean_of, sd_of
 
 SUMMARY, REPORT = "summary.csv", "report.html"
@@ -222,27 +221,46 @@ class Result:
     ) -> Figure:
         """Draw the result, with a panel for each metric.
 
-        metrics: By default those of the `headline`.
-        kind: By default "trajectories" for a `run`, else "final": "histograms" for one setting,
-            "curves" for one axis and "heatmaps" for more. "uncertainty" maps the width of the
+        Parameters
+        ----------
+        metrics
+            By default those of the `headline`.
+        kind
+            By default "trajectories" for a `run`, and otherwise "final". That is "histograms" for
+            one setting, and "curves" for more, or "heatmaps" if `y` or `colour_limits` is given.
+            "responses" draws each leading parameter alone, "uncertainty" maps the width of the
             band, "lineages" counts them over time, and "pool" shows the beliefs of a `run`.
             "causes" splits each metric's change into the four causes that `explain` measures.
-        band: "ci" for the 95% interval of the mean, "sd" for ± 1 standard deviation of the runs.
-        x, y: The swept parameters within a panel; for curves, `y` gets a curve per level. Others
-            get rows of panels while they fit, and the caption names any that are averaged. With a
-            metric as `x`, the path of the means along the swept axis or over time.
-        ax: Existing axes, one for each panel. They get no caption.
-        size, colour_limits, caption: The figure's inches, the ends of its colour scales (or of each
-            metric's), and False to leave the caption out.
+        band
+            "ci" for the 95% interval of the mean, or "sd" for ± 1 standard deviation of the runs.
+        x, y
+            The swept parameters within a panel, by default those that move its metric most. For
+            curves, each level of `y` gets one. A third gets rows of panels, and the caption names
+            any that are averaged. A metric as `x` draws the path of the means.
+        ax
+            Existing axes, one for each panel. They get no caption.
+        size, colour_limits, caption
+            The figure's inches, the ends of its colour scales (or of each metric's), and False to
+            leave the caption out.
+
+        Returns
+        -------
+        Figure
+            A matplotlib figure that pyplot does not know of.
+
+        Examples
+        --------
+        >>> figure = evocore.sweep(beta=[1, 5], runs=3).plot("fitness")
+        >>> figure.axes[0].get_ylabel()
+        'Fitness'
         """
-        chosen = self._chosen(metrics)
-        figure = draw(self.experiment, self.tables, kind, chosen, band=band, x=x, y=y, ax=ax)
-        return styled(figure, ax, **look)
+        source = Summariser(self.experiment, self.tables, band)
+        return draw(source, self.headline, self._chosen(metrics), kind, x, y, ax, **look)
 
     def figures(self) -> dict[str, Figure]:
         """Every figure that the report of this result has, by name."""
-        plots = standard(self.experiment, self.tables).items()
-        return {name: self.plot(it.metrics, kind=it.kind, x=it.x) for name, it in plots}
+        plots = standard(Summariser(self.experiment, self.tables), self.headline)
+        return {name: self.plot(**arguments) for name, arguments in plots.items()}
 
     def export(
         self, path: str | PathLike[str], format: Format | None = None, *, metrics: Metrics = None

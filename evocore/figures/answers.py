@@ -1,122 +1,139 @@
-"""Plots of comparisons, effects and thresholds, drawn from their tables."""
+"""Plots of comparisons, effects, thresholds and Sobol indices, drawn from their tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 
 from evocore.experiment.experiment import Experiment
-from evocore.experiment.tables import evenly
-from evocore.figures import bands, canvas, marks
-from evocore.figures.canvas import NOTE, Panels, label
-from evocore.figures.ruler import Ruler
-from evocore.figures.tables import number
-from evocore.figures.words import restriction, when
-from evocore.metrics import Metric
+from evocore.figures import marks
+from evocore.figures.canvas import NOTE, Drawing, Panel
+from evocore.figures.summary import Grouping, Summariser, View, by_level, by_setting, level_text
+from evocore.figures.views import MAX_CURVES, MAX_NAMES
+from evocore.figures.words import label, restriction, when
 from evocore.stats.intervals import ALPHA
+from evocore.stats.regression import scale_of
 
-MOST_ESTIMATES = 40
-MOST_TERMS = 20
-"""Fewer, since the largest come first."""
+MAX_TERMS = 20
+"""Fewer than `MAX_NAMES`, since the largest come first."""
 _ABOVE: dict[str, Any] = {
-    "xytext": (0, 6),
+    "xytext": (0, 5),
     "textcoords": "offset points",
     "ha": "center",
     "bbox": {"color": "white", "pad": 0.3},
 }
-_KEY = f"Bars: 95% confidence intervals. Filled: adjusted p < {ALPHA}."
 
 
-def forest_plot(
+def forest(
     experiment: Experiment,
     table: pd.DataFrame,
     names: str,
     estimates: str,
     metrics: Sequence[str],
-    ax: Panels | None,
+    xlabel: str,
     note: str,
-) -> Figure:
+) -> Drawing:
     """A panel for each metric, with the column `estimates` against the column `names`."""
-    count = table[names].nunique()
-    # Each metric ranks the terms in its own order, so each panel names them.
-    ranked = names == "term"
-    most = MOST_TERMS if ranked else MOST_ESTIMATES
-    if count > most:
-        note += f" The first {most} of {count:,} rows are shown."
-    room = canvas.room_for(table[names].unique())
-    size = (3.1 + room * ranked, 1.1 + 0.36 * min(count, most))
-    shared = () if ranked else table[names].unique()
-    figure, axes = canvas.wrapped(len(metrics), ax, size=size, sharey=not ranked, names=shared)
-    for panel, name in zip(axes, metrics, strict=True):
-        rows = table[table["metric"] == name].head(most)
-        marks.intervals(
-            panel,
-            rows[names],
-            rows[estimates],
-            rows["ci_low"],
-            rows["ci_high"],
-            filled=rows["p_adjusted"] < ALPHA,
-            xlabel="Change over the swept range" if ranked else "Difference",
-        )
+
+    def draw(ax: Axes, metric: str) -> None:
+        rows = table[table["metric"] == metric].head(limit)
+        ends = {"mean": rows[estimates], "low": rows["ci_low"], "high": rows["ci_high"]}
+        rows = rows.assign(**ends, x=range(len(rows)), hue=0, filled=rows["p_adjusted"] < ALPHA)
+        ax.axvline(0, **marks.GUIDE)
+        marks.intervals(ax, rows, Grouping(levels=rows[names].to_numpy(str)), Grouping())
         for row, value in enumerate(rows[estimates]):
-            text = f"{value:.2g}".replace("-", "−")
-            panel.annotate(text, (value, row), **_ABOVE, **NOTE)
-        panel.margins(x=0.15)
-        panel.set_ylim(len(rows) - 0.5, -0.8)
-        panel.set_title(canvas.short(experiment.metric(name).label, 36), fontsize="medium")
-    return canvas.finish(figure, ax, f"{note}{restriction(experiment)} {_KEY}")
+            ax.annotate(level_text(float(f"{value:.2g}")), (value, row), **_ABOVE, **NOTE)
+        ax.margins(x=0.15)
+        ax.set_ylim(len(rows) - 0.5, -0.8)
+
+    limit = MAX_TERMS if names == "term" else MAX_NAMES
+    if (count := table[names].nunique()) > limit:
+        note += f" The first {limit} of {count:,} rows are shown."
+    note += (
+        f"{restriction(experiment)} Bars: 95% confidence intervals. Filled: adjusted p < {ALPHA}."
+    )
+    panels = [
+        Panel(partial(draw, metric=name), xlabel, title=experiment.metric(name).label)
+        for name in metrics
+    ]
+    height = marks.intervals_height(table[names].unique()[:limit], dots=2)
+    return Drawing(panels, note, inches=(2.2, height + 0.15))
 
 
-def threshold_plot(
-    experiment: Experiment,
-    summary: pd.DataFrame,
-    axis: str,
-    metric: Metric,
-    level: float,
-    crossings: pd.DataFrame,
-    remark: str,
-    ax: Panels | None = None,
-) -> Figure:
-    """The metric along the axis, the level, and where the one crosses the other."""
-    figure, axes = canvas.panels(ax=ax, size=(5.2, 3.4))
-    panel = axes[0, 0]
-    factors = summary.columns[: list(summary.columns).index("runs")]
-    others = [key for key in factors if key != axis and summary[key].nunique() > 1]
-    settings = summary[others].drop_duplicates() if others else summary[[]].head(1)
-    shown = evenly(len(settings), bands.MOST_SERIES)
-    for series, (_, setting) in enumerate(settings.iloc[shown].astype(object).iterrows()):
-        curve, found = (
-            each[(each[others] == setting).all(axis=1)] for each in (summary, crossings)
+def sobol_indices(
+    experiment: Experiment, table: pd.DataFrame, noise: Mapping[str, float]
+) -> Drawing:
+    """A panel for each metric in `noise`, with its parameters in the table's order."""
+
+    def draw(ax: Axes, metric: str) -> None:
+        rows = table[table["metric"] == metric]
+        indices = pd.concat(
+            rows[[order, f"{order}_low", f"{order}_high"]]
+            .set_axis(["mean", "low", "high"], axis=1)
+            .assign(x=range(len(rows)), hue=number)
+            for number, order in enumerate(("total", "first"))
         )
-        marks.curve(
-            panel,
-            curve[axis],
-            *(curve[f"{metric.name}_{part}"] for part in ("mean", "ci_low", "ci_high")),
-            key=axis,
-            name=bands.series_name(dict(zip(others, setting, strict=True))),
-            series=series,
-            as_searched=True,
-            xlabel=label(axis),
-            ylabel=metric.label,
+        names = Grouping(levels=np.array([label(name) for name in rows["parameter"]]))
+        ax.axvline(0, **marks.GUIDE)
+        marks.intervals(ax, indices, names, Grouping(levels=np.array(["Total", "Alone"])))
+        ax.set_xlim(-0.04, 1.04)
+
+    panels = [
+        Panel(
+            partial(draw, metric=name),
+            "Sobol index",
+            title=f"{experiment.metric(name).label}\n(noise {share:.0%})",
         )
-        places = found.loc[
-            found["status"] != "missing", ["estimate", "ci_low", "ci_high"]
-        ].to_numpy(float)
-        for estimate, *ends in Ruler(curve[axis], axis).place(places):
-            panel.plot(ends, [level, level], color="black", linewidth=2.5, solid_capstyle="butt")
-            panel.plot(estimate, level, "o", color=canvas.colour(series), mec="black", ms=7)
-    panel.axhline(level, linestyle="--", **marks.GUIDE)
-    runs = int(summary["runs"].iloc[0])
-    note = f"{when(experiment)}.{restriction(experiment)} {bands.meaning(runs, 'ci')}"
-    note += f" Dashed: the level, {number(level)}"
+        for name, share in noise.items()
+    ]
+    note = (
+        f"{when(experiment)}. The share of the variance of the expected value that a parameter "
+        "explains alone, and in total with its interactions. Bars: 95% confidence intervals. "
+        "Noise is a share of a single run's variance, and is in no index."
+    )
+    height = marks.intervals_height(map(label, experiment.axes), dots=2)
+    return Drawing(panels, note, inches=(2.2, height))
+
+
+def threshold_curves(
+    source: Summariser, metric: str, along: str, level: float, crossings: pd.DataFrame
+) -> Drawing:
+    """The metric along a factor, the level, and where the one crosses the other."""
+    experiment, factor = source.experiment, source.experiment.factors[along]
+    others = [name for name in experiment.varying if name != along]
+    # Crossings are interpolated on the factor's own scale, so only there do they lie on the line.
+    x = replace(by_level(factor), log=factor.scale == "log")
+    view = View(x, by_setting(experiment, others, MAX_CURVES))
+    table = source.summary(metric, view)
+
+    def place(values: Any) -> Any:
+        if marks.is_to_scale(x):
+            return values
+        scale = scale_of(factor)
+        positions = scale.forth(x.amounts.astype(float))
+        order = np.argsort(positions)
+        return np.interp(scale.forth(values), positions[order], order)
+
+    def draw(ax: Axes) -> None:
+        marks.curves(ax, table, x, view.hue)
+        for number, (_, style) in enumerate(marks.series(table, view.hue)):
+            setting = experiment.describe_cell(int(np.argmax(view.hue.codes == number)))
+            found = crossings[crossings["status"] != "missing"]
+            for name in others:
+                found = found[found[name] == setting[name]]
+            for estimate, *ends in place(found[["estimate", "ci_low", "ci_high"]].to_numpy(float)):
+                ax.plot(ends, [level, level], color="black", linewidth=2.5, solid_capstyle="butt")
+                ax.plot(estimate, level, "o", color=style["color"], mec="black", ms=7)
+        ax.axhline(level, linestyle="--", **marks.GUIDE)
+
+    note = f"{source.caption([metric], [view])} Dashed: the level, {level_text(level)}"
     if crossings["estimate"].notna().any():
-        note += ". Circles and black bars: crossings and their 95% intervals."
-    elif (crossings["status"] == "missing").any():
-        note += "."
-    else:
-        note += ", which the curve never crosses."
-    note += remark
-    if len(shown) < len(settings):
-        note += f" {len(shown)} of the {len(settings):,} curves are shown."
-    return canvas.finish(figure, ax, note, bands.series_title(others))
+        note += ". Circles and black bars: crossings and their 95% intervals"
+    elif not (crossings["status"] == "missing").any():
+        note += ", which the curve never crosses"
+    panel = Panel(draw, x.label, source.label(metric), legend=view.hue.label)
+    return Drawing([panel], f"{note}.", inches=(4.2, 2.7))

@@ -1,33 +1,73 @@
-"""Figures and their panels, and the text around them."""
+"""Laying out panels as a figure, with a legend and a caption, and saving it."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Callable, Mapping, Sequence
 from io import BytesIO
-from typing import Any
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
-from matplotlib import rc_context, rcParams
+from matplotlib import colormaps, rc_context, rcParams
+from matplotlib.artist import getp
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 from matplotlib.text import Text
-from numpy.typing import NDArray
 
-from evocore.errors import InputError
-from evocore.figures.words import label as label
-from evocore.parameters import off_value
+from evocore.errors import InputError, check_choice
 
 Panels = Axes | Any
 """One Axes, or a sequence or array of them."""
+Pair = tuple[float, float]
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, as shares of a figure from its top left corner."""
 
 DPI = 150
+MAX_INCHES = 100
+PANEL = (2.6, 2.1)
+PAD = 0.09
+"""Inches of white around each panel's labels."""
 NOTE: dict[str, Any] = {"fontsize": "small", "color": "#444444"}
+LEGEND: dict[str, Any] = {
+    "fontsize": "small",
+    "title_fontsize": "small",
+    "frameon": False,
+    "alignment": "left",
+    "handlelength": 1.6,
+}
 
-# Okabe and Ito's palette for colour-blind readers, with grey in place of its faint yellow.
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#999999")
+
+class Look(TypedDict, total=False):
+    """The options of every `plot` that fit a figure to a page."""
+
+    size: Pair | None
+    """The width and height of the whole figure, in inches."""
+    colour_limits: Pair | Mapping[str, Pair] | None
+    """The ends of every colour scale, or of each metric's."""
+    caption: bool
+    """False leaves the caption out. `figure.get_label()` still has its text."""
 
 
-class NotebookFigure(Figure):
-    """A Figure that a notebook displays although pyplot does not know of it."""
+class Panel(NamedTuple):
+    """What to draw on one Axes. Artists that get a label are listed in a legend."""
+
+    draw: Callable[[Axes], object]
+    xlabel: str = ""
+    ylabel: str = ""
+    title: str = ""
+    legend: str = ""
+    """The title of its legend."""
+    share: tuple[str, str] | None = None
+    """An axis, "x" or "y", and a name. Such axes of the same name have the same limits."""
+
+
+class PanelFigure(Figure):
+    """A Figure that knows where its parts lie, and that a notebook shows without pyplot."""
+
+    tiles: Sequence[Box] = ()
+    """Each panel with its labels, row by row."""
+    columns = 1
+    legend_tile: Box | None = None
 
     def _repr_png_(self) -> bytes:
         return png(self, dpi=110)
@@ -38,178 +78,215 @@ class NotebookFigure(Figure):
             super().savefig(*arguments, **keywords)
 
 
-def panels(
-    rows: int = 1,
-    columns: int = 1,
-    *,
+class Drawing(NamedTuple):
+    """The contents of a figure."""
+
+    panels: Sequence[Panel]
+    """Row by row."""
+    note: str
+    """The caption."""
+    columns: int | None = None
+    """By default, panels wrap after three or four."""
+    inches: Pair = PANEL
+    """The size of a panel without its labels."""
+
+
+def facets(
+    drawing: Drawing,
     ax: Panels | None = None,
-    size: tuple[float, float] = (3.4, 2.8),
-    sharex: Any = False,
-    sharey: Any = False,
-    names: Iterable[object] = (),
-    margins: tuple[float, float, float, float] | None = None,
-) -> tuple[Figure, NDArray[Any]]:
-    """A figure and a 2-D array of its axes, or of the axes that the user gave.
-
-    `size` is in inches per panel, and room is added for the `names` of a shared y axis.
-    `margins` fixes the inches to the left and right of each panel, and below and above the grid,
-    which spares the cost of measuring every label.
-    """
-    if ax is not None:
-        given = np.asarray(ax, dtype=object)
-        if given.size != rows * columns or not all(isinstance(each, Axes) for each in given.flat):
-            raise InputError(
-                f"ax must hold {rows * columns} matplotlib Axes ({rows} × {columns}) for this "
-                f"plot, and holds {given.size}. Choose fewer metrics, or pass more axes."
-            )
-        return given.flat[0].get_figure(root=True), given.reshape(rows, columns)
-    scale = rcParams["font.size"] / 10
-    width, height = size[0] * columns, size[1] * rows
-    width += room_for(names)
-    spacing = {}
-    if margins:
-        left, right, below, above = margins
-        spacing = {
-            "left": left / width,
-            "right": 1 - right / width,
-            "wspace": (left + right) / (size[0] - left - right),
-            "bottom": below / height,
-            "top": 1 - above / height,
-        }
-    layout: Any = "none" if margins else "constrained"
-    figure = NotebookFigure((width * scale, height * scale), layout=layout)
-    axes = figure.subplots(
-        rows, columns, sharex=sharex, sharey=sharey, squeeze=False, gridspec_kw=spacing
-    )
-    for each in axes.flat:
-        each.spines[["top", "right"]].set_visible(False)
-    return figure, axes
-
-
-def room_for(names: Iterable[object]) -> float:
-    """The inches that these names take beside a y axis."""
-    return 0.07 * max((min(len(str(name)), 40) for name in names), default=0)
-
-
-def wrapped(count: int, ax: Panels | None, **layout: Any) -> tuple[Figure, NDArray[Any]]:
-    """`count` panels in rows of three or four, as a flat array."""
-    columns = count if count <= 4 or ax is not None else 3 + (count % 4 == 0 or count == 7)
-    figure, axes = panels(-(-count // columns), columns, ax=ax, **layout)
-    for spare in axes.ravel()[count:]:
-        spare.remove()
-    return figure, axes.ravel()[:count]
-
-
-def caption(figure: Figure, text: str) -> None:
-    """Put a note under the panels."""
-    if figure.get_layout_engine():
-        figure.set_figheight(figure.get_figheight() + _caption_height(figure, text))
-    _write_caption(figure, text)
-
-
-def _caption_rows(figure: Figure, text: str) -> list[str]:
-    return textwrap.wrap(text, max(int(figure.get_figwidth() * 155 / rcParams["font.size"]), 1))
-
-
-def _caption_height(figure: Figure, text: str) -> float:
-    return len(_caption_rows(figure, text)) * float(rcParams["font.size"]) / 72
-
-
-def _write_caption(figure: Figure, text: str) -> None:
-    rows = plain("\n".join(_caption_rows(figure, text)))
-    figure.supxlabel(rows, x=0.01, ha="left", gid="caption", **NOTE)
-    figure.set_label(text)
-
-
-def resize(figure: Figure, size: tuple[float, float] | None, captioned: bool) -> None:
-    """Lay a finished figure out again, at another size or without its caption."""
-    text = str(figure.get_label())
-    width, height = figure.get_size_inches()
-    figure.set_size_inches(size or (width, height - _caption_height(figure, text)))
-    figure.set_layout_engine("constrained")
-    if captioned:
-        _write_caption(figure, text)
-    else:
-        for note in [each for each in figure.texts if each.get_gid() == "caption"]:
-            note.set(text="", in_layout=False)
-    # Labels in panels much smaller than they were drawn for would run into each other.
-    shrink = min(figure.get_figwidth() / width, figure.get_figheight() / height) / 0.85
-    if shrink < 1:
-        for each in figure.findobj(Text):
-            each.set_fontsize(float(each.get_fontsize()) * max(shrink, 0.7))
-
-
-def legend(figure: Figure, title: str | None = None, ax: Axes | None = None) -> None:
-    """One legend for all named series: right of the panels, or inside `ax`."""
-    # Not get_legend_handles_labels, which drops a user's name that starts with an underscore.
-    named = {
-        str(artist.get_label()): artist
-        for each in ([ax] if ax else figure.axes)
-        for artist in (*each.lines, *each.collections, *each.patches)
-        if artist.get_label() and not str(artist.get_label()).startswith(("_child", "_nolegend"))
-    }
-    if not named:
-        return
-    entries = list(named.values()), list(named)
-    style: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small"}
-    style["title"] = title and plain(title)
-    if ax:
-        tall = len(named) > 3 and max(map(len, named)) < 8
-        ax.legend(*entries, frameon=False, ncols=1 + tall, columnspacing=1, **style)
-        return
-    longest = max(len(line) for text in [*named, title or ""] for line in text.split("\n"))
-    figure.set_figwidth(figure.get_figwidth() + 0.5 + longest * rcParams["font.size"] / 160)
-    figure.legend(*entries, loc="outside right upper", frameon=False, **style)
-
-
-def finish(figure: Figure, ax: Panels | None, note: str, title: str | None = None) -> Figure:
-    """Add the legend and the caption. On a user's figure, stay inside the axes that they gave."""
+    *,
+    size: Pair | None = None,
+    colour_limits: Pair | Mapping[str, Pair] | None = None,
+    caption: bool = True,
+) -> Figure:
+    """Draw panels into a new figure, or onto the user's `ax`. `Look` describes the keywords."""
+    panels, note, columns, inches = drawing
     if ax is None:
-        legend(figure, title)
-        caption(figure, note)
+        columns = columns or {4: 2, 7: 4, 8: 4}.get(len(panels), min(len(panels), 3))
+        rows = -(-len(panels) // columns)
+        figure = PanelFigure((3.4 * columns, 2.8 * rows), dpi=DPI, layout="none")
+        grid = figure.add_gridspec(rows, columns)
+        axes = [figure.add_subplot(grid[number]) for number in range(len(panels))]
+        for own in axes:
+            own.spines[["top", "right"]].set_visible(False)
     else:
-        legend(figure, title, np.asarray(ax, dtype=object).flat[0])
+        axes = _users_axes(ax, len(panels), size)
+    _draw(panels, axes)
+    if colour_limits is not None:
+        _limit_colours(axes, colour_limits)
+    legend = _add_legends(panels, axes, inside=ax is not None)
+    if ax is not None:
+        return axes[0].get_figure(root=True)  # type: ignore[return-value]
+    figure.set_label(note)
+    size = None if size is None else _checked_size(size)
+    _lay_out(figure, axes, legend, note if caption else "", inches, size)
     return figure
 
 
+def _users_axes(ax: Panels, count: int, size: Pair | None) -> list[Axes]:
+    axes = list(np.asarray(ax, dtype=object).flat)
+    if len(axes) != count or not all(isinstance(given, Axes) for given in axes):
+        raise InputError(
+            f"ax must hold {count} matplotlib Axes for this plot, and holds {len(axes)}. "
+            "Choose fewer metrics, or pass more axes."
+        )
+    if size is not None:
+        raise InputError("size has no effect with ax: your own figure has its size.")
+    return axes
+
+
+def _draw(panels: Sequence[Panel], axes: Sequence[Axes]) -> None:
+    shared: dict[str, list[tuple[Axes, str]]] = {}
+    for panel, ax in zip(panels, axes, strict=True):
+        panel.draw(ax)
+        ax.set_xlabel(short(panel.xlabel, 34))
+        ax.set_ylabel(short(panel.ylabel, 30))
+        if panel.title:
+            # Giving y spares matplotlib a search for what the title might overlap.
+            lines = (short(line, 34) for line in panel.title.splitlines())
+            ax.set_title("\n".join(lines), fontsize="medium", y=1)
+        if panel.share:
+            shared.setdefault(panel.share[1], []).append((ax, f"{panel.share[0]}lim"))
+    for group in shared.values():
+        limits = [getp(ax, key) for ax, key in group if np.isfinite(ax.dataLim.bounds).all()]
+        if len(limits) > 1:
+            for ax, key in group:
+                ax.set(**{key: (np.min(limits), np.max(limits))})
+
+
+def _add_legends(panels: Sequence[Panel], axes: Sequence[Axes], inside: bool) -> Legend | None:
+    """Give each panel its legend, or if all would be alike, return one for the whole figure."""
+    legends = []
+    for panel, ax in zip(panels, axes, strict=True):
+        # Not get_legend_handles_labels, which drops a user's name that starts with an underscore.
+        artists = {str(artist.get_label()): artist for artist in (*ax.lines, *ax.patches)}
+        names = [name for name in artists if name and not name.startswith(("_child", "_nolegend"))]
+        if names:
+            legends.append((ax, [artists[name] for name in names], names, panel.legend))
+    alike = len({(*names, title) for _, _, names, title in legends}) == 1
+    for ax, handles, names, title in legends[:1] if alike else legends:
+        style = LEGEND | {"title": short(title, max(14, *map(len, names)))}
+        if inside:
+            ax.legend(handles, names, **style)
+        elif alike:
+            return ax.figure.legend(handles, names, loc="upper left", borderaxespad=0, **style)
+        else:
+            ax.legend(handles, names, loc="upper left", bbox_to_anchor=(1, 1.04), **style)
+    return None
+
+
+def _lay_out(
+    figure: PanelFigure,
+    axes: Sequence[Axes],
+    legend: Legend | None,
+    note: str,
+    inches: Pair,
+    size: Pair | None,
+) -> None:
+    """Give each panel an equal tile that has room for its labels.
+
+    Measuring once is several times quicker than matplotlib's layout engines, which also draw.
+    """
+    rows, columns = axes[0].get_gridspec().get_geometry()  # type: ignore[union-attr]
+    shape, font = np.array([columns, rows]), rcParams["font.size"]
+    plot = np.array(inches) * font / 10
+    if size and (shrink := max(min(size / shape / (plot + 0.4)), 0.7)) < 1:
+        font *= shrink
+        for text in figure.findobj(Text):
+            text.set_fontsize(float(text.get_fontsize()) * shrink)
+    renderer = FigureCanvasAgg(figure).get_renderer()  # type: ignore[no-untyped-call]
+    overhangs = []
+    for ax in axes:
+        extras = [*ax.child_axes, *filter(None, [ax.get_legend()])]
+        outer = ax.get_tightbbox(renderer, bbox_extra_artists=extras, for_layout_only=True)
+        overhangs.append(abs(outer.get_points() - ax.bbox.get_points()) / DPI)  # type: ignore[union-attr]
+    # Left and below, then right and above. The last tick's label may yet move to the very edge.
+    before, after = np.max(overhangs, axis=0).clip([[0, 0], [0.12, 0.04]]) + PAD
+    key = legend.get_window_extent(renderer).size / DPI + 1.5 * PAD if legend else np.zeros(2)
+    width = size[0] if size else columns * (before + plot + after)[0] + key[0]
+    lines = textwrap.wrap(note, max(int((width - 2 * PAD) * 160 / font), 1))
+    foot = len(lines) * font / 68 + PAD if lines else 0
+    height = size[1] if size else max(rows * (before + plot + after)[1], key[1] + after[1]) + foot
+    whole = np.array([width, height])
+    # However small the size, half of the figure is for the tiles, and a quarter of each for data.
+    tile = np.maximum(whole - (key[0], foot), whole / 2) / shape
+    squeeze = np.minimum(0.75 * tile / (before + after), 1)
+    before, after = before * squeeze, after * squeeze
+    corner = np.array([0, height - rows * tile[1]])
+    figure.set_size_inches(width, height)
+    figure.subplots_adjust(
+        *(corner + before) / whole,
+        *(corner + shape * tile - after) / whole,
+        *(before + after) / (tile - before - after),
+    )
+    if lines:
+        place: dict[str, Any] = {"x": PAD / width, "y": PAD / height, "ha": "left"}
+        figure.supxlabel(plain("\n".join(lines)), **place, **NOTE | {"fontsize": 0.833 * font})
+    across, down = tile / whole
+    places = (divmod(number, columns) for number in range(len(axes)))
+    figure.tiles = [(x * across, y * down, (x + 1) * across, (y + 1) * down) for y, x in places]
+    figure.columns = columns
+    if legend:
+        legend.set_bbox_to_anchor((columns * across, 1 - after[1] / height))
+        figure.legend_tile = (columns * across, 0, 1, min((key[1] + after[1]) / height, 1))
+
+
+def _checked_size(size: Any) -> Pair:
+    width, height = _pair("size", size, "a width and a height in inches, such as (7, 3)")
+    if not 0 < min(width, height) <= max(width, height) <= MAX_INCHES:
+        raise InputError(f"size = {size!r} is not allowed: it is in inches, up to 100 a side.")
+    return width, height
+
+
+def _limit_colours(axes: Sequence[Axes], limits: Pair | Mapping[str, Pair]) -> None:
+    """Set the ends of colour scales. Each has its metric's name as its gid."""
+    scales = [scale for ax in axes for scale in (*ax.images, *ax.collections) if scale.colorbar]
+    if not scales:
+        raise InputError("colour_limits has no effect here: this plot has no colour scale.")
+    names = list(dict.fromkeys(str(scale.get_gid()) for scale in scales))
+    by_name = limits if isinstance(limits, Mapping) else dict.fromkeys(names, limits)
+    for name, given in by_name.items():
+        check_choice("colour_limits", name, names)
+        low, high = _pair("colour_limits", given, "a low and a high end, such as (-1, 1)")
+        if low >= high:
+            raise InputError(f"colour_limits = {given!r} is not allowed: the low end comes first.")
+        for scale in (scale for scale in scales if scale.get_gid() == name):
+            scale.set_clim(low, high)
+            # White stands for zero on a diverging scale, and would now stand for something else.
+            if scale.get_cmap().name == "RdBu" and low != -high:
+                scale.set_cmap(colormaps["viridis"].with_extremes(bad=scale.get_cmap().get_bad()))
+
+
+def _pair(key: str, given: Any, meaning: str) -> Pair:
+    try:
+        first, second = np.asarray(given, float).tolist()
+        if np.isfinite(first + second):
+            return first, second
+    except TypeError, ValueError:
+        pass
+    raise InputError(f"{key} = {given!r} is not allowed: it must be {meaning}.")
+
+
 def plain(text: object) -> str:
-    """Text that matplotlib shows as typed, never as mathematics."""
+    """Escape text so that matplotlib shows it as typed, never as mathematics."""
     return str(text).replace("$", r"\$")
 
 
-def lines(text: object, width: int) -> list[str]:
-    """Text broken into a few lines, so that no name can crowd out the plot."""
-    return textwrap.wrap(str(text), width, max_lines=3, placeholder="…")
-
-
 def short(text: object, width: int = 28) -> str:
-    return plain("\n".join(lines(text, width)))
-
-
-def level(value: Any, key: str = "") -> str:
-    """One level of the parameter `key`, as a tick or a legend shows it."""
-    if isinstance(value, str):
-        return value
-    if value == off_value(key):
-        return "off"
-    # A number that someone typed keeps its digits. One from a logarithmic range is rounded.
-    digits = ".7g" if float(f"{value:.7g}") == value else ".3g"
-    whole = isinstance(value, int | np.integer)
-    return format(value, "," if whole else digits).replace("inf", "∞").replace("-", "−")
-
-
-def colour(series: int) -> str:
-    return COLOURS[series % len(COLOURS)]
+    """Break text into at most three `plain` lines, so that no name can crowd out the plot."""
+    return plain(textwrap.fill(str(text), width, max_lines=3, placeholder="…"))
 
 
 def png(figure: Figure, dpi: float = DPI) -> bytes:
-    image = BytesIO()
-    figure.savefig(image, format="png", dpi=dpi, pil_kwargs={"compress_level": 3})
+    """Render a figure as a PNG file."""
+    # A user's savefig.bbox would crop the image, and so move the tiles.
+    with rc_context({"savefig.bbox": None}):
+        figure.savefig(image := BytesIO(), format="png", dpi=dpi, pil_kwargs={"compress_level": 2})
     return image.getvalue()
 
 
 def figure_files(name: str, figure: Figure, pdf: bool = False) -> dict[str, bytes]:
-    """A figure as PNG and perhaps PDF, by file name. The same figure gives the same bytes."""
+    """Render a figure as PNG and perhaps PDF, by file name. Equal figures give equal bytes."""
     files = {f"{name}.png": png(figure)}
     if pdf:
         figure.savefig(file := BytesIO(), format="pdf", dpi=300, metadata={"CreationDate": None})

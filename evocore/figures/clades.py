@@ -9,13 +9,13 @@ Floats = NDArray[np.float64]
 
 
 class Clades(NamedTuple):
-    """Bands, each after its parent."""
+    """The bands of a Muller plot. Each is a genotype, and is listed after its parent."""
 
     generations: NDArray[np.int64]
     parents: NDArray[np.int64]
-    """-1 for founders and entrants."""
+    """Each band's parent, or -1 for a founder or an entrant."""
     shares: Floats
-    """For each band and generation, without the bands that descend from it."""
+    """Each band's share of the models in each generation, without its descendants' bands."""
     true_value: Floats
     """The mean over a band's models."""
     notable: NDArray[np.int64]

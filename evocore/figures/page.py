@@ -4,10 +4,15 @@ from base64 import b64encode
 from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
+from io import BytesIO
 from typing import Any
 
 import jinja2
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from PIL import Image
 
+from evocore.figures.canvas import Box, PanelFigure
 from evocore.figures.tables import TableLike, as_html
 
 
@@ -37,9 +42,28 @@ class Page:
         self._add("items", texts=list(texts))
 
     def image(self, png: bytes, caption: str = "", alt: str = "") -> None:
-        pixels = int.from_bytes(png[16:20])
-        data = b64encode(png).decode("ascii")
-        self._add("image", data=data, width=pixels * 2 // 3, caption=caption, alt=alt or caption)
+        """Add a picture in one piece."""
+        self._add("figure", panels=[_embedded(png, alt or caption)], columns=1, caption=caption)
+
+    def figure(self, figure: Figure, png: bytes, title: str = "") -> None:
+        """Add a figure, whose rendering is `png`, with its caption as text after the `title`.
+
+        Its panels and legend are cut apart, so that they can stack on a narrow screen.
+        """
+        caption = f"{title} {figure.get_label()}".strip()
+        if not isinstance(figure, PanelFigure):
+            self.image(png, caption)
+            return
+        whole = Image.open(BytesIO(png)).convert("RGB")
+        panels = [
+            _embedded(_cut(whole, box), " ".join(filter(None, (title, _description(ax)))))
+            for box, ax in zip(figure.tiles, figure.axes, strict=False)
+        ]
+        legend = None
+        if figure.legend_tile:
+            names = ", ".join(text.get_text() for text in figure.legends[0].get_texts())
+            legend = _embedded(_cut(whole, figure.legend_tile), f"Legend: {names}")
+        self._add("figure", panels=panels, columns=figure.columns, legend=legend, caption=caption)
 
     def table(self, table: TableLike, caption: str = "") -> None:
         """A table, or its first rows if it is long."""
@@ -50,3 +74,23 @@ class Page:
 
     def _add(self, kind: str, **fields: Any) -> None:
         self.blocks.append({"kind": kind, **fields})
+
+
+def _cut(image: Image.Image, box: Box) -> bytes:
+    left, top, right, bottom = box
+    width, height = image.size
+    part = image.crop((left * width, top * height, right * width, bottom * height))
+    part.save(file := BytesIO(), "png", compress_level=2)
+    return file.getvalue()
+
+
+def _description(ax: Axes) -> str:
+    """What a panel shows, for readers who cannot see it."""
+    axes = " against ".join(filter(None, (ax.get_ylabel(), ax.get_xlabel())))
+    return ": ".join(filter(None, (ax.get_title(), axes))).replace("\n", " ")
+
+
+def _embedded(png: bytes, alt: str) -> dict[str, Any]:
+    """The attributes of an image. At two thirds of its pixels, its text has its size in points."""
+    width = Image.open(BytesIO(png)).width * 2 // 3
+    return {"data": b64encode(png).decode("ascii"), "width": width, "alt": alt.replace(r"\$", "$")}

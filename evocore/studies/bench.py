@@ -23,9 +23,8 @@ from evocore.studies.study import plan, study
 lazy from evocore.execution.executor import load_kernels
 lazy from evocore.execution.progress import Progress, reporter
 lazy from evocore.execution.resources import estimate, peak_memory, usable_threads
-lazy from evocore.figures.canvas import png
-lazy from evocore.figures.look import Look, styled
-lazy from evocore.figures.scaling import scaling_plot
+lazy from evocore.figures.canvas import Look, facets, png
+lazy from evocore.figures.scaling import scaling
 
 GENERATIONS = 20
 SECONDS = 0.3
@@ -52,7 +51,7 @@ class Benchmark(Answer):
 
     def plot(self, *, ax: Any = None, **look: Unpack[Look]) -> Figure:
         """Throughput and memory against population, and speed-up against threads."""
-        return styled(scaling_plot(self.table, self.method, ax), ax, **look)
+        return facets(scaling(self.table, self.method), ax, **look)
 
     def save(self, folder: str | PathLike[str], *, plot: bool = True) -> Path:
         """Write bench.csv and scaling.png into a new or empty folder."""

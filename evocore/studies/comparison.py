@@ -16,8 +16,8 @@ from evocore.studies.keywords import Keywords
 from evocore.studies.study import conduct, study
 lazy from evocore.experiment.experiment import Experiment
 lazy from evocore.experiment.planning import Source, Sources, read_draft
-lazy from evocore.figures.answers import forest_plot
-lazy from evocore.figures.look import Look, styled
+lazy from evocore.figures.answers import forest
+lazy from evocore.figures.canvas import Look, facets
 lazy from evocore.figures.words import when
 lazy from evocore.result import Result
 lazy from evocore.stats.differences import (
@@ -134,11 +134,10 @@ class Comparison(Analysis):
         if "baseline" in table:
             table = table.assign(scenario=table["scenario"] + " − " + table["baseline"])
         note = f"{when(self.experiment)}. {self._subject}.{self.missing_values(shown)}"
-        return styled(
-            forest_plot(self.experiment, table, "scenario", "difference", shown, ax, note),
-            ax,
-            **look,
+        drawing = forest(
+            self.experiment, table, "scenario", "difference", shown, "Difference", note
         )
+        return facets(drawing, ax, **look)
 
 
 def _tests_in_words(found: Differences, paired: bool) -> str:

@@ -14,8 +14,8 @@ from evocore.studies.study import conduct, study
 from evocore.studies.sweep import plan_sweep
 lazy from evocore.experiment.experiment import Experiment
 lazy from evocore.experiment.planning import Source
-lazy from evocore.figures.answers import forest_plot
-lazy from evocore.figures.look import Look, styled
+lazy from evocore.figures.answers import forest
+lazy from evocore.figures.canvas import Look, facets
 lazy from evocore.figures.words import when
 lazy from evocore.result import Result
 lazy from evocore.stats.intervals import ALPHA, adjust
@@ -109,11 +109,9 @@ class Effects(Analysis):
             "levels, with the largest first; a:b is an interaction, and comes last if not "
             f"significant.{self._switches()}{self.missing_values(shown)}"
         )
-        return styled(
-            forest_plot(self.experiment, self.changes, "term", "change", shown, ax, note),
-            ax,
-            **look,
-        )
+        xlabel = "Change over the swept range"
+        drawing = forest(self.experiment, self.changes, "term", "change", shown, xlabel, note)
+        return facets(drawing, ax, **look)
 
 
 @study(plan_sweep, Effects)

@@ -104,7 +104,7 @@ def write_report(
     def show(figures: Mapping[str, Figure]) -> None:
         for name, figure in figures.items():
             files.update(figure_files(name, figure, pdf or f"{name}.pdf" in drawn))
-            page.image(files[f"{name}.png"], alt=f"{name.capitalize()}. {figure.get_label()}")
+            page.figure(figure, files[f"{name}.png"], f"{name.capitalize()}.")
 
     questions = stored_questions(result) | (questions or {})
     answers = list(answers_to(result, questions, known))

@@ -19,8 +19,10 @@ from evocore.studies.study import conduct, study
 lazy from evocore.experiment import ranges
 lazy from evocore.experiment.experiment import Experiment, Sample, Values
 lazy from evocore.experiment.planning import Source, Sources, read_draft
-lazy from evocore.figures.look import Look, styled
-lazy from evocore.figures.sensitivity import index_plot, response_plot
+lazy from evocore.figures.answers import sobol_indices
+lazy from evocore.figures.canvas import Look, facets
+lazy from evocore.figures.plots import responses
+lazy from evocore.figures.summary import Summariser
 lazy from evocore.result import Result
 lazy from evocore.stats.sobol import Integers, sobol
 
@@ -209,15 +211,15 @@ class Sensitivity(Analysis):
         ax: Any = None,
         **look: Unpack[Look],
     ) -> Figure:
-        """The ranked "indices", or "curves" of each metric along its `leading` parameters."""
+        """The ranked "indices", or "curves" of each metric along its top parameters."""
         chosen = self.plotted(metrics)
         if check_choice("kind", kind, ("indices", "curves")) == "indices":
             noise = {name: self.noise[name] for name in chosen}
-            return styled(index_plot(self.experiment, self.table, noise, ax), ax, **look)
-        ranked = self.table.groupby("metric")["parameter"].first()
-        keys = {name: self.leading(name) or [ranked[name]] for name in chosen}
-        means = {name: self.result.outcome(name, common_length=True) for name in chosen}
-        return styled(response_plot(self.experiment, means, keys, ax), ax, **look)
+            return facets(sobol_indices(self.experiment, self.table, noise), ax, **look)
+        table = self.table
+        ranked = {name: list(table.loc[table["metric"] == name, "parameter"]) for name in chosen}
+        source = Summariser(self.experiment, self.result.tables, common_length=True)
+        return facets(responses(source, ranked), ax, **look)
 
     def figures(self) -> dict[str, Figure]:
         figures = super().figures() | {"responses": self.plot(kind="curves")}

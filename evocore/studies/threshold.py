@@ -1,6 +1,5 @@
 """Where a metric's mean crosses a level."""
 
-from dataclasses import replace
 from itertools import product
 from math import inf, isfinite, nan
 from typing import Any, Unpack
@@ -18,8 +17,9 @@ from evocore.studies.sweep import plan_sweep
 lazy from evocore.experiment.experiment import Experiment
 lazy from evocore.experiment.factors import level_names
 lazy from evocore.experiment.planning import Source
-lazy from evocore.figures.answers import threshold_plot
-lazy from evocore.figures.look import Look, styled
+lazy from evocore.figures.answers import threshold_curves
+lazy from evocore.figures.canvas import Look, facets
+lazy from evocore.figures.summary import Summariser
 lazy from evocore.figures.tables import number
 lazy from evocore.result import Result
 lazy from evocore.stats.crossings import crossings, stretches
@@ -208,17 +208,9 @@ class Threshold(Analysis):
 
     def plot(self, *, ax: Any = None, **look: Unpack[Look]) -> Figure:
         """The curve of means, the level, and each crossing with its interval."""
-        experiment = self.experiment
-        metric, found = experiment.metric(self.metric), self.result.outcome(self.metric, True)
-        columns = {f"{metric.name}_{part}": own for part, own in found.summary().items()}
-        summary = self.result.summary(self.metric).assign(**columns)
-        remark = self.missing_values([self.metric])
-        if metric.censored and remark:
-            metric = replace(metric, label=f"{metric.label}, at least")
-        figure = threshold_plot(
-            self.experiment, summary, self.parameter, metric, self.level, self.table, remark, ax
-        )
-        return styled(figure, ax, **look)
+        source = Summariser(self.experiment, self.result.tables, common_length=True)
+        drawing = threshold_curves(source, self.metric, self.parameter, self.level, self.table)
+        return facets(drawing, ax, **look)
 
 
 def _range(low: float, high: float) -> str:

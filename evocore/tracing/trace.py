@@ -19,7 +19,6 @@ from evocore.experiment.experiment import Experiment
 from evocore.experiment.tables import Tables
 from evocore.experiment.to_toml import experiment_toml
 from evocore.figures.clades import Clades
-from evocore.figures.look import Look, styled
 from evocore.figures.overview import Overview
 from evocore.figures.tables import for_notebook
 from evocore.figures.words import introduction
@@ -38,7 +37,7 @@ from evocore.tracing.tables import (
     with_names,
 )
 lazy from evocore.figures import muller
-lazy from evocore.figures.canvas import Panels, figure_files
+lazy from evocore.figures.canvas import Look, Panels, facets, figure_files
 lazy from evocore.figures.page import Page
 
 TraceKind = Literal["muller", "frequencies", "causes"]
@@ -88,12 +87,12 @@ class Trace:
         called, clades = _names_in(self.deceptive), self._clades
         if kind == "frequencies":
             names = dict(zip(self.deceptive["belief"], called, strict=True))
-            figure = muller.frequencies(self.frequencies, names, clades.generations[-1], ax)
+            drawing = muller.frequencies(self.frequencies, names, clades.generations[-1])
         else:
             found = zip(self.deceptive["arrived"], clades.notable, called, strict=True)
             arrivals = [muller.Arrival(*arrival) for arrival in found if arrival[0] > 0]
-            figure = muller.muller(clades, arrivals, self.story, ax)
-        return styled(figure, ax, **look)
+            drawing = muller.muller(clades, arrivals, self.story)
+        return facets(drawing, ax, **look)
 
     def save(self, folder: str | PathLike[str], *, plot: bool = True, pdf: bool = False) -> Path:
         """Write the tables and, with `plot`, the figures and report.html."""
@@ -113,7 +112,7 @@ class Trace:
         for kind, heading in zip(get_args(TraceKind), headings, strict=True):
             files |= figure_files(kind, figure := self.plot(kind), pdf)
             page.heading(heading)
-            page.image(files[f"{kind}.png"], alt=str(figure.get_label()))
+            page.figure(figure, files[f"{kind}.png"])
         for heading, table, note in (
             ("Deceptive beliefs", self.deceptive, DECEPTIVE),
             ("Line of descent", self.descent, DESCENT),
