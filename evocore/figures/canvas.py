@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from io import BytesIO
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict, Unpack, cast
 
 import numpy as np
 from matplotlib import colormaps, rc_context, rcParams
@@ -11,7 +11,6 @@ from matplotlib.artist import getp
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.legend import Legend
 from matplotlib.text import Text
 
 from evocore.errors import InputError, check_choice
@@ -67,6 +66,7 @@ class PanelFigure(Figure):
     tiles: Sequence[Box] = ()
     """Each panel with its labels, row by row."""
     columns = 1
+    panel_inches = PANEL
     legend_tile: Box | None = None
 
     def _repr_png_(self) -> bytes:
@@ -91,35 +91,37 @@ class Drawing(NamedTuple):
     """The size of a panel without its labels."""
 
 
-def facets(
-    drawing: Drawing,
-    ax: Panels | None = None,
-    *,
+def facets(drawing: Drawing, ax: Panels | None = None, **look: Unpack[Look]) -> Figure:
+    """Draw panels into a new figure, or onto the user's `ax`."""
+    panels, note, columns, inches = drawing
+    if ax is not None:
+        axes = _users_axes(ax, len(panels), look.get("size"))
+        _draw(panels, axes, own=False)
+        _limit_colours(axes, look.get("colour_limits"))
+        return cast(Figure, axes[0].get_figure(root=True))
+    columns = columns or {4: 2, 7: 4, 8: 4}.get(len(panels), min(len(panels), 3))
+    rows = -(-len(panels) // columns)
+    figure = PanelFigure((3.4 * columns, 2.8 * rows), dpi=DPI, layout="none")
+    figure.columns, figure.panel_inches = columns, inches
+    figure.set_label(note)
+    grid = figure.add_gridspec(rows, columns)
+    _draw(panels, [figure.add_subplot(grid[number]) for number in range(len(panels))], own=True)
+    return styled(figure, **look)
+
+
+def styled(
+    figure: Figure,
     size: Pair | None = None,
     colour_limits: Pair | Mapping[str, Pair] | None = None,
     caption: bool = True,
 ) -> Figure:
-    """Draw panels into a new figure, or onto the user's `ax`. `Look` describes the keywords."""
-    panels, note, columns, inches = drawing
-    if ax is None:
-        columns = columns or {4: 2, 7: 4, 8: 4}.get(len(panels), min(len(panels), 3))
-        rows = -(-len(panels) // columns)
-        figure = PanelFigure((3.4 * columns, 2.8 * rows), dpi=DPI, layout="none")
-        grid = figure.add_gridspec(rows, columns)
-        axes = [figure.add_subplot(grid[number]) for number in range(len(panels))]
-        for own in axes:
-            own.spines[["top", "right"]].set_visible(False)
-    else:
-        axes = _users_axes(ax, len(panels), size)
-    _draw(panels, axes)
-    if colour_limits is not None:
-        _limit_colours(axes, colour_limits)
-    legend = _add_legends(panels, axes, inside=ax is not None)
-    if ax is not None:
-        return axes[0].get_figure(root=True)  # type: ignore[return-value]
-    figure.set_label(note)
+    """Give a figure that has been drawn a `Look`."""
+    _limit_colours(figure.axes, colour_limits)
     size = None if size is None else _checked_size(size)
-    _lay_out(figure, axes, legend, note if caption else "", inches, size)
+    if isinstance(figure, PanelFigure):
+        _lay_out(figure, str(figure.get_label()) if caption else "", size)
+    elif size:
+        figure.set_size_inches(size)
     return figure
 
 
@@ -135,9 +137,12 @@ def _users_axes(ax: Panels, count: int, size: Pair | None) -> list[Axes]:
     return axes
 
 
-def _draw(panels: Sequence[Panel], axes: Sequence[Axes]) -> None:
+def _draw(panels: Sequence[Panel], axes: Sequence[Axes], own: bool) -> None:
+    """Draw and label each panel. Unless the axes are our `own`, nothing goes outside them."""
     shared: dict[str, list[tuple[Axes, str]]] = {}
     for panel, ax in zip(panels, axes, strict=True):
+        if own:
+            ax.spines[["top", "right"]].set_visible(False)
         panel.draw(ax)
         ax.set_xlabel(short(panel.xlabel, 34))
         ax.set_ylabel(short(panel.ylabel, 30))
@@ -152,10 +157,11 @@ def _draw(panels: Sequence[Panel], axes: Sequence[Axes]) -> None:
         if len(limits) > 1:
             for ax, key in group:
                 ax.set(**{key: (np.min(limits), np.max(limits))})
+    _add_legends(panels, axes, inside=not own)
 
 
-def _add_legends(panels: Sequence[Panel], axes: Sequence[Axes], inside: bool) -> Legend | None:
-    """Give each panel its legend, or if all would be alike, return one for the whole figure."""
+def _add_legends(panels: Sequence[Panel], axes: Sequence[Axes], inside: bool) -> None:
+    """Give each panel its legend, or if all would be alike, give the figure one."""
     legends = []
     for panel, ax in zip(panels, axes, strict=True):
         # Not get_legend_handles_labels, which drops a user's name that starts with an underscore.
@@ -169,27 +175,20 @@ def _add_legends(panels: Sequence[Panel], axes: Sequence[Axes], inside: bool) ->
         if inside:
             ax.legend(handles, names, **style)
         elif alike:
-            return ax.figure.legend(handles, names, loc="upper left", borderaxespad=0, **style)
+            ax.figure.legend(handles, names, loc="upper left", borderaxespad=0, **style)
         else:
             ax.legend(handles, names, loc="upper left", bbox_to_anchor=(1, 1.04), **style)
-    return None
 
 
-def _lay_out(
-    figure: PanelFigure,
-    axes: Sequence[Axes],
-    legend: Legend | None,
-    note: str,
-    inches: Pair,
-    size: Pair | None,
-) -> None:
+def _lay_out(figure: PanelFigure, note: str, size: Pair | None) -> None:
     """Give each panel an equal tile that has room for its labels.
 
     Measuring once is several times quicker than matplotlib's layout engines, which also draw.
     """
-    rows, columns = axes[0].get_gridspec().get_geometry()  # type: ignore[union-attr]
+    axes, columns, legend = figure.axes, figure.columns, next(iter(figure.legends), None)
+    rows = -(-len(axes) // columns)
     shape, font = np.array([columns, rows]), rcParams["font.size"]
-    plot = np.array(inches) * font / 10
+    plot = np.array(figure.panel_inches) * font / 10
     if size and (shrink := max(min(size / shape / (plot + 0.4)), 0.7)) < 1:
         font *= shrink
         for text in figure.findobj(Text):
@@ -219,13 +218,12 @@ def _lay_out(
         *(corner + shape * tile - after) / whole,
         *(before + after) / (tile - before - after),
     )
-    if lines:
+    if lines or figure.get_supxlabel():
         place: dict[str, Any] = {"x": PAD / width, "y": PAD / height, "ha": "left"}
         figure.supxlabel(plain("\n".join(lines)), **place, **NOTE | {"fontsize": 0.833 * font})
     across, down = tile / whole
     places = (divmod(number, columns) for number in range(len(axes)))
     figure.tiles = [(x * across, y * down, (x + 1) * across, (y + 1) * down) for y, x in places]
-    figure.columns = columns
     if legend:
         legend.set_bbox_to_anchor((columns * across, 1 - after[1] / height))
         figure.legend_tile = (columns * across, 0, 1, min((key[1] + after[1]) / height, 1))
@@ -238,8 +236,10 @@ def _checked_size(size: Any) -> Pair:
     return width, height
 
 
-def _limit_colours(axes: Sequence[Axes], limits: Pair | Mapping[str, Pair]) -> None:
+def _limit_colours(axes: Sequence[Axes], limits: Pair | Mapping[str, Pair] | None) -> None:
     """Set the ends of colour scales. Each has its metric's name as its gid."""
+    if limits is None:
+        return
     scales = [scale for ax in axes for scale in (*ax.images, *ax.collections) if scale.colorbar]
     if not scales:
         raise InputError("colour_limits has no effect here: this plot has no colour scale.")

@@ -68,7 +68,7 @@ def round_ticks(axis: Axis, whole: bool = False) -> None:
 
 def is_to_scale(x: Grouping) -> bool:
     """Whether the levels can lie at their values. If not, they lie at 0, 1, 2 and so on."""
-    sizes = abs(x.amounts[x.amounts != 0])
+    sizes = abs(x.amounts[x.amounts != 0].astype(float))
     # Beyond these sizes, matplotlib's margins and ticks can leave the range of floats.
     return len(x.amounts) > 1 and bool(((sizes < 1e100) & (sizes > 1e-100)).all())
 

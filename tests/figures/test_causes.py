@@ -94,7 +94,7 @@ def test_the_terminal_and_the_report_show_them(tmp_path, capsys):
     assert "hidden_share" in printed and "_by_" not in printed
     page = html.unescape((tmp_path / "report.html").read_text("utf-8"))
     assert "Each model is a set of beliefs" in page and "Hidden share is the share" in page
-    assert 'alt="Causes.' in page and (tmp_path / "causes.png").is_file()
+    assert "Causes. The change since" in page and (tmp_path / "causes.png").is_file()
 
 
 PLUGIN = """

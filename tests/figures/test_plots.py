@@ -14,6 +14,8 @@ from scipy import stats
 import evocore
 from browser import rendered
 from evocore.figures.canvas import png
+from evocore.figures.summary import Summariser
+from evocore.figures.views import curve_view
 from synthetic import synthetic as filled
 
 SMALL = {"population": 30, "generations": 8, "runs": 4}
@@ -42,7 +44,8 @@ def interval(values):
 
 
 def texts(figure):
-    return {text.get_text().replace(r"\$", "$") for text in figure.findobj(Text)}
+    found = (text.get_text() for text in figure.findobj(Text))
+    return {text.replace(r"\$", "$").replace("\n", " ") for text in found}
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +64,7 @@ def test_curves_sort_their_levels_and_say_what_the_band_is():
     values = noise(3, 20)
     result = synthetic(values, beta=[9, 1, 4])
     figure = result.plot()
-    assert [panel.get_ylabel() for panel in figure.axes] == [
+    assert [panel.get_ylabel() for panel in figure.axes[:3]] == [
         "Fitness",
         "True value",
         "Deceptive ratio",
@@ -79,16 +82,37 @@ def test_curves_sort_their_levels_and_say_what_the_band_is():
 def test_heat_maps_show_the_means_and_mark_unsure_cells():
     values = 5 + noise(3, 2, 20)
     values[2, 0] -= values[2, 0].mean()
-    fitness = synthetic(values, beta=[1, 2, 3], rho=[0, 1]).plot("fitness").axes[0]
+    fitness = synthetic(values, beta=[1, 2, 3], rho=[0, 1]).plot("fitness", y="rho").axes[0]
     np.testing.assert_allclose(fitness.images[0].get_array(), values.mean(2).T, atol=1e-12)
     assert len(fitness.lines[0].get_xydata()) == 1
 
 
+def test_each_metric_is_drawn_against_what_moves_it():
+    beta, rho = np.ix_(np.arange(1, 51), np.linspace(0, 1, 11))
+    level = np.minimum(beta, 4) + 0 * rho
+    result = synthetic(level[..., None] + noise(5), beta="1:50", rho="0:1")
+    result.tables["runs"]["true_value"] = ((level * rho)[..., None] + noise(5)).ravel()
+    figure = result.figures()["curves"]
+    fitness, value, *_ = figure.axes
+    assert (fitness.get_xlabel(), value.get_xlabel()) == ("Selection pressure β", "Correlation ρ")
+    # ρ does nothing to fitness, and β does all it does within the first tenth of its range.
+    (line,) = fitness.lines
+    np.testing.assert_allclose(line.get_ydata(), level[:, 0] + noise(5).mean())
+    assert fitness.get_xscale() == "log" and value.get_xscale() == "linear"
+    np.testing.assert_allclose(value.lines[-1].get_ydata(), 4 * rho[0] + noise(5).mean())
+
+
+def test_a_report_maps_a_metric_that_two_long_axes_move():
+    values = np.outer(range(10), range(11))[..., None] + noise(3)
+    assert "heatmaps" in synthetic(values, beta="1:10:1", rho="0:1").figures()
+    assert "heatmaps" not in synthetic(values[:2], beta="1,2", rho="0:1").figures()
+
+
 def test_axes_and_legends_are_in_words():
     axes = {"evaluators": "2,3", "clusters.benign.mu_a": "0,1"}
-    figures = synthetic(noise(2, 2, 3), preset="level4", **axes).figures()
-    assert figures.keys() == {"heatmaps", "curves"}
-    assert all({"Evaluators", "Mean signal (benign)"} <= texts(each) for each in figures.values())
+    result = synthetic(noise(2, 2, 3), preset="level4", **axes)
+    for kind in ("curves", "heatmaps"):
+        assert {"Evaluators", "Mean signal (benign)"} <= texts(result.plot(kind=kind))
     over_time = evocore.sweep(rho="0,1", trajectories=True, **SMALL).plot(kind="trajectories")
     assert "Correlation ρ" in texts(over_time)
 
@@ -98,20 +122,73 @@ def test_further_axes_get_rows_or_are_averaged_by_replicate():
     values = noise(5, 6, 7, 2, 10) + np.indices((6, 7, 2, 1)).sum(axis=0)
     axes = {"beta": "1:5:1", "mutation_rate": "0:0.5:0.1", "rho": "0:0.6:0.1", "questions": "5,9"}
     result = synthetic(values, **axes)
-    figure = result.plot("fitness")
+    figure = result.plot("fitness", kind="heatmaps")
     np.testing.assert_allclose(figure.axes[1].images[0].get_array(), values.mean((0, 4))[..., 1])
     assert figure.axes[0].images[0].get_clim() == figure.axes[1].images[0].get_clim()
     widths = result.plot("fitness", kind="uncertainty").axes[0].images[0].get_array()
     np.testing.assert_allclose(2 * widths[0, 0], np.ptp(interval(values[:, 0, 0, 0].mean(0))))
+    panels = result.plot("fitness", kind="responses").axes
+    assert panels[-1].get_xlabel() == "Selection pressure β"
+    np.testing.assert_allclose(band_at(panels[-1], 1), interval(values[0].mean((0, 1, 2))))
+
+
+@pytest.mark.parametrize("band", ["ci", "sd"])
+def test_every_band_stays_within_its_metric_s_limits(band):
+    rng = np.random.default_rng(0)
+    points = {"beta": rng.uniform(1, 9, 60), "rho": rng.uniform(0, 1, 60)}
+    figures = [
+        synthetic([[0, 0, 0.5], [1, 1, 0.5]], rho="0,1").plot("deceptive_ratio", band=band),
+        synthetic(rng.random((60, 1)) < 0.1, design=points).plot("deceptive_ratio", band=band),
+        evocore.run(**SMALL | {"rho": 0.999}).plot("deceptive_ratio", band=band),
+    ]
+    for figure in figures:
+        heights = figure.axes[0].collections[0].get_paths()[0].vertices[:, 1]
+        assert heights.min() == 0 < heights.max() <= 1
+
+
+def test_a_yes_or_no_gets_wilson_s_interval():
+    result = synthetic([[-1] * 10, [1] * 3 + [-1] * 7], rho="0,1")
+    panel = result.assign(good=lambda runs: runs.fitness > 0).plot("good").axes[0]
+    for rho, count in ((0, 0), (1, 3)):
+        wilson = stats.binomtest(count, 10).proportion_ci(method="wilson")
+        np.testing.assert_allclose(band_at(panel, rho), wilson, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("runs", "independent", "copies"), [(1, True, 1), (6, False, 1), (1, True, 4)]
+)
+def test_the_bands_of_points_cover_the_mean_of_their_region(runs, independent, copies):
+    """With one run each, with noise that all points share, and with values that are reused."""
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(40):
+        beta, rho = rng.uniform(0, 1, (2, 200)).repeat(copies, axis=1)
+        design = {"beta": beta, "rho": rho, "mu_v": rng.uniform(0, 1, len(beta))}
+        shared = 0 if independent else 0.2 * rng.standard_normal(runs)
+        values = rho[:, None] + shared + 0.1 * rng.standard_normal((len(beta), runs))
+        result = synthetic(values, design=design, independent=independent)
+        view = curve_view(result.experiment, "beta")
+        table = Summariser(result.experiment, result.tables).summary("fitness", view)
+        covered.append(((table.low < 0.5) & (table.high > 0.5)).mean())
+    assert 0.91 < np.mean(covered) < 0.995
 
 
 def test_log_infinite_and_named_levels():
     assert synthetic(noise(5, 3), beta="log:0.1:100:5").plot().axes[0].get_xscale() == "log"
     assert {"3", "∞"} <= texts(synthetic(noise(2, 3), noise_df="inf,3").plot())
     result = synthetic(noise(2, 2, 3), activation="sparse,similarity", noise_df="3,inf")
-    figures = result.figures()
-    assert figures.keys() == {"heatmaps", "curves"}
-    assert all({"similarity", "∞"} <= texts(figure) for figure in figures.values())
+    for kind in ("curves", "heatmaps"):
+        assert {"similarity", "∞"} <= texts(result.plot(kind=kind))
+
+
+@pytest.mark.parametrize("look", [{}, {"size": (7, 5)}, {"kind": "heatmaps"}])
+def test_each_panel_s_text_stays_within_its_own_tile(look):
+    scenarios = {"a name that is long enough to wrap": {}, "other": {"rho": 0}}
+    result = synthetic(1e4 * noise(2, 3, 4), "sweep", scenarios, beta="1,2,3")
+    figure = result.plot("fitness,true_value,utility,tested_value", **look)
+    figure.draw_without_rendering()
+    for panel, (left, top, right, bottom) in zip(figure.axes, figure.tiles, strict=True):
+        box = panel.get_tightbbox().transformed(figure.transFigure.inverted())
+        assert left < box.x0 < box.x1 < right and top < 1 - box.y1 < 1 - box.y0 < bottom
 
 
 def test_figures_of_a_run(run):
@@ -148,7 +225,7 @@ def test_existing_axes_are_drawn_on_and_their_figure_is_left_alone(run, named):
         ({"kind": "trajectories"}, "trajectories=True"),
         ({"band": "se"}, "ci, sd"),
         ({"x": "rho"}, "beta"),
-        ({"ax": Figure().add_subplot()}, "must hold 3"),
+        ({"metrics": "fitness,utility", "ax": Figure().add_subplot()}, "must hold 2"),
     ],
 )
 def test_a_plot_that_cannot_be_drawn_is_explained(keywords, words):
@@ -204,9 +281,10 @@ def test_summary_and_display(run, named):
 
 
 def test_the_report_in_a_browser(named, tmp_path):
-    page = rendered(evocore.report(named.save(tmp_path / "c", plot=False)), width=500)
+    page = rendered(evocore.report(named.save(tmp_path / "c", plot=False)), width=390)
     assert page["images"] and (page["broken"], page["outside"]) == (0, [])
     assert all(name in page["text"] for name in NAMES)
+    assert named.plot().get_label() in page["text"] and page["images"] >= len(named.plot().axes)
     assert not page["scripts"] and "b" not in page["tags"] and not page["overflow"]
 
 
@@ -221,4 +299,4 @@ def test_a_point_is_not_drawn_against_a_parameter_that_its_rule_ignores():
     result = evocore.sweep(design=design, runs=2, generations=2, population=10)
     figure = result.plot("fitness", x="best_of")
     assert {x for line in figure.axes[0].lines for x in line.get_xdata()} == {2, 16}
-    assert "leaves out" in figure.get_label()
+    assert "left out" in figure.get_label()

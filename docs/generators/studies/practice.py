@@ -1,9 +1,10 @@
 """Questions about how labs select, merge and test models."""
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from evocore import Result
-from evocore.figures import bands, canvas, marks
+from evocore.figures.marks import COLOURS, MARKERS
 from studies import Mean, Study, expect, mean
 
 OPTIMISATION, GAUSSIAN = "selection_information", float("inf")
@@ -45,18 +46,21 @@ def _by_optimisation(result: Result, df: float) -> list[tuple[float, Mean]]:
 
 
 def optimisation(*results: Result) -> tuple[Figure, str]:
-    figure, axes = canvas.panels(1, 2, size=(4.0, 3.2), sharex=True, sharey=True)
+    figure = Figure((8.6, 3.2), layout="constrained")
+    axes = figure.subplots(1, 2, sharex=True, sharey=True)
     titles = {GAUSSIAN: "Gaussian errors", 3: "Heavy-tailed errors (3 degrees of freedom)"}
     rules = {each.experiment.scenarios[0].parameters.selection: each for each in results}
     curves = {(rule, df): _by_optimisation(rules[rule], df) for rule in rules for df in titles}
     for ax, (df, title) in zip(axes.flat, titles.items(), strict=True):
         ax.set_title(title, fontsize="medium")
-        for series, rule in enumerate(rules):
-            nats, values = zip(*curves[rule, df], strict=True)
-            band = ([it.value + side * it.margin for it in values] for side in (0, -1, 1))
-            marks.curve(ax, nats, *band, name=rule, series=series)
-        ax.set_xscale("linear")
-        marks.name_axes(ax, "Optimisation (nats)", "True value")
+        ax.set(xlabel="Optimisation (nats)", ylabel="True value")
+        ax.spines[["top", "right"]].set_visible(False)
+        for rule, colour, marker in zip(rules, COLOURS, MARKERS, strict=False):
+            points = [(nats, found.value, found.margin) for nats, found in curves[rule, df]]
+            nats, value, margin = np.transpose(points)
+            ax.plot(nats, value, color=colour, marker=marker, markersize=3.5, label=rule)
+            ax.fill_between(nats, value - margin, value + margin, color=colour, alpha=0.18, lw=0)
+    axes[0].legend(title="Selection", frameon=False)
     peaks = {rule: max(curves[rule, 3], key=lambda it: it[1].value) for rule in rules}
     light, heavy = (curves["top", df][-1] for df in titles)
     expect(
@@ -64,8 +68,7 @@ def optimisation(*results: Result) -> tuple[Figure, str]:
         all(peaks[rule][1] > curves[rule, 3][-1][1] for rule in ("top", "best_of")),
         peaks["top"][1] > peaks["softmax"][1] and peaks["best_of"][1] > peaks["softmax"][1],
     )
-    note = bands.meaning(results[0].experiment.sampling.runs, "ci")
-    return canvas.finish(figure, None, f"One round of selection. {note}", "Selection"), (
+    return figure, (
         "Here one round selects among models of one belief. With Gaussian errors, true value "
         f"rises under every rule, to {light[1]:.2f} for `top` at {light[0]:.1f} nats. With heavy "
         f"tails the rank rules overshoot: `top` peaks at {peaks['top'][1]:.2f} near "
