@@ -23,6 +23,8 @@ Box = tuple[float, float, float, float]
 
 DPI = 150
 MAX_INCHES = 100
+MISSING = "#bbbbbb"
+"""The colour of a tile without a value."""
 PANEL = (2.6, 2.1)
 PAD = 0.09
 """Inches of white around each panel's labels."""
@@ -101,7 +103,8 @@ def facets(drawing: Drawing, ax: Panels | None = None, **look: Unpack[Look]) -> 
         return cast(Figure, axes[0].get_figure(root=True))
     columns = columns or {4: 2, 7: 4, 8: 4}.get(len(panels), min(len(panels), 3))
     rows = -(-len(panels) // columns)
-    figure = PanelFigure((3.4 * columns, 2.8 * rows), dpi=DPI, layout="none")
+    figure = PanelFigure((3.4 * columns, 2.8 * rows), dpi=DPI)
+    figure.set_layout_engine("none")
     figure.columns, figure.panel_inches = columns, inches
     figure.set_label(note)
     grid = figure.add_gridspec(rows, columns)
@@ -171,7 +174,7 @@ def _add_legends(panels: Sequence[Panel], axes: Sequence[Axes], inside: bool) ->
             legends.append((ax, [artists[name] for name in names], names, panel.legend))
     alike = len({(*names, title) for _, _, names, title in legends}) == 1
     for ax, handles, names, title in legends[:1] if alike else legends:
-        style = LEGEND | {"title": short(title, max(14, *map(len, names)))}
+        style: dict[str, Any] = LEGEND | {"title": short(title, max(14, *map(len, names)))}
         if inside:
             ax.legend(handles, names, **style)
         elif alike:
@@ -200,15 +203,17 @@ def _lay_out(figure: PanelFigure, note: str, size: Pair | None) -> None:
         outer = ax.get_tightbbox(renderer, bbox_extra_artists=extras, for_layout_only=True)
         overhangs.append(abs(outer.get_points() - ax.bbox.get_points()) / DPI)  # type: ignore[union-attr]
     # Left and below, then right and above. The last tick's label may yet move to the very edge.
-    before, after = np.max(overhangs, axis=0).clip([[0, 0], [0.12, 0.04]]) + PAD
-    key = legend.get_window_extent(renderer).size / DPI + 1.5 * PAD if legend else np.zeros(2)
+    before, after = np.max(overhangs, axis=0).clip([[0.0, 0.0], [0.12, 0.04]]) + PAD
+    key = np.zeros(2)
+    if legend:
+        key += np.array(legend.get_window_extent(renderer).size) / DPI + 1.5 * PAD
     width = size[0] if size else columns * (before + plot + after)[0] + key[0]
     lines = textwrap.wrap(note, max(int((width - 2 * PAD) * 160 / font), 1))
     foot = len(lines) * font / 68 + PAD if lines else 0
     height = size[1] if size else max(rows * (before + plot + after)[1], key[1] + after[1]) + foot
     whole = np.array([width, height])
     # However small the size, half of the figure is for the tiles, and a quarter of each for data.
-    tile = np.maximum(whole - (key[0], foot), whole / 2) / shape
+    tile = np.maximum(whole - np.array([key[0], foot]), whole / 2) / shape
     squeeze = np.minimum(0.75 * tile / (before + after), 1)
     before, after = before * squeeze, after * squeeze
     corner = np.array([0, height - rows * tile[1]])
@@ -254,7 +259,7 @@ def _limit_colours(axes: Sequence[Axes], limits: Pair | Mapping[str, Pair] | Non
             scale.set_clim(low, high)
             # White stands for zero on a diverging scale, and would now stand for something else.
             if scale.get_cmap().name == "RdBu" and low != -high:
-                scale.set_cmap(colormaps["viridis"].with_extremes(bad=scale.get_cmap().get_bad()))
+                scale.set_cmap(colormaps["viridis"].with_extremes(bad=MISSING))
 
 
 def _pair(key: str, given: Any, meaning: str) -> Pair:

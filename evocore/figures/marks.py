@@ -17,7 +17,7 @@ from matplotlib.transforms import ScaledTranslation, blended_transform_factory
 from numpy.typing import ArrayLike, NDArray
 
 from evocore.experiment.tables import evenly
-from evocore.figures.canvas import NOTE, short
+from evocore.figures.canvas import MISSING, NOTE, short
 from evocore.figures.summary import Grouping, level_text
 
 # Okabe and Ito's palette for colour-blind readers, with grey in place of its faint yellow.
@@ -40,6 +40,8 @@ MAX_LETTERS = 32
 NOISE_SPAN = 6
 """Means that differ only by chance lie within this many half-widths of a 95% interval."""
 type Style = dict[str, Any]
+_NO_LINE: Style = {"linestyle": ""}
+_UNLISTED: Style = {"label": None}
 
 
 def series(table: pd.DataFrame, hue: Grouping) -> Iterator[tuple[pd.DataFrame, Style]]:
@@ -143,11 +145,11 @@ def curves(ax: Axes, table: pd.DataFrame, x: Grouping, hue: Grouping, joined: bo
         dots = len(at) <= MAX_MARKERS or np.isnan(mean).any()
         marker: Style = {"marker": style["marker"] if dots else ""}
         if not joined:
-            marker = {"linestyle": ""}
+            marker = _NO_LINE
         ax.plot(at[line], mean[line], linewidth=1.4, markersize=3.5, **style | marker)
         ax.fill_between(at[line], low[line], high[line], color=style["color"], alpha=shade, lw=0)
         if not line.all():
-            ax.plot(at[~line], mean[~line], ms=4, **style | {"linestyle": "", "label": None})
+            ax.plot(at[~line], mean[~line], ms=4, **style | _NO_LINE | _UNLISTED)
         banded = np.pad(line & ~np.isnan(low), 1)
         alone = ~(banded[1:-1] & (banded[:-2] | banded[2:])) & ~np.isnan(low)
         if alone.any():
@@ -167,7 +169,7 @@ def intervals(ax: Axes, table: pd.DataFrame, x: Grouping, hue: Grouping) -> None
         ax.hlines(heights, rows["low"], rows["high"], color=style["color"])
         style |= {"linestyle": "", "markersize": 5}
         ax.plot(mean[filled], heights[filled], **style)
-        ax.plot(mean[~filled], heights[~filled], mfc="white", **style | {"label": None})
+        ax.plot(mean[~filled], heights[~filled], mfc="white", **style | _UNLISTED)
     ax.set_yticks(range(len(x.levels)), [short(level, 26) for level in x.levels])
     ax.set_ylim(max(len(x.levels), 1) - 0.5, -0.5)
     ax.grid(axis="y", color="#eeeeee")
@@ -193,7 +195,7 @@ def paths(ax: Axes, table: pd.DataFrame, along: Grouping, hue: Grouping) -> None
         style["linestyle"] = ""
         ax.plot(marked["mean_x"], marked["mean"], markersize=4, **style)
         first = line.head(1)
-        ax.plot(first["mean_x"], first["mean"], ms=7, mfc="white", **style | {"label": None})
+        ax.plot(first["mean_x"], first["mean"], ms=7, mfc="white", **style | _UNLISTED)
         apart = rows.iloc[len(line) :].dropna(subset=["mean_x", "mean"])
         for group, across, up in zip(apart["x"], apart["mean_x"], apart["mean"], strict=True):
             text = short(along.text(group))
@@ -214,7 +216,7 @@ def colour_scale(values: pd.Series[float], margins: pd.Series[float], signed: bo
     if not NOISE_SPAN * noise < high - low < reach / 2:
         diverging = low < 0 or (signed and low == high == 0)
         low, high, name = (-reach, reach, "RdBu") if diverging else (0, reach, name)
-    return {"cmap": colormaps[name].with_extremes(bad="#bbbbbb"), "vmin": low, "vmax": high}
+    return {"cmap": colormaps[name].with_extremes(bad=MISSING), "vmin": low, "vmax": high}
 
 
 def heat_map(
@@ -266,7 +268,8 @@ def _outer_edges(centres: NDArray[Any]) -> tuple[float, float]:
 def colour_bar(ax: Axes, colours: ScalarMappable, **options: Any) -> None:
     """Put a colour scale to the right of a panel."""
     ticks = MaxNLocator(MAX_TICKS, steps=[1, 2, 5, 10])
-    inches = ax.figure.dpi_scale_trans + ScaledTranslation(1, 0, ax.transAxes)
+    right_edge = ScaledTranslation(1, 0, ax.transAxes)  # type: ignore[arg-type]
+    inches = ax.figure.dpi_scale_trans + right_edge
     beside = blended_transform_factory(inches, ax.transAxes)
     place = ax.inset_axes((0.1, 0, 0.13, 1), transform=beside)
     ax.figure.colorbar(colours, cax=place, ticks=ticks, **options).ax.tick_params(labelsize="small")

@@ -290,7 +290,7 @@ def heat_maps(
         table["margin"] = (table["high"] - table["low"]) / 2
         table["shown"] = table["margin" if widths else "mean"]
         table["unsure"] = (chance["low"] <= 0) & (chance["high"] >= 0) & signed
-        dotted |= table["unsure"].any()
+        dotted |= bool(table["unsure"].any())
         colours = marks.colour_scale(table["shown"], (chance["high"] - chance["low"]) / 2, signed)
         column = []
         for number in range(len(view.row.levels)):

@@ -304,8 +304,8 @@ def _sample_summary(experiment: Experiment, runs: Outcome, cells: Indices) -> Co
     The interval allows for their scatter, and for any random numbers that their runs share.
     """
     runs = runs.take(cells)
-    limits = (np.array([end]) for end in (runs.step.max(), runs.low.min(), runs.high.max()))
-    parts = _with_limits(Outcome(runs.values.reshape(1, -1), *limits, runs.binary))
+    step, least, most = np.array([[runs.step.max()], [runs.low.min()], [runs.high.max()]])
+    parts = _with_limits(Outcome(runs.values.reshape(1, -1), step, least, most, runs.binary))
     if len(cells) == 1:
         return parts
     means = runs.means(experiment.paired)
