@@ -153,7 +153,7 @@ def is_complete(experiment: Experiment, names: Sequence[str]) -> bool:
     """
     factors = experiment.factors
     combinations = prod(len(factors[name].levels) for name in names)
-    others = _combined([factors[name] for name in factors if name not in names]).max() + 1
+    others = int(_combined([factors[name] for name in factors if name not in names]).max()) + 1
     return bool(combinations * others == experiment.cell_count and not experiment.repeats.any())
 
 
