@@ -10,8 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from evocore.errors import InputError, suggest
-from evocore.figures.canvas import figure_files
-from evocore.figures.look import Look, styled
+from evocore.figures.canvas import Look, figure_files, styled
 from evocore.figures.overview import Overview
 from evocore.figures.page import Page
 from evocore.figures.tables import render
@@ -142,7 +141,7 @@ class Reproduction(Findings, Answer):
         files, images = {}, {}
         for name, figure in self.figures().items():
             files |= figure_files(name, figure, pdf or f"{name}.pdf" in folder.checksums)
-            images[name] = files[f"{name}.png"]
+            images[name] = figure, files[f"{name}.png"]
         folder.publish(files | {REPORT: _page(self, images).html().encode()})
 
     def facts(self) -> dict[str, Any]:
@@ -170,8 +169,8 @@ class Reproduction(Findings, Answer):
 # The report
 
 
-def _page(found: Findings, images: Mapping[str, bytes]) -> Page:
-    """Lay out the report. `images` has each figure as a PNG."""
+def _page(found: Findings, images: Mapping[str, tuple[Figure, bytes]]) -> Page:
+    """Lay out the report. `images` has each figure with its PNG."""
     page = Page("Reproducing the paper", f"A rerun of {text.SOURCE}.")
     _opening(page, found)
     _synergy(page, found, images)
@@ -192,7 +191,7 @@ def _page(found: Findings, images: Mapping[str, bytes]) -> Page:
     page.heading("Figures")
     for name, image in images.items():
         if name != "factorial":
-            page.image(image, f"Figure {name.removeprefix('fig')}. {FIGURES[name].caption}")
+            page.figure(*image, f"Figure {name.removeprefix('fig')}. {FIGURES[name].caption}")
     if found.table_s1 is not None:
         page.heading("Table S1")
         table = found.table_s1.assign(metric=found.table_s1["metric"].map(words)).drop(columns="p")
@@ -219,13 +218,13 @@ def _opening(page: Page, found: Findings) -> None:
     )
 
 
-def _synergy(page: Page, found: Findings, images: Mapping[str, bytes]) -> None:
+def _synergy(page: Page, found: Findings, images: Mapping[str, tuple[Figure, bytes]]) -> None:
     if found.factorial is None or found.combinations is None:
         return
     page.heading("What the synergy needs")
     page.text(text.FACTORIAL)
     page.items(found.synergy)
-    page.image(images["factorial"], FIGURES["factorial"].caption)
+    page.figure(*images["factorial"], FIGURES["factorial"].caption)
     page.table(in_words(found.combinations), f"Changes from the baseline. {GOAL_RULE}")
     effects = found.factorial.table.set_index("metric")
     terms = effects["term"].unique()

@@ -31,7 +31,7 @@ def test_sweep_stores_draws_and_gives_the_rows_of_python(cli):
     (folder,) = Path("results").iterdir()
     assert status == 0 and str(folder) in messages
     assert "50 beta × 11 rho" in data and len(data.splitlines()) < 25
-    files = {"runs.parquet", "summary.csv", "heatmaps.png", "heatmaps.pdf", "report.html"}
+    files = {"runs.parquet", "summary.csv", "curves.png", "curves.pdf", "report.html"}
     assert files <= {path.name for path in folder.iterdir()}
     expected = evocore.sweep(beta="1:50", rho="-1:1", **small).runs
     pd.testing.assert_frame_equal(evocore.load(folder).runs, expected)

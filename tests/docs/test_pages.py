@@ -63,7 +63,7 @@ def test_the_readme_s_first_command_leaves_what_it_says(tmp_path, monkeypatch):
     run_command(BLOCK.search(text_of("README.md"))[3].rpartition("&&")[2])
     (folder,) = Path("results").iterdir()
     assert len(evocore.load(folder).runs) == 550 * 50
-    assert {"summary.csv", "heatmaps.png", "report.html"} <= {f.name for f in folder.iterdir()}
+    assert {"summary.csv", "curves.png", "report.html"} <= {f.name for f in folder.iterdir()}
 
 
 def anchors_of(page):
