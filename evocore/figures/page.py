@@ -41,6 +41,10 @@ class Page:
     def items(self, texts: Iterable[str]) -> None:
         self._add("items", texts=list(texts))
 
+    def image(self, png: bytes, caption: str = "", alt: str = "") -> None:
+        """Add a picture in one piece."""
+        self._add("figure", panels=[_embedded(png, alt or caption)], columns=1, caption=caption)
+
     def figure(self, figure: Figure, png: bytes, title: str = "") -> None:
         """Add a figure, whose rendering is `png`, with its caption as text after the `title`.
 
@@ -48,7 +52,7 @@ class Page:
         """
         caption = f"{title} {figure.get_label()}".strip()
         if not isinstance(figure, PanelFigure):
-            self._add("figure", panels=[_embedded(png, caption)], columns=1, caption=caption)
+            self.image(png, caption)
             return
         whole = Image.open(BytesIO(png)).convert("RGB")
         panels = [

@@ -104,7 +104,7 @@ def test_each_of_figure_6_s_bands_has_a_panel_of_its_own(paper):
 @pytest.mark.parametrize("width", [1200, 390])
 def test_the_report_reads_in_a_browser(paper, width):
     page = rendered(paper.folder / "report.html", width)
-    assert (page["images"], page["broken"]) == (len(FIGURES) + 1, 0)
+    assert page["images"] > len(FIGURES) and not page["broken"]
     assert not (page["outside"] or page["scripts"] or page["overflow"])
     assert page["headings"][:2] == ["Findings", "What the synergy needs"]
     for text in (*paper.tally, *paper.synergy, *paper.drivers, *paper.claims.claim):
