@@ -15,7 +15,7 @@ from evocore.metrics import Metrics, chosen_metrics
 lazy from evocore.experiment.experiment import Experiment
 lazy from evocore.experiment.tables import labelled
 lazy from evocore.export import check_target, export
-lazy from evocore.figures.canvas import Look, figure_files
+lazy from evocore.figures.canvas import figure_files
 lazy from evocore.figures.overview import Overview, notes
 lazy from evocore.figures.shown import usual_metrics
 lazy from evocore.figures.tables import Format, readable, render
