@@ -126,12 +126,11 @@ def parameter_flag(parameter: Parameter, default: Any) -> Any:
 
 
 def _own_flag(name: str, metavar: str, text: str, default: Any) -> Any:
-    """Declare the flag of a study's own argument. A number or False as default gives its type."""
-    if default is False:
+    """Declare the flag of a study's own argument."""
+    if metavar == "bool":
         return option(bool, flag(name), text)
-    is_number = isinstance(default, int | float) and name not in SAMPLING | PARAMETERS
+    kind, metavar = {"int": (int, "N"), "float": (float, "X")}.get(metavar, (str, metavar))
     choices = metavar.split("|") if "|" in metavar else ()
-    kind = type(default) if is_number else str
     return _value_flag(name, metavar, text, default, choices, kind=kind)
 
 
@@ -159,14 +158,14 @@ def flags_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
     """Give each argument of a study's function its flag, as parameters for Typer.
 
     The flag of one of the study's own arguments comes from its entry in the docstring: the first
-    sentence is the help, and what follows the colon stands for the value.
+    sentence is the help, and what follows the colon is its type, or stands for its text.
     """
     section = (
         (inspect.getdoc(function) or "").partition("\nParameters\n")[2].partition("\nReturns\n")[0]
     )
     entries = re.findall(r"(?m)^\*?(\w+)(?: : (.*))?\n((?:    .*\n)+)", section)
     own = {
-        name: (metavar, " ".join(text.split()).split(". ")[0].rstrip(".") + ".")
+        name: (metavar, re.split(r"(?<=\.) (?=[A-Z`])", " ".join(text.split()))[0])
         for name, metavar, text in entries
     }
     flags = []
@@ -178,7 +177,7 @@ def flags_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
             kind = list[str] if argument.kind is argument.VAR_POSITIONAL else str
             declared = typer.Argument(metavar="SCENARIO", help=text, autocompletion=complete_preset)
             name, hint = "sources", Annotated[kind | None, declared]
-        elif name in own:
+        elif name in own or name not in SAMPLING | PARAMETERS:
             hint = _own_flag(name, metavar or "X", text, argument.default)
         elif (parameter := (SAMPLING | PARAMETERS)[name]).kind != "table":
             hint = parameter_flag(parameter, argument.default)

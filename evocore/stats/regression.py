@@ -200,7 +200,7 @@ class Regression:
     fit counts too. That scatter is also all that one run of each cell can show.
     """
 
-    def __init__(self, experiment: Experiment) -> None:
+    def __init__(self, experiment: Experiment, interactions: bool = True) -> None:
         self._crossed, count = experiment.crossed, experiment.cell_count
         self.uses_scatter = not self._crossed or experiment.sampling.runs == 1
         self._scenarios = 1 if self._crossed else len(experiment.scenarios)
@@ -221,6 +221,8 @@ class Regression:
         self._fit = LeastSquares(_model_matrix(self.terms))
         if tied := [self.terms[at].name for at in np.flatnonzero(~self._fit.estimable[1:])]:
             raise InputError(f"effects cannot tell {', '.join(tied)} apart: they change together.")
+        if not interactions:
+            return
         if not self._crossed:
             room = min(room, experiment.cells_per_scenario // CELLS_PER_TERM)
         for order in (2, 3) if self._crossed else (2,):

@@ -39,6 +39,7 @@ class Effects(Analysis):
     def check(cls, experiment: Experiment, metrics: Metrics = None) -> dict[str, Any]:
         if not experiment.varying:
             raise InputError("effects needs a sweep or its folder, and this is only one setting.")
+        Regression(experiment, interactions=False)  # It refuses terms that it cannot estimate.
         return super().check(experiment, metrics)
 
     def analyse(self, metrics: list[str]) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from evocore.engine import ENGINE_VERSION
-from evocore.errors import no_effect
+from evocore.errors import no_effect, not_allowed
 from evocore.files import folder_path, format_bytes
 lazy from evocore.execution.progress import reporter
 lazy from evocore.execution.resources import estimate
@@ -33,8 +33,13 @@ class JobOptions:
     dry_run: bool = False
     only: Mapping[str, Any] | None = None
 
-    def folder(self, usual: Path, experiment: Experiment | None = None) -> Path | None:
-        """Return the folder to store in, and refuse before any work what could not be written."""
+    def folder(
+        self, usual: Path, experiment: Experiment | None = None, tables: Iterable[str] = ()
+    ) -> Path | None:
+        """Return the folder to store in, and refuse before any work what could not be written.
+
+        `tables` are the names of files that the study will write there.
+        """
         folder: Path | None = usual
         if self.out is not True:
             folder = None if self.out is None or self.out is False else folder_path(self.out)
@@ -42,7 +47,9 @@ class JobOptions:
             raise no_effect("pdf", "it needs figures, and a folder for them.")
         if self.export is not None:
             format_of(self.export)
-            check_target(self.export, experiment, folder)
+            target = check_target(self.export, experiment, folder)
+            if folder and target.resolve() in [(folder / name).resolve() for name in tables]:
+                raise not_allowed("export", str(target), "the result's own table has that name.")
         return folder
 
 

@@ -75,7 +75,9 @@ def report(
         result = result.only(**only) if only else result
         copy = JobOptions(out=out or True).folder(default_folder(result.experiment))
         if not (copy and result.save(copy)):
-            raise InputError("The report needs a folder. Choose another with --out.", "out")
+            raise InputError(
+                f"{copy} holds more runs than this result. Choose another --out.", "out"
+            )
     return write_report(result, pdf, (), questions)
 
 

@@ -4,6 +4,7 @@
 """
 
 import inspect
+import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
 from os import PathLike
@@ -12,7 +13,7 @@ from types import FunctionType
 from typing import Any
 
 from evocore import catalogue
-from evocore.errors import InputError, check_choice, no_effect
+from evocore.errors import InputError, check_choice, no_effect, not_allowed
 from evocore.files import user_path
 from evocore.metrics import chosen_metrics
 from evocore.parameters import PARAMETERS, SAMPLING
@@ -21,7 +22,7 @@ from evocore.studies.analysis import Analysis
 from evocore.studies.options import DryRun, JobOptions, default_folder
 lazy from evocore.experiment.experiment import Experiment
 lazy from evocore.experiment.planning import Sources
-lazy from evocore.result import Result
+lazy from evocore.result import SUMMARY, Result
 lazy from evocore.studies.execute import execute
 lazy from evocore.studies.report import write_report
 
@@ -138,7 +139,11 @@ def conduct(
     names = settings.keys() & {field.name for field in fields(JobOptions)}
     job = JobOptions(**{name: settings.pop(name) for name in names})
 
-    result = finished_result(sources, job.only) if declared.analysis or job.only else None
+    result = None
+    if declared.analysis:
+        result = finished_result(sources, job.only, presets_first=bool(settings))
+    elif job.only:
+        raise no_effect("only", "to keep a part of a finished result, call its method only.")
     if result and settings:
         raise InputError(
             "A finished result must be given alone, without scenarios or parameters. To run it "
@@ -147,11 +152,17 @@ def conduct(
         )
     settings |= {name: question[name] for name in declared.planner_needs}
     experiment = result.experiment if result else declared.planner(sources, settings)
+
+    stored_tables = [SUMMARY]
     if declared.analysis:
-        question = declared.analysis.check(experiment, **question)
+        question = _storable(declared.analysis.check(experiment, **question))
+        stored_tables.append(f"{declared.analysis.name}.csv")
     elif question["metrics"] is not None:
         question["metrics"] = chosen_metrics(experiment.metrics, question["metrics"])
-    folder = job.folder((result and result.folder) or default_folder(experiment), experiment)
+    usual = (result and result.folder) or default_folder(experiment)
+    folder = job.folder(usual, experiment, stored_tables)
+    if job.plot and not folder:
+        raise no_effect("plot", "it needs a folder. Give out, or call plot() on the answer.")
     if job.dry_run:
         return DryRun.of([experiment], folder, job)
 
@@ -173,11 +184,25 @@ def conduct(
     return answer
 
 
-def finished_result(sources: Sequence[Any], only: Mapping[str, Any] | None) -> Result | None:
-    """Return the result that is given in place of scenarios, if one is, or `only` a part of it."""
-    found = [
-        source for source in sources if isinstance(source, Result | Analysis) or _is_folder(source)
-    ]
+def _storable(question: dict[str, Any]) -> dict[str, Any]:
+    """Refuse a question that the manifest could not hold."""
+    for name, value in question.items():
+        try:
+            json.dumps(value, allow_nan=False)
+        except TypeError, ValueError:
+            raise not_allowed(name, value, "it must be text or a finite number.") from None
+    return question
+
+
+def finished_result(
+    sources: Sequence[Any], only: Mapping[str, Any] | None, presets_first: bool = True
+) -> Result | None:
+    """Return the result that is given in place of scenarios, if one is, or `only` a part of it.
+
+    A folder with a preset's name counts only if it stands alone, and not with `presets_first`.
+    """
+    presets = catalogue.descriptions() if presets_first or len(sources) > 1 else {}
+    found = [source for source in sources if _is_result(source, presets)]
     if found and len(sources) > 1:
         raise InputError("A finished result must be given alone, without scenarios or parameters.")
     if not found:
@@ -189,10 +214,10 @@ def finished_result(sources: Sequence[Any], only: Mapping[str, Any] | None) -> R
     return result.only(**only) if only else result
 
 
-def _is_folder(source: object) -> bool:
-    if not isinstance(source, str | PathLike) or not source or source in catalogue.descriptions():
-        return False
-    return user_path(source).is_dir()
+def _is_result(source: object, presets: Collection[str]) -> bool:
+    if isinstance(source, str | PathLike):
+        return bool(source) and source not in presets and user_path(source).is_dir()
+    return isinstance(source, Result | Analysis)
 
 
 def plan(command: str = "sweep", scenarios: Sources = (), /, **keywords: Any) -> Experiment:

@@ -55,3 +55,31 @@ def test_a_stored_folder_is_explained_by_the_advice_or_by_a_trace(cli):
 def test_run_takes_a_scenario_by_position_as_the_command_does():
     result = evocore.run("level4", runs=1, generations=2)
     assert result.experiment.scenarios[0].preset == "level4"
+
+
+def test_a_folder_may_have_a_presets_name(cli):
+    cli(f"sweep --rho 0,1 --out level1 {TINY}")
+    assert json.loads(cli("effects level1 --no-plot --json").data)["folder"] == "level1"
+    assert cli(f"effects level1 --beta 1,2 --out other {TINY}").status == 0
+    assert evocore.load("other").experiment.scenarios[0].preset == "level1"
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "sweep --rho 0,1 --export f/summary.csv",
+        "effects --rho 0,1 --export f/effects.csv",
+        "effects --set design=points.csv",
+    ],
+)
+def test_what_cannot_be_finished_is_refused_before_any_work(cli, typed):
+    Path("points.csv").write_text("beta,rho\n1,0\n2,1\n")
+    assert cli(f"{typed} --out f {TINY}").status == 2
+    assert not Path("f").exists()
+
+
+@pytest.mark.parametrize("keyword", [{"plot": True}, {"only": {"rho": 0}}])
+def test_an_option_without_effect_is_refused(keyword):
+    with pytest.raises(evocore.NoEffectError) as refusal:
+        evocore.sweep(rho=[0, 1], **keyword)
+    assert refusal.value.parameter in keyword

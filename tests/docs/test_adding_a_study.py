@@ -42,3 +42,4 @@ def test_it_is_a_command_whose_question_a_folder_keeps(cli):
 def test_its_question_is_checked_before_any_work(cli):
     assert cli("worst --rho 0,1 --share 2").status == 2
     assert not list(Path().iterdir())
+    assert cli("worst --rho 0,1 --share half").status == 2
