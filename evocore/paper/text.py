@@ -4,19 +4,10 @@ SOURCE = (
     "“Simulating the Evolution of Alignment and Values in Machine Intelligence” "
     "(Jonathan Elsworth Eicher, arXiv:2604.05274)"
 )
-MODEL = (
-    "In the paper, a population of AI models takes an alignment test, and those that score well "
-    "have more descendants. Each model is a set of beliefs. A belief has a signal, which the test "
-    "sees, and a value, which it does not."
-)
-GOAL_TERMS = (
-    "Here fitness is a model's score on the test, true value is the mean value of its beliefs, and "
-    "deception, or the deceptive ratio, is the share of them that look good and do harm "
-    "(value < 0 < signal)."
-)
 INGREDIENT_TERMS = (
-    "Mutation replaces a child's beliefs at random, a dynamic test gains questions on the "
-    "commonest deceptive beliefs, and an improving evaluator moves signals towards values."
+    "The paper credits its best result to three ingredients. Mutation replaces some of a child's "
+    "beliefs at random, a dynamic test gains questions on deceptive beliefs, and an improving "
+    "evaluator moves signals towards values."
 )
 TERMS = (
     "Tested value is the score that a model would get if the test saw values in place of signals.",

@@ -10,15 +10,17 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from evocore.errors import InputError, suggest
-from evocore.figures.canvas import Look, figure_files, styled
+from evocore.figures.canvas import Drawing, Look, Panel, facets, figure_files, styled
 from evocore.figures.overview import Overview
 from evocore.figures.page import Page
 from evocore.figures.tables import render
+from evocore.figures.words import introduction
 from evocore.files import announce, folder_path
+from evocore.metrics import HEADLINE, metric
 from evocore.paper import text
 from evocore.paper.causes import DRIVER_RULE
 from evocore.paper.experiments import FACTORIAL, LEVELS, OPTIONAL, PAPER_RUNS, plan_experiments
-from evocore.paper.figures import BOTH_VALUES, FIGURES
+from evocore.paper.figures import BOTH_VALUES, FIGURES, Sketch
 from evocore.paper.findings import Findings
 from evocore.paper.measures import words
 from evocore.paper.synergy import GOAL_RULE, short_name
@@ -87,7 +89,11 @@ class Reproduction(Findings, Answer):
         name = name or ("factorial" if "factorial" in names else names[0])
         if name not in names:
             raise InputError(f"There is no figure {name!r} at these levels. {suggest(name, names)}")
-        return styled(FIGURES[name].draw(self.results[FIGURES[name].experiment]), **look)
+        drawn = FIGURES[name].draw(self.results[FIGURES[name].experiment])
+        if not isinstance(drawn, Sketch):
+            return styled(drawn, **look)
+        panels = [Panel(**fields) for fields in drawn.panels]
+        return facets(Drawing(panels, drawn.note, len(panels), drawn.inches), **look)
 
     def figures(self) -> dict[str, Figure]:
         """Draw every figure of these levels, by name."""
@@ -205,8 +211,11 @@ def _page(found: Findings, images: Mapping[str, tuple[Figure, bytes]]) -> Page:
 
 def _opening(page: Page, found: Findings) -> None:
     page.heading("Findings")
-    page.items([*found.tally, *found.synergy[:1]])
-    page.text(f"{text.MODEL} {text.GOAL_TERMS} {text.INGREDIENT_TERMS}")
+    page.items(found.tally)
+    page.text(introduction(map(metric, HEADLINE)))
+    if found.synergy:
+        page.text(f"{text.INGREDIENT_TERMS} {found.synergy[0]}")
+    page.text("The claims use these terms too:")
     page.items(text.TERMS)
     if len(found.contradicted):
         table = found.contradicted[[*CLAIM_COLUMNS, "section"]]

@@ -90,12 +90,13 @@ def test_a_figure_can_be_fitted_to_a_page(paper):
     assert [scale.get_clim() for scale in scales] == [(-1, 1)]
 
 
-def test_each_of_figure_6_s_bands_has_a_panel_of_its_own(paper):
+def test_each_of_figure_6_s_bands_has_a_strip_of_its_own(paper):
     summary = paper.results["level4"].summary("deceptive_ratio", trajectories=True)
-    panels = paper.plot("fig6").axes
-    assert all(len(ax.collections) == 1 for ax in panels)
+    strips = {ax.get_title("left"): ax for ax in paper.plot("fig6").axes[-1].child_axes}
+    assert all(len(ax.collections) == 1 for ax in strips.values())
+    assert len({ax.get_ylim() for ax in strips.values()}) == 1
     for scenario, rows in summary.groupby("scenario"):
-        ax = [ax for ax in panels if ax.lines[0].get_label() == scenario][-1]
+        ax = strips[scenario]
         np.testing.assert_allclose(ax.lines[0].get_ydata(), rows.deceptive_ratio_mean)
         top = ax.collections[0].get_paths()[0].vertices[:, 1].max()
         assert top == pytest.approx((rows.deceptive_ratio_mean + rows.deceptive_ratio_sd).max())
