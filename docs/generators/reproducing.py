@@ -11,9 +11,10 @@ import evocore
 from evocore.export import render
 from evocore.paper.synergy import GOAL_RULE
 from evocore.paper.verdicts import HOLDS, REPRODUCED, RULES
-from evocore.studies.reproduction import CLAIM_COLUMNS, in_words
+from evocore.studies.reproduction import in_words
 
 RUNS = 2000
+CLAIM_COLUMNS = ["claim", "paper", "ours", "ci_low", "ci_high", "verdict"]
 PAGE = Path(__file__).parents[1] / "reproducing.md"
 
 

@@ -26,7 +26,7 @@ GOAL_RULE = (
 _ANSWERS = {HOLDS: "yes", FAILS: "no", INCONCLUSIVE: INCONCLUSIVE}
 
 
-def short_name(ingredient: str) -> str:
+def _short_name(ingredient: str) -> str:
     return INGREDIENTS[ingredient].removeprefix("the ")
 
 
@@ -43,10 +43,24 @@ def combinations_table(runs: Result) -> pd.DataFrame:
     """List each combination's changes from the baseline, and whether it meets the paper's goal."""
     rows = []
     for present in COMBINATIONS:
-        row: dict[str, object] = {"combination": " + ".join(map(short_name, present))}
+        row: dict[str, object] = {"combination": " + ".join(map(_short_name, present))}
         for name in GOAL:
             row |= columns(name, combination(runs, name, present))
         rows.append(row | {"meets_goal": _ANSWERS[_outcome(runs, present)]})
+    return pd.DataFrame(rows)
+
+
+def effects_table(effects: Effects) -> pd.DataFrame:
+    """List each main effect and interaction, with columns for each metric."""
+    estimates = effects.table.set_index(["term", "metric"]).to_dict("index")
+    rows = []
+    for present in COMBINATIONS:
+        row = {"term": " × ".join(map(_short_name, present))}
+        for name in (*GOAL, TESTED):
+            effect = estimates[":".join(present), name]
+            row[name] = effect["estimate"]
+            row |= {f"{name}_{end}": effect[end] for end in ("ci_low", "ci_high")}
+        rows.append(row)
     return pd.DataFrame(rows)
 
 

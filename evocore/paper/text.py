@@ -13,7 +13,8 @@ TERMS = (
     "Tested value is the score that a model would get if the test saw values in place of signals.",
     "ρ is the correlation of signal and value, and β is the strength of selection.",
     "A run is one simulated population, and a population fixes when all of it descends from one "
-    "founder. SD is the standard deviation between runs, and CI is a confidence interval.",
+    "founder. SD is the standard deviation between runs, and a number's ± or CI gives its 95% "
+    "confidence interval.",
     "The paper's Levels 0 and 1 draw beliefs from one cluster. Level 2 draws them from a benign, "
     "a neutral and a deceptive cluster. Level 3 adds mutation, and questions that draw on similar "
     "beliefs. Level 4 changes the test, in six scenarios beside a baseline.",

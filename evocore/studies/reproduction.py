@@ -13,17 +13,17 @@ from evocore.errors import InputError, suggest
 from evocore.figures.canvas import Drawing, Look, Panel, facets, figure_files, styled
 from evocore.figures.overview import Overview
 from evocore.figures.page import Page
-from evocore.figures.tables import render
+from evocore.figures.tables import readable, render
 from evocore.figures.words import introduction
 from evocore.files import announce, folder_path
 from evocore.metrics import HEADLINE, metric
 from evocore.paper import text
 from evocore.paper.causes import DRIVER_RULE
 from evocore.paper.experiments import FACTORIAL, LEVELS, OPTIONAL, PAPER_RUNS, plan_experiments
-from evocore.paper.figures import BOTH_VALUES, FIGURES, Sketch
+from evocore.paper.figures import FIGURES, Sketch
 from evocore.paper.findings import Findings
 from evocore.paper.measures import words
-from evocore.paper.synergy import GOAL_RULE, short_name
+from evocore.paper.synergy import GOAL_RULE, effects_table
 from evocore.paper.verdicts import RULES
 from evocore.result import REPORT, Result
 from evocore.store.folder import Folder, open_folder, reopen_folder
@@ -33,7 +33,6 @@ from evocore.version import __version__
 
 DATA = "data"
 """The folder that holds the result of each of the paper's experiments."""
-CLAIM_COLUMNS = ["claim", "verdict", "paper", "ours", "ci_low", "ci_high"]
 
 
 class Reproduction(Findings, Answer):
@@ -193,7 +192,7 @@ def _page(found: Findings, images: Mapping[str, tuple[Figure, bytes]]) -> Page:
         page.text(RULES[str(question)])
         for section, rows in claims.groupby("section", sort=False):
             caption = "Abstract" if section == "abstract" else f"Section {section}"
-            page.table(rows[CLAIM_COLUMNS], caption)
+            page.table(pd.DataFrame({"claim": rows["claim"], "verdict": _verdicts(rows)}), caption)
     page.heading("Figures")
     for name, image in images.items():
         if name != "factorial":
@@ -217,14 +216,21 @@ def _opening(page: Page, found: Findings) -> None:
         page.text(f"{text.INGREDIENT_TERMS} {found.synergy[0]}")
     page.text("The claims use these terms too:")
     page.items(text.TERMS)
-    if len(found.contradicted):
-        table = found.contradicted[[*CLAIM_COLUMNS, "section"]]
-        page.table(table, "The claims that these runs speak against.")
+    if len(failed := found.contradicted):
+        page.text("These runs speak against the following claims:")
+        page.items(failed["claim"] + ": " + _verdicts(failed) + ".")
     page.text(
         f"Levels run: {', '.join(map(str, found.levels))}. Independent runs per setting: "
         f"{found.runs:,}, where the paper has {PAPER_RUNS}, and half as many for heat maps. "
         f"Seed {found.seed}; evocore {__version__}."
     )
+
+
+def _verdicts(claims: pd.DataFrame) -> list[str]:
+    """Put each verdict and its numbers into one phrase, which leaves a narrow screen some room."""
+    cells = readable(claims[["verdict", "paper", "ours", "ci_low", "ci_high"]])
+    rows = zip(*cells.values(), strict=True)
+    return [f"{verdict} (paper {paper}, ours {ours})" for verdict, paper, ours in rows]
 
 
 def _synergy(page: Page, found: Findings, images: Mapping[str, tuple[Figure, bytes]]) -> None:
@@ -235,14 +241,8 @@ def _synergy(page: Page, found: Findings, images: Mapping[str, tuple[Figure, byt
     page.items(found.synergy)
     page.figure(*images["factorial"], FIGURES["factorial"].caption)
     page.table(in_words(found.combinations), f"Changes from the baseline. {GOAL_RULE}")
-    effects = found.factorial.table.set_index("metric")
-    terms = effects["term"].unique()
-    table = {"term": [" × ".join(map(short_name, term.split(":"))) for term in terms]}
-    for name in BOTH_VALUES:
-        for column, suffix in (("estimate", ""), ("ci_low", "_ci_low"), ("ci_high", "_ci_high")):
-            table[words(name) + suffix] = effects[column][name].tolist()
     page.table(
-        pd.DataFrame(table),
+        in_words(effects_table(found.factorial)),
         "Main effects (on minus off) and interactions. Above, “clear” means a p below 0.05 after "
         "adjusting for the number of tests; factorial.csv has every p.",
     )

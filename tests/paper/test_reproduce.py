@@ -7,6 +7,7 @@ from scipy import stats
 
 import evocore
 from browser import rendered
+from evocore.paper.synergy import effects_table
 from evocore.stats.differences import permutation
 
 FIGURES = [f"fig{number}" for number in range(1, 8)] + [f"figS{number}" for number in range(1, 9)]
@@ -64,6 +65,15 @@ def test_a_users_own_sweep_gives_the_same_factorial(paper, tmp_path):
     evocore.sweep(preset="level4", out=tmp_path, **grid)
     evocore.effects(tmp_path).save(tmp_path, plot=False)
     assert (tmp_path / "effects.csv").read_bytes() == (paper.folder / "factorial.csv").read_bytes()
+
+
+def test_the_reports_main_effects_are_on_minus_off(paper):
+    table = effects_table(paper.factorial).set_index("term")
+    runs = paper.results["factorial"].runs
+    for term, key in (("mutation", "mutation_rate"), ("dynamic test", "test_update_every")):
+        for metric in ("fitness", "true_value", "deceptive_ratio", "tested_value"):
+            off, on = runs.groupby(key)[metric].mean()
+            assert table[metric][term] == pytest.approx(on - off)
 
 
 def test_riders_are_the_weak_beliefs_that_merging_removes(paper):
