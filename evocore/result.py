@@ -255,12 +255,14 @@ class Result:
         'Fitness'
         """
         source = Summariser(self.experiment, self.tables, band)
-        return draw(source, self.headline, self._chosen(metrics), kind, x, y, ax, **look)
+        chosen = self._chosen(metrics)
+        return draw(source, chosen or self.headline, chosen, kind, x, y, ax, **look)
 
     def figures(self) -> dict[str, Figure]:
         """Every figure that the report of this result has, by name."""
-        plots = standard(Summariser(self.experiment, self.tables), self.headline)
-        return {name: self.plot(**arguments) for name, arguments in plots.items()}
+        source, headline = Summariser(self.experiment, self.tables), self.headline
+        plots = standard(source, headline)
+        return {name: draw(source, headline, **arguments) for name, arguments in plots.items()}
 
     def export(
         self, path: str | PathLike[str], format: Format | None = None, *, metrics: Metrics = None

@@ -41,11 +41,11 @@ JOINT_SHARE = 0.2
 def draw(
     source: Summariser,
     headline: Sequence[str],
-    metrics: Sequence[str] | None,
-    kind: PlotKind | None,
-    x: str | None,
-    y: str | None,
-    ax: Panels | None,
+    metrics: Sequence[str] | None = None,
+    kind: PlotKind | None = None,
+    x: str | None = None,
+    y: str | None = None,
+    ax: Panels | None = None,
     **look: Unpack[Look],
 ) -> Figure:
     """Draw a result. `Result.plot` describes the arguments."""
@@ -392,7 +392,7 @@ def histograms(source: Summariser, metrics: Sequence[str]) -> Drawing:
 
 
 def standard(source: Summariser, headline: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """The figures of a report by name, each with its arguments for `Result.plot`."""
+    """The figures of a report by name, each with its arguments for `draw`."""
     experiment, tables = source.experiment, source.tables
     main = _default_kind(source, None, mapped=False, versus=False)
     plots: dict[str, dict[str, Any]] = {main: {"kind": main}}
