@@ -18,6 +18,7 @@ from evocore.figures.canvas import PANEL, Drawing, Look, Panel, Panels, facets
 from evocore.figures.pool import MAX_DOTS, belief_pool
 from evocore.figures.shown import cause_columns, usual_metrics
 from evocore.figures.summary import Grouping, Spread, Summariser, View, is_complete, level_text
+from evocore.figures.words import noun
 from evocore.metrics import CAUSES, DIAGNOSTICS, HEADLINE, SHARE
 from evocore.stats.intervals import rounding
 
@@ -365,7 +366,8 @@ def tradeoffs(
         note = f"{source.runs_caption(both)} Dots: the runs, up to {MAX_DOTS:,}."
     if count := len(view.x.amounts):
         ends = f"from {view.x.text(0)} (open marker) to {view.x.text(count - 1)}"
-        note = f"Lines follow {view.x.name or 'the generations'} {ends}. {note}"
+        along = noun(view.x.name) if view.x.name else "the generations"
+        note = f"Lines follow {along} {ends}. {note}"
     if any({name, versus} == scores for name in metrics):
         note += " Dashed: the same score on both tests."
     return _by_metric(columns, note)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from evocore.experiment.experiment import Experiment
 from evocore.experiment.factors import Factor, Indices
 from evocore.experiment.tables import Columns, Tables, evenly, take
-from evocore.figures.words import label, missing_values, restriction, when
+from evocore.figures.words import label, listing, missing_values, noun, restriction, when
 from evocore.parameters import off_value
 from evocore.stats.intervals import Floats
 from evocore.stats.regression import bins, curve_scale, group_means, shares
@@ -73,7 +73,7 @@ class Grouping:
     def title(self, group: int) -> str:
         """What a panel's title calls a group."""
         bare = not self.label or self.name == "scenario"
-        return self.text(group) if bare else f"{self.name} = {self.text(group)}"
+        return self.text(group) if bare else f"{self.label} = {self.text(group)}"
 
 
 def by_level(factor: Factor, limit: int | None = None) -> Grouping:
@@ -87,7 +87,7 @@ def by_level(factor: Factor, limit: int | None = None) -> Grouping:
     log = factor.scale == "log"
     if factor.scale == "linear" and 2 < len(amounts) < 50 and np.ptp(amounts / 2) < 1e100:
         log = curve_scale(amounts.tolist()).linear_within is not None
-    note = f"{len(kept)} of the {count:,} levels of {factor.name} are shown."
+    note = f"{len(kept)} of the {count:,} levels of {noun(factor.name)} are shown."
     return Grouping(
         factor.name,
         label(factor.name),
@@ -220,12 +220,14 @@ class Summariser:
         cells = np.flatnonzero((codes >= 0).all(axis=0))
         group = np.ravel_multi_index(tuple(codes[:, cells]), shape)
         cells = cells[np.argsort(group, kind="stable")]
-        groups, sizes = np.unique(group, return_counts=True)
+        groups = np.flatnonzero(sizes := np.bincount(group))
+        sizes = sizes[groups]
         if view.over == "levels":
-            parts = _with_limits(runs.averaged(cells.reshape(len(groups), -1)))
+            members = cells.reshape(len(groups), -1)
+            parts = _with_limits(runs.averaged(members) if sizes[0] > 1 else runs.take(cells))
         elif view.over == "points":
-            members = np.split(cells, sizes.cumsum()[:-1])
-            parts = _joined(_sample_summary(self.experiment, runs, some) for some in members)
+            samples = np.split(cells, sizes.cumsum()[:-1])
+            parts = _joined(_sample_summary(self.experiment, runs, some) for some in samples)
         else:
             # Of points that were listed twice, the first stands for both.
             courses = [self._course(metric, runs, cell) for cell in cells[sizes.cumsum() - sizes]]
@@ -270,7 +272,7 @@ class Summariser:
             for view in views
         }
         if "time" not in kinds and any(hidden):
-            names = ", ".join(sorted(hidden.pop())) if len(hidden) == 1 else ""
+            names = listing(sorted(map(noun, hidden.pop()))) if len(hidden) == 1 else ""
             sentences.append(
                 f"Averaged over {names or 'the parameters that a panel does not show'}."
             )

@@ -17,6 +17,7 @@ from evocore.figures.summary import (
     by_setting,
     is_complete,
 )
+from evocore.figures.words import noun
 
 MAX_CURVES, MAX_ROWS, MAX_NAMES, MAX_POINTS = 8, 4, 40, 1000
 SOME_CURVES = 5
@@ -154,5 +155,5 @@ def _heeded(experiment: Experiment, grouping: Grouping) -> Grouping:
         heeded &= need.swept or experiment.evaluate(need.holds)
     if heeded.all() or not heeded.any():
         return grouping
-    note = f"{grouping.note} Points at which {grouping.name} has no effect are left out."
+    note = f"{grouping.note} Points at which {noun(grouping.name)} has no effect are left out."
     return replace(grouping, codes=np.where(heeded, grouping.codes, -1), note=note.strip())

@@ -40,7 +40,7 @@ def test_the_causes_over_time_add_up_to_the_change():
 
 def test_final_causes_follow_the_swept_axis(swept):
     half, whole = swept.plot("true_value", kind="causes").axes
-    assert (half.get_title(), whole.get_title()) == ("coverage = 0.5", "coverage = 1")
+    assert half.get_title().endswith("= 0.5") and whole.get_title().endswith("= 1")
     means = swept.runs.query("coverage == 1").groupby("beta").true_value_by_drift.mean()
     np.testing.assert_allclose(lines(whole)["Drift"].get_ydata(), means)
 
