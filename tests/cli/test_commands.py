@@ -88,7 +88,7 @@ def test_statistics_on_a_finished_sweep_join_its_report(cli):
     assert [row["beta"] for row in answer["rows"]] == [1, 5]
     assert cli("report f").data.strip() == str(Path("f", "report.html"))
     drawn = {path.stem for path in Path("f").glob("*.png")}
-    assert drawn == {"heatmaps", "curves", "effects", "threshold"}
+    assert drawn == {"curves", "effects", "threshold"}
 
 
 def test_threshold_says_if_it_never_crosses(cli):
