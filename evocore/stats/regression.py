@@ -1,6 +1,6 @@
 """How a metric depends on the factors: their scales, one linear model, and their ranking."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations, product
 from math import prod
 from typing import Any, NamedTuple
@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from evocore.errors import InputError
 from evocore.experiment.experiment import Experiment
 from evocore.experiment.factors import Factor, Indices, from_grid
-from evocore.parameters import off_value
 from evocore.stats.intervals import Floats, PointEstimate
 from evocore.stats.summary import CellMeans, sum_of_squares
 
@@ -36,16 +35,6 @@ class Scale(NamedTuple):
     """From positions to values of the parameter."""
     linear_within: float | None = None
     """For a logarithmic scale, up to which size it is linear so as to pass through 0."""
-
-
-def is_numeric(levels: Sequence[Any]) -> bool:
-    return not isinstance(levels[0], str)
-
-
-def switched_on(name: str, levels: Sequence[Any]) -> list[int]:
-    """Which levels are amounts: all but one that stands for "off"."""
-    off = off_value(name)
-    return [place for place, level in enumerate(levels) if level != off]
 
 
 def scale_of(factor: Factor) -> Scale:
@@ -293,15 +282,6 @@ def group_means(cells: CellMeans, groups: Indices) -> PointEstimate:
     error = np.sqrt(squares / np.where(sizes > 1, sizes * (sizes - 1), np.nan))
     estimate = cells.contrast(weights, PointEstimate(means, error, np.maximum(sizes - 1, 1)))
     return estimate._replace(value=np.where(sizes > 0, estimate.value, np.nan))
-
-
-def ranked_factors(experiment: Experiment, columns: Iterable[NDArray[Any]]) -> list[str]:
-    """The factors that vary, by the share of these metrics' variance that goes with each."""
-    totals = dict.fromkeys(experiment.varying, 0.0)
-    for column in columns:
-        for key, share in shares(experiment, column).items():
-            totals[key] += share
-    return sorted(totals, key=lambda key: -totals[key])
 
 
 def shares(experiment: Experiment, column: NDArray[Any]) -> dict[str, float]:
