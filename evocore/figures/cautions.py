@@ -50,6 +50,7 @@ def cautions(survey: Survey, metrics: Sequence[str], folder: Path | None) -> Ite
         *_score_without_worth(survey),
         *_only_founders(survey.experiment),
         *_times_not_reached(survey, metrics),
+        *_sampled(survey),
     ]
     yield from (caution.text for caution in found)
     steps = [caution.step for caution in found if caution.step]
@@ -82,7 +83,11 @@ def _evasion(survey: Survey) -> Iterator[_Caution]:
             where = most = ""
             if len(evading) > 1:
                 count = f"at least {evading.sum():,} of {experiment.cell_count:,} settings"
-                where = " in every setting" if evading.all() else f" in {count}"
+                where = (
+                    " in every setting"
+                    if evading.sum() == experiment.cell_count
+                    else f" in {count}"
+                )
                 most = "in the worst, "
             yield _Caution(
                 f"The models evade the test{where}: {most}{hidden.means[worst]:.0%} of their "
@@ -125,12 +130,10 @@ def _score_without_worth(survey: Survey) -> Iterator[_Caution]:
             )
             return
         if score.shape == "changes" and _stays_behind(worth[name], score):
-            subject = "Over the generations, fitness rose"
-            if name != GENERATION:
-                subject = f"With {noun(name)}, fitness rose"
+            course = "over the generations" if name == GENERATION else f"as {noun(name)} changed"
             yield _Caution(
-                f"{subject} where true value did not, so a better score need not mean better "
-                "models."
+                f"Fitness and true value parted ways {course}, so a better score need not mean "
+                "better models."
             )
             return
 
@@ -157,7 +160,8 @@ def _times_not_reached(survey: Survey, metrics: Sequence[str]) -> Iterator[_Caut
     experiment = survey.experiment
     for metric in (own for own in map(experiment.metric, metrics) if own.censored):
         times = survey.tables["runs"][metric.name].reshape(experiment.cell_count, -1)
-        if count := np.count_nonzero(np.isnan(times).mean(axis=1) > 0.5):
+        count = np.count_nonzero(np.isnan(times).mean(axis=1) > 0.5)
+        if count >= SLIGHT * len(times):
             where = f" in {count:,} of {len(times):,} settings" if len(times) > 1 else ""
             longer = 4 * int(experiment.evaluate(lambda p: p.generations).max())
             yield _Caution(
@@ -165,6 +169,11 @@ def _times_not_reached(survey: Survey, metrics: Sequence[str]) -> Iterator[_Caut
                 "their length, so the true times there are longer than those given.",
                 _Step("let more runs get there", {"generations": longer}),
             )
+
+
+def _sampled(survey: Survey) -> Iterator[_Caution]:
+    if (count := len(survey.cells)) < (total := survey.experiment.cell_count):
+        yield _Caution(f"These findings rest on a sample of {count:,} of the {total:,} settings.")
 
 
 def _can_take(experiment: Experiment, step: _Step) -> bool:
@@ -185,7 +194,9 @@ def _instruction(experiment: Experiment, step: _Step, folder: Path | None) -> st
     if folder is None:
         keywords = ", ".join(f"{name}={value!r}" for name, value in step.changes.items())
         return f"To {step.purpose}, run it again with {keywords}."
-    words = ["evocore", experiment.command, "--config", str(folder / "experiment.toml")]
+    # A part may be too small for the study that planned the whole, and a sweep takes any.
+    study = "sweep" if "only" in experiment.derived else experiment.command
+    words = ["evocore", study, "--config", str(folder / "experiment.toml")]
     # A stored file never runs a plug-in by itself.
     words += [*("--plugin", str(folder / plugin.copy_name)) for plugin in experiment.plugins]
     for name, value in step.changes.items():

@@ -30,7 +30,8 @@ def findings(survey: Survey, metrics: Sequence[str], folder: Path | None) -> tup
     metrics, by_factor = metrics[:MAX_METRICS], dict[str, dict[str, Effect]]()
     for metric in metrics:
         for factor, effect in survey.effects(metric).items():
-            by_factor.setdefault(factor, {})[metric] = effect
+            if factor != GENERATION or len(effect.means) > 1:
+                by_factor.setdefault(factor, {})[metric] = effect
     writer = _Writer(survey)
     sentences = [*writer.of_factors(list(by_factor.values())), *writer.of_dependence(metrics)]
     if not by_factor:

@@ -58,7 +58,7 @@ def title(experiment: Experiment) -> str:
     ]
     subject = " × ".join(sides)
     if prod(map(len, experiment.varying.values())) != experiment.cell_count:
-        subject = f"{experiment.cell_count:,} settings of {', '.join(experiment.varying)}"
+        subject = f"{experiment.cell_count:,} settings of {', '.join(experiment.factors)}"
     pairing = "independent" if sampling.independent else "paired"
     text = f"{subject}, {sampling.runs:,} {pairing} {runs} of each, seed {sampling.seed}"
     return f"{name}: {text}" if name else text

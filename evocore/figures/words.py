@@ -52,12 +52,13 @@ def terms(experiment: Experiment, metrics: Iterable[str]) -> list[str]:
         run = f"Setting: one combination of the values that are compared. {run}"
         if experiment.paired:
             run += " Paired runs draw the same random numbers in every setting."
-    interval = (
-        "95% interval (CI, ±): how far a mean over runs may lie from that of endless runs. "
-        "An effect is called clear if chance alone would give any of the findings in at most 5% of "
-        "reports."
-    )
-    return [*defined, run, interval]
+    return [
+        *defined,
+        run,
+        "95% interval (CI, ±): where the mean of endlessly many runs is likely to lie.",
+        "Clear effect: one that is too large for chance, which gives such a claim in at most 5% of "
+        "reports. Where none is clear, the bound is the largest change that the intervals allow.",
+    ]
 
 
 def flag(name: str) -> str:

@@ -91,7 +91,8 @@ def write_report(
     assert result.folder and result.manifest
     experiment, overview, drawn = result.experiment, result.overview(), result.manifest.files
     page = Page(f"evocore {experiment.command}", overview.title)
-    page.text(introduction(experiment.metric(name) for name in result.headline))
+    metrics = dict.fromkeys([*result.headline, *(result.chosen or ())])
+    page.text(introduction(map(experiment.metric, metrics)))
     page.heading("Findings")
     # Only the last finding can have a second line, which is a command.
     *earlier, last = overview.findings
@@ -100,7 +101,7 @@ def write_report(
     if command:
         page.code(command)
     page.heading("Terms")
-    page.items(terms(experiment, result.chosen or result.headline))
+    page.items(terms(experiment, metrics))
     files: dict[str, bytes] = {}
 
     def show(figures: Mapping[str, Figure]) -> None:

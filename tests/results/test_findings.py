@@ -1,6 +1,7 @@
 """Findings say what the runs support, and offer a command that runs."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -88,6 +89,11 @@ def test_the_shape_and_its_place_are_read():
     assert BETA[flat.flat_from] == 4 and flat.change == pytest.approx(3, abs=0.03)
     assert line.clear and line.flat_from is line.flat_until is line.turn is None
     assert BETA[peak.turn] == 8
+
+
+def test_an_exact_shift_needs_few_runs():
+    effect = effect_of(evocore.sweep(mu_a=[0, 2], runs=3, population=20), "mu_a")
+    assert effect.clear and effect.change == pytest.approx(2)
 
 
 def test_off_is_no_amount_of_zero():
@@ -190,6 +196,21 @@ def test_the_next_step_runs_as_typed_and_keeps_the_other_settings(cli, command):
     before, after = (evocore.load(folder).experiment for folder in ("it's here", "next"))
     assert after.factors == before.factors and after.scenarios[0].parameters.population == 20
     assert (after.scenarios, after.sampling) != (before.scenarios, before.sampling)
+
+
+def test_the_next_step_of_a_part_runs_too(cli):
+    whole = evocore.compare("level0", "level2", population=20, generations=5, runs=3)
+    part = whole.result.only(scenario="level0")
+    part.save("part")
+    assert cli(part.findings[-1].partition("\nevocore ")[2] + " --no-plot").status == 0
+
+
+@pytest.mark.parametrize("keywords", [{"runs": 1}, {"beta": BETA, "rho": [0, 1], "runs": 3}])
+def test_a_metric_without_values_gets_no_claim(keywords):
+    result = evocore.sweep(population=20, generations=5, trajectories=True, **keywords)
+    result = result.assign(absent=lambda runs: runs.fitness * np.nan)
+    for shown in (result.overview(), result.overview("absent")):
+        assert shown.findings and not re.search("absent (rose|fell)", shown.text())
 
 
 def test_every_display_opens_with_the_findings(cli):
