@@ -1,7 +1,9 @@
 """Which metrics tables and figures show, unless the user chooses."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
+import numpy as np
 import pandas as pd
 
 from evocore.experiment.experiment import Experiment
@@ -42,18 +44,26 @@ def _telling(survey: Survey, shown: Sequence[str]) -> list[str]:
     if survey.experiment.cell_count == 1:
         return []
     effects = [survey.effects(name) for name in shown]
-    quiet = [key for key in effects[0] if all(_is_mostly_flat(own[key]) for own in effects)]
+    largest = {
+        key: max((own[key] for own in effects), key=attrgetter("size")) for key in effects[0]
+    }
+    quiet = [key for key, effect in largest.items() if _is_mostly_flat(effect)]
     if not quiet:
         return []
     others = [name for name in usual_metrics(survey.experiment) if name not in shown]
     runs = pd.DataFrame({name: survey.means(name).values.ravel() for name in (*shown, *others)})
     likeness = runs.corr().abs().loc[others, list(shown)].max(axis=1)
     sizes = {
-        name: max(survey.effects(name)[key].size for key in quiet)
+        name: max(_spread(survey.effects(name)[key]) for key in quiet)
         for name in others
         if likeness[name] < MAX_LIKENESS
     }
     return [name for name in sorted(sizes, key=lambda name: -sizes[name])[:1] if sizes[name]]
+
+
+def _spread(effect: Effect) -> float:
+    """The SD of a clear profile, in SDs of the runs. A change at one level alone counts little."""
+    return float(effect.size * effect.means.std() / np.ptp(effect.means)) if effect.clear else 0
 
 
 def _is_mostly_flat(effect: Effect) -> bool:

@@ -287,8 +287,8 @@ class Reading:
             scatter = self._fit.scatter(self._cells, self._scenarios, weights)
         found = self._cells.contrast(weights, scatter)
         # A few runs can agree by chance, and an unseen one may then differ by as much as the sum.
-        # They agree by construction if the metric has no step, and has noise in all cells or none.
-        if not (self._cells.steps.any() or np.ptp(np.sign(self._cells.variances))):
+        # Paired runs differ by a constant through no chance if the metric itself never repeats.
+        if self._cells.variances.all() and not self._cells.steps.any():
             return found
         unseen = np.isinf(found.df) * Z * abs(found.value) / self._cells.values.shape[1]
         return found._replace(error=np.maximum(found.error, unseen))
