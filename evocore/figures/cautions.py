@@ -151,7 +151,7 @@ def _only_founders(experiment: Experiment) -> Iterator[_Caution]:
     if not experiment.meets(_NEW_MODELS) and experiment.evaluate(lambda p: p.generations).max() > 1:
         yield _Caution(
             "Without mutation or another source of new models, selection can only choose among the "
-            "founders (the first generation), so fitness cannot pass that of the best of them.",
+            "founders (the first generation), and can do no better than the best of them.",
             _Step("let new models arise", {"mutation_rate": 0.01}),
         )
 
