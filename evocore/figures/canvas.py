@@ -224,8 +224,9 @@ def _lay_out(figure: PanelFigure, note: str, size: Pair | None) -> None:
         *(before + after) / (tile - before - after),
     )
     if lines or figure.get_supxlabel():
-        place: dict[str, Any] = {"x": PAD / width, "y": PAD / height, "ha": "left"}
-        figure.supxlabel(plain("\n".join(lines)), **place, **NOTE | {"fontsize": 0.833 * font})
+        style: dict[str, Any] = NOTE | {"fontsize": 0.833 * font, "ha": "left"}
+        # Placed afterwards, so that a layout engine that is turned on later makes room for it.
+        figure.supxlabel(plain("\n".join(lines)), **style).set_position((PAD / width, PAD / height))
     across, down = tile / whole
     places = (divmod(number, columns) for number in range(len(axes)))
     figure.tiles = [(x * across, y * down, (x + 1) * across, (y + 1) * down) for y, x in places]
