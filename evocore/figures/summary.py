@@ -193,7 +193,8 @@ class Summariser:
     def shares(self, metric: str) -> dict[str, float]:
         """The share of a metric's variance that goes with each factor."""
         if metric not in self._shares:
-            self._shares[metric] = shares(self.experiment, self.outcome(metric).values.ravel())
+            means = pd.DataFrame(self.outcome(metric).values).mean(axis=1).to_numpy()
+            self._shares[metric] = shares(self.experiment, means)
         return self._shares[metric]
 
     def ranked(self, metrics: Sequence[str]) -> list[str]:
@@ -216,9 +217,9 @@ class Summariser:
         """
         runs, groupings = self.outcome(metric), (view.row, view.hue, view.x)
         shape = [len(grouping.levels) for grouping in groupings]
-        codes = np.array([np.broadcast_to(part.codes, len(runs.values)) for part in groupings])
-        cells = np.flatnonzero((codes >= 0).all(axis=0))
-        group = np.ravel_multi_index(tuple(codes[:, cells]), shape)
+        codes = [np.broadcast_to(part.codes, len(runs.values)) for part in groupings]
+        cells = np.flatnonzero((codes[0] >= 0) & (codes[1] >= 0) & (codes[2] >= 0))
+        group = np.ravel_multi_index([own[cells] for own in codes], shape)
         cells = cells[np.argsort(group, kind="stable")]
         groups = np.flatnonzero(sizes := np.bincount(group))
         sizes = sizes[groups]
