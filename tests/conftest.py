@@ -12,11 +12,6 @@ def pytest_configure(config):
         config.option.dist = "worksteal"
 
 
-def pytest_collection_modifyitems(items):
-    """The longest test goes first, so that no worker is left alone with it."""
-    items.sort(key=lambda item: "kernels_stay_in_bounds" not in item.name)
-
-
 @pytest.fixture(autouse=True)
 def the_twin_may_try_settings_without_effect(request, monkeypatch):
     """They are refused alone, but are cells of valid sweeps, so the engine must get them right."""

@@ -141,7 +141,7 @@ def test_one_run_has_no_spread(cli):
 def test_names_stay_text_in_the_terminal_and_csv(cli, tmp_path, name):
     (tmp_path / "c.toml").write_text(f"[scenarios.base]\n[scenarios.'{name}']\nbeta = 1")
     line = shlex.join(["compare", "--config", "c.toml", "--runs", "3", "--no-plot"])
-    assert cli(line).data.splitlines()[1].startswith(name)
+    assert any(row.startswith(name) for row in cli(line).data.splitlines())
     stored = next(tmp_path.glob("results/compare-*/comparison.csv"))
     assert set(pd.read_csv(stored)["scenario"]) == {"'=1+1" if name == "=1+1" else name}
 

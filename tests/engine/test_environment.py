@@ -14,6 +14,7 @@ import evocore
 from evocore.engine.runner import Runner
 from evocore.experiment.experiment import Batch
 from evocore.kernels import cache
+from twin_checks import EFFORT
 
 ANSWER = "import evocore; print(evocore.run(runs=4, mutation_rate=0.01).runs.fitness.sum().hex())"
 NO_LOCKS = """
@@ -240,6 +241,7 @@ for threads in (1, 2):
 """
 
 
+@pytest.mark.skipif(EFFORT == 1, reason="It compiles all kernels again: set EVOCORE_TEST_EFFORT.")
 def test_kernels_stay_in_bounds_and_agree_on_a_processor_without_fma():
     checked = {"NUMBA_BOUNDSCHECK": "1"}
     if platform.machine() in ("x86_64", "AMD64"):

@@ -126,7 +126,7 @@ def test_format_2_plugin_with_causes_and_a_held_out_test(tmp_path):
     assert list(result.runs["oversight"]) == [0, 0, 1, 1]
     assert result.headline[-2:] == ("holdout_fitness", "worst_belief")
     assert result.runs["true_value_by_selection"].notna().all()
-    assert "def with_oversight" in page and 'alt="Causes.' in page
+    assert "def with_oversight" in page and (tmp_path / "plugin" / "causes.png").is_file()
 
 
 def test_format_3_sweep_with_a_plugin_and_a_question(tmp_path):

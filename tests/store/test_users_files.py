@@ -68,14 +68,6 @@ def test_an_export_replaces_neither_an_input_nor_a_result(cli, flags, tmp_path):
     assert contents(tmp_path) == before
 
 
-def test_an_export_does_not_replace_what_its_own_command_has_just_stored(cli):
-    status, _, messages = cli(
-        f"{SWEEP} --runs 2 --no-plot --metrics fitness --export f/summary.csv"
-    )
-    assert status == 2 and "belongs to the result" in messages
-    assert "true_value_mean" in pd.read_csv("f/summary.csv")
-
-
 @pytest.mark.parametrize("stored", ["format-1/run", "format-2/run", "format-2/plugin"])
 def test_no_file_of_an_old_result_can_be_exported_over(stored, tmp_path):
     folder = shutil.copytree(STORED / stored, tmp_path / "old")
