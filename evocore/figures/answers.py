@@ -79,7 +79,8 @@ def sobol_indices(
         )
         names = Grouping(levels=np.array([label(name) for name in rows["parameter"]]))
         ax.axvline(0, **marks.GUIDE)
-        marks.intervals(ax, indices, names, Grouping(levels=np.array(["Total", "Alone"])))
+        orders = Grouping(levels=np.array(["With interactions (total)", "Alone (first)"]))
+        marks.intervals(ax, indices, names, orders)
         ax.set_xlim(-0.04, 1.04)
 
     panels = [
