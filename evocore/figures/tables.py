@@ -240,6 +240,9 @@ _HEADER_LABELS = {
 
 # Screens
 
+PHONE_WIDTH = 46
+"""About how many characters of a table fit across a phone."""
+
 
 def as_text(table: pd.DataFrame) -> str:
     """Write a table's first rows in aligned columns of plain text."""
@@ -250,24 +253,34 @@ def as_text(table: pd.DataFrame) -> str:
 
 
 def as_html(table: TableLike) -> str:
-    """Write a table's first rows as an HTML element. Cells of numbers have the class `number`."""
+    """Write a table's first rows as an HTML element.
+
+    Cells of numbers have the class `number`. A table that does not fit a phone has the class
+    `wide`, and each cell has its column's name in `data-column`, so that a page can stack it.
+    """
     frame = pd.DataFrame(table, copy=False)
-    columns = _columns(frame)
+    columns = [
+        column._replace(cells=list(islice(column.cells, MAX_HTML_ROWS)))
+        for column in _columns(frame)
+    ]
+    width = sum(2 + max(map(len, [column.header, *column.cells])) for column in columns)
 
     def row(tag: str, cells: Iterable[str]) -> str:
         elements = (
-            f'<{tag} class="{"number" if column.numeric else "text"}">{html.escape(cell)}</{tag}>'
+            f'<{tag} class="{"number" if column.numeric else "text"}" '
+            f'data-column="{html.escape(column.header)}">{html.escape(cell)}</{tag}>'
             for column, cell in zip(columns, cells, strict=True)
         )
         return f"<tr>{''.join(elements)}</tr>\n"
 
     head = row("th", (column.header for column in columns))
     rows = zip(*(column.cells for column in columns), strict=True)
-    body = "".join(row("td", cells) for cells in islice(rows, MAX_HTML_ROWS))
+    body = "".join(row("td", cells) for cells in rows)
     caption = ""
     if len(frame) > MAX_HTML_ROWS:
         caption = f"<caption>The first {MAX_HTML_ROWS} of {len(frame):,} rows.</caption>"
-    return f"<table>{caption}<thead>{head}</thead><tbody>\n{body}</tbody></table>"
+    fit = "wide" if width > PHONE_WIDTH else "narrow"
+    return f'<table class="{fit}">{caption}<thead>{head}</thead><tbody>\n{body}</tbody></table>'
 
 
 def for_notebook(lead: str, table: TableLike, note: str, points: Sequence[str] = ()) -> str:
