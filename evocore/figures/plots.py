@@ -179,11 +179,11 @@ def _curve_view(
 def curves(
     source: Summariser, metrics: Sequence[str], x: str | None, y: str | None, rows: bool
 ) -> Drawing:
-    """Each metric against the factor that moves it, with a curve for each level of a second."""
+    """Each metric against a factor that moves it, with a curve for each level of a second."""
     row = views.row_factor(source, metrics, x, y) if rows else None
     shown, columns = [], []
     for name in metrics:
-        view = _curve_view(source, [name], x, y, row)
+        view = views.distinct_curves(source, metrics, _curve_view(source, [name], x, y, row))
         table = source.summary(name, view)
         if x is None:
             view = views.widen_start(table, view)
@@ -193,7 +193,7 @@ def curves(
         columns.append(mean_panels(table, view, source.label(name)))
     note = source.caption(metrics, shown)
     if len({view.x.name for view in shown}) > 1:
-        note = f"Each metric is drawn against a parameter that moves it most. {note}"
+        note = f"The parameter on the x axis differs between metrics. {note}"
     return _by_metric(columns, note, shown)
 
 
@@ -340,7 +340,7 @@ def tradeoffs(
         view = views.time_view(source, both)
     else:
         row = views.row_factor(source, both, None, y) if rows else None
-        view = _curve_view(source, both, None, y, row)
+        view = views.distinct_curves(source, both, _curve_view(source, both, None, y, row))
         if view.x.named and not view.hue.name and len(view.x.levels) <= views.MAX_CURVES:
             view = view._replace(x=Grouping(), hue=view.x)
     across, columns = source.summary(versus, view), []

@@ -114,7 +114,7 @@ def by_range(factor: Factor, limit: int) -> Grouping:
         grouping,
         ranges=[ranges[median] for median in grouping.levels],
         log=factor.scale == "log",
-        note="Values that are too many to draw are grouped into ranges, at their medians.",
+        note="Neighbouring values are averaged in ranges, which are drawn at their medians.",
     )
 
 
@@ -190,11 +190,14 @@ class Summariser:
             return f"{declared.label}, at least"
         return declared.label
 
+    def cell_means(self, metric: str) -> Floats:
+        """Each cell's mean over the runs that have a value."""
+        return pd.DataFrame(self.outcome(metric).values).mean(axis=1).to_numpy(float)
+
     def shares(self, metric: str) -> dict[str, float]:
         """The share of a metric's variance that goes with each factor."""
         if metric not in self._shares:
-            means = pd.DataFrame(self.outcome(metric).values).mean(axis=1).to_numpy()
-            self._shares[metric] = shares(self.experiment, means)
+            self._shares[metric] = shares(self.experiment, self.cell_means(metric))
         return self._shares[metric]
 
     def ranked(self, metrics: Sequence[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,8 @@ SOME_CURVES = 5
 """How many levels of a numeric factor get a curve, if not all can."""
 MIN_BINNED = 24
 """With fewer points than this for each curve, every point is drawn by itself."""
+RUNS_PER_BIN = 10
+"""About how many single runs on a grid are averaged for each point of a curve."""
 
 
 def _leading(source: Summariser, metrics: Sequence[str], given: Sequence[str | None]) -> list[str]:
@@ -75,12 +78,27 @@ def curve_view(
     hue: str | None = None,
     row: str | None = None,
 ) -> View:
-    """Group the cells for curves along `x`: by level where the table is complete, else in bins."""
+    """Group the cells for curves along `x`: by level where the table is complete, else in bins.
+
+    A large table is binned too if each level's mean would rest on one run.
+    """
     if x is None:
         return View()
     factor = experiment.factors[x]
-    complete = is_complete(experiment, [name for name in (x, hue, row) if name])
-    curves, rows = _few(experiment, hue, MAX_CURVES, complete), _few(experiment, row, MAX_ROWS)
+    names, rows = [name for name in (x, hue, row) if name], _few(experiment, row, MAX_ROWS)
+    complete = is_complete(experiment, names)
+    if complete and experiment.run_count == prod(len(experiment.varying[name]) for name in names):
+        curves = _few(experiment, hue, MAX_CURVES, complete=False)
+        runs = prod(len(experiment.varying[name]) for name in (x, hue) if name) // len(
+            curves.levels
+        )
+        if runs >= MIN_BINNED and factor.scale != "named":
+            limit = int(np.clip(runs // RUNS_PER_BIN, 6, 50))
+            places = (
+                by_range(factor, limit) if len(factor.levels) >= 2 * limit else by_level(factor)
+            )
+            return View(places, curves, rows, "points")
+    curves = _few(experiment, hue, MAX_CURVES, complete)
     points = experiment.cell_count / len(curves.levels)
     if factor.scale == "named":
         places = by_level(factor, MAX_NAMES)
@@ -111,6 +129,31 @@ def time_view(source: Summariser, metrics: Sequence[str], limit: int = MAX_CURVE
     return View(source.generations(), by_setting(experiment, names, limit), over="time")
 
 
+def distinct_curves(source: Summariser, metrics: Sequence[str], view: View) -> View:
+    """If only some levels get a curve, take both ends, then those where the metrics differ most."""
+    factors, count = source.experiment.factors, len(view.hue.levels)
+    if view.over != "levels" or not view.hue.note:
+        return view
+    every = by_level(factors[view.hue.name])
+    others = [factor.codes for name, factor in factors.items() if name != every.name]
+    cells = np.lexsort([*others, np.asarray(every.codes)]).reshape(len(every.levels), -1)
+    means = pd.DataFrame({name: source.cell_means(name) for name in metrics})
+    scores = ((means - means.mean()) / means.std()).fillna(0).to_numpy()[cells]
+    # Where the metrics do not differ, the levels are spread evenly.
+    places = np.linspace(0, 0.1, len(cells))
+    kept = [0, len(cells) - 1]
+    while len(kept) < count:
+        gaps = [
+            ((scores - scores[level]) ** 2).mean(axis=(1, 2)) + (places - places[level]) ** 2
+            for level in kept
+        ]
+        kept.append(int(np.min(gaps, axis=0).argmax()))
+    kept.sort()
+    codes = pd.Index(kept).get_indexer(pd.Index(np.asarray(every.codes)))
+    note = f"Curves are drawn for {count} of the {len(cells):,} levels of {noun(every.name)}."
+    return view._replace(hue=replace(every, levels=every.levels[kept], codes=codes, note=note))
+
+
 def merge_alike(table: pd.DataFrame, view: View) -> tuple[pd.DataFrame, View]:
     """Replace curves that would all lie on top of each other by one that says so."""
     count = len(view.hue.levels)
@@ -119,7 +162,7 @@ def merge_alike(table: pd.DataFrame, view: View) -> tuple[pd.DataFrame, View]:
     curves = table[["mean", "low", "high"]].to_numpy().reshape(len(view.row.levels), count, -1)
     if not np.allclose(curves, curves[:, :1], rtol=1e-6, atol=0, equal_nan=True):
         return table, view
-    hue = replace(view.hue, levels=np.array(["all alike"]), ranges=())
+    hue = replace(view.hue, levels=np.array(["all alike"]), ranges=(), note="")
     return table[table["hue"] == 0], view._replace(hue=hue)
 
 

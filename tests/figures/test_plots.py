@@ -3,6 +3,7 @@
 import io
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
@@ -15,6 +16,7 @@ import evocore
 from browser import rendered
 from evocore.figures.canvas import png
 from evocore.figures.summary import Summariser
+from evocore.figures.tables import as_html
 from evocore.figures.views import curve_view
 from synthetic import synthetic as filled
 
@@ -100,6 +102,23 @@ def test_each_metric_is_drawn_against_what_moves_it():
     np.testing.assert_allclose(line.get_ydata(), level[:, 0] + noise(5).mean())
     assert fitness.get_xscale() == "log" and value.get_xscale() == "linear"
     np.testing.assert_allclose(value.lines[-1].get_ydata(), 4 * rho[0] + noise(5).mean())
+
+
+def test_curves_go_to_the_levels_that_differ_and_the_caption_counts_them():
+    beta, rho = np.ix_(np.arange(1, 51), np.linspace(0, 1, 11))
+    result = synthetic((np.minimum(beta, 5) * rho)[..., None] + noise(5), beta="1:50", rho="0:1")
+    figure = result.plot("fitness", x="rho")
+    ends = [line.get_ydata()[-1] for line in figure.axes[0].lines]
+    np.testing.assert_allclose(ends, np.arange(1, 6) + noise(5).mean())
+    assert "5 of the 50" in figure.get_label()
+    result = synthetic((beta + 0 * rho)[..., None] + noise(5), beta="1:50", rho="0:1")
+    assert "of the 11" not in result.plot("fitness").get_label()
+
+
+def test_single_runs_on_a_large_grid_are_averaged():
+    values = noise(20, 11, 1)
+    lines = synthetic(values, beta="1:20", rho="0:1").plot("fitness").axes[0].lines
+    assert np.concatenate([line.get_ydata() for line in lines]).std() < values.std() / 2
 
 
 def test_a_report_maps_a_metric_that_two_long_axes_move():
@@ -286,6 +305,12 @@ def test_the_report_in_a_browser(named, tmp_path):
     assert all(name in page["text"] for name in NAMES)
     assert named.plot().get_label() in page["text"] and page["images"] >= len(named.plot().axes)
     assert not page["scripts"] and "b" not in page["tags"] and not page["overflow"]
+
+
+def test_a_column_s_name_stays_text_in_a_stacked_table():
+    name = '"><b>x & ' + "y" * 50
+    table = ElementTree.fromstring(as_html({name: [1]}))
+    assert (table.get("class"), table.find(".//td").get("data-column")) == ("wide", name)
 
 
 def test_a_report_needs_no_numba(tmp_path):
