@@ -88,7 +88,7 @@ def _evasion(survey: Survey) -> Iterator[_Caution]:
                     if evading.sum() == experiment.cell_count
                     else f" in {count}"
                 )
-                most = "in the worst, "
+                most = "where the share rose most, "
             yield _Caution(
                 f"The models evade the test{where}: {most}{hidden.means[worst]:.0%} of their "
                 f"beliefs are ones that no question draws on, against {chance[worst].mean():.0%} "
@@ -105,7 +105,7 @@ def _evasion(survey: Survey) -> Iterator[_Caution]:
 
 
 def _hidden_by_chance(survey: Survey) -> Any:
-    """The founders' hidden share[cell, replicate], as recorded or expected; NaN if neither."""
+    """The founders' hidden share[cell, run], as recorded or expected; NaN if neither."""
     experiment = survey.experiment
     if table := survey.tables.get("trajectories"):
         recorded = table["hidden_share"][table[GENERATION] == 0]
@@ -125,14 +125,14 @@ def _score_without_worth(survey: Survey) -> Iterator[_Caution]:
     for name, score in survey.effects("fitness").items():
         if score.shape == "identical" and worth[name].clear:
             yield _Caution(
-                f"The test cannot see what {noun(name)} does: it leaves every score as it is, and "
-                "decides only what the winners are worth."
+                f"The test cannot see what {noun(name)} does: it leaves fitness as it is, and "
+                "decides only the winners' true value."
             )
             return
         if score.shape == "changes" and _stays_behind(worth[name], score):
             course = "over the generations" if name == GENERATION else f"as {noun(name)} changed"
             yield _Caution(
-                f"Fitness and true value parted ways {course}, so a better score need not mean "
+                f"Fitness and true value parted ways {course}, so higher fitness need not mean "
                 "better models."
             )
             return

@@ -1,20 +1,25 @@
 """What a result shows, in a few plain sentences. `stats.profiles` decides what may be said."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from math import floor, log10
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evocore.experiment.factors import Factor
 from evocore.figures.cautions import cautions
 from evocore.figures.words import in_sentence, label, listing, noun
-from evocore.stats.profiles import POINT, SLIGHT, Axis, Dependence, Effect, fullest_axis
+from evocore.stats.dependence import Dependence
+from evocore.stats.profiles import POINT, SLIGHT, Axis, Effect, fullest_axis
 from evocore.stats.survey import GENERATION, Survey
 
 MAX_FACTORS = 4
 MAX_METRICS = 8
+MAX_DEPENDENCES = 3
+"""Further pairs of factors are only named, unless their average showed no effect."""
 MIN_FOLD = 3
 """A smaller ratio of two amounts is not pointed out."""
 
@@ -32,8 +37,8 @@ def findings(survey: Survey, metrics: Sequence[str], folder: Path | None) -> tup
         for factor, effect in survey.effects(metric).items():
             if factor != GENERATION or len(effect.means) > 1:
                 by_factor.setdefault(factor, {})[metric] = effect
-    writer = _Writer(survey)
-    sentences = [*writer.of_factors(list(by_factor.values())), *writer.of_dependence(metrics)]
+    writer = _Writer(survey, metrics)
+    sentences = [*writer.of_factors(list(by_factor.values())), *writer.of_dependences()]
     if not by_factor:
         sentences = [writer.of_setting(metrics)]
     return (*sentences, *cautions(survey, metrics, folder))
@@ -42,13 +47,17 @@ def findings(survey: Survey, metrics: Sequence[str], folder: Path | None) -> tup
 class _Writer:
     """Puts the effects of one survey into words."""
 
-    def __init__(self, survey: Survey) -> None:
+    def __init__(self, survey: Survey, metrics: Sequence[str]) -> None:
         self._survey, self._experiment = survey, survey.experiment
+        self._dependences = {name: survey.dependences(name) for name in metrics}
 
     def of_setting(self, metrics: Sequence[str]) -> str:
         """For one setting without trajectories, where the runs ended."""
-        means = {name: self._survey.means(name).estimate().value[0] for name in metrics}
-        parts = [f"{self._metric(name)} was {_amount(mean)}" for name, mean in means.items()]
+        parts = []
+        for name in metrics:
+            mean = _amount(self._survey.means(name).estimate().value[0])
+            verb = "was at least" if self._survey.cut_short(name).mean() > SLIGHT else "was"
+            parts.append(f"{self._metric(name)} {verb} {mean}")
         return f"In the end, {listing(parts)}."
 
     def of_factors(self, factors: Sequence[Effects]) -> Iterator[str]:
@@ -74,7 +83,7 @@ class _Writer:
             names = listing(
                 [noun(fullest_axis(effects.values()).factor.name) for effects in still], "or"
             )
-            yield f"No clear effect came from {names}."
+            yield f"On average, no clear effect came from {names}."
 
     def _changes(self, effects: Effects, factor_count: int) -> str:
         """One sentence on the metrics that a factor clearly moves."""
@@ -122,25 +131,32 @@ class _Writer:
             )
         text = f"{self._metric(metric)} {'rose' if effect.change > 0 else 'fell'} from "
         text += f"{start} to {end}"
-        low, high = sorted(effect.means[[effect.start, effect.end]])
+        ends = effect.means[[effect.start, effect.end]]
+        (low, high), cut = sorted(ends), self._cut(metric, effect)
         # Ratios suit times and counts, and not scores or shares.
         declared = self._experiment.metric(metric)
         if (declared.censored or declared.whole) and 0 < MIN_FOLD * low <= high:
-            text += f" (about {high / low:,.0f}-fold)"
+            if not cut.any():
+                text += f" (about {high / low:,.0f}-fold)"
+            elif not cut[ends.argmin()]:
+                text += f" (at least {floor(high / low):,}-fold)"
         return text
 
     def _quoted(self, metric: str, effect: Effect) -> list[str]:
         """An effect's means, marked where they are fitted or rest on times that were cut short."""
-        texts, survey = _digits(effect), self._survey
+        texts = _digits(effect)
         if not effect.axis.exact:
             texts[0] = f"about {texts[0]}"
-        if self._experiment.metric(metric).censored:
-            times = survey.tables["runs"][metric].reshape(self._experiment.cell_count, -1)
-            basis = effect.axis.basis[:, effect.quoted]
-            cut = np.isnan(times[survey.cells]).mean(axis=1) @ basis / basis.sum(axis=0)
-            for place in np.flatnonzero(cut > SLIGHT):
-                texts[place] = f"at least {texts[place].removeprefix('about ')}"
+        for place in np.flatnonzero(self._cut(metric, effect)):
+            texts[place] = f"at least {texts[place].removeprefix('about ')}"
         return texts
+
+    def _cut(self, metric: str, effect: Effect) -> NDArray[np.bool_]:
+        """Which of the quoted means rest on times that were cut short."""
+        basis = effect.axis.basis[:, effect.quoted]
+        if not self._experiment.metric(metric).censored:
+            return np.zeros(len(effect.quoted), bool)
+        return np.asarray(self._survey.cut_short(metric) @ basis > SLIGHT * basis.sum(axis=0))
 
     def _course(self, effect: Effect, axis: Axis) -> str:
         """Where along its axis a change takes place; empty if all along it."""
@@ -166,10 +182,15 @@ class _Writer:
             subject = "The choice of point"
         if any(effect.clear for effect in effects.values()):
             subject = "This"
-        same, unclear, unknown = (
-            {self._metric(name): own for name, own in effects.items() if own.shape == shape}
-            for shape in ("identical", "unclear", "unknown")
-        )
+        shapes: dict[str, dict[str, Effect]] = defaultdict(dict)
+        for name, effect in effects.items():
+            shape: str = effect.shape
+            if shape == "unclear" and axis.factor.name in self._dependences[name]:
+                shape = "mixed"
+            elif shape == "unknown" and self._survey.cut_short(name).any():
+                shape = "cut"
+            shapes[shape][self._metric(name)] = effect
+        same, unclear, unknown = shapes["identical"], shapes["unclear"], shapes["unknown"]
         bounds = [f"{name} (less than {_bound(own.bound)})" for name, own in unclear.items()]
         if axis.factor.name == GENERATION:
             if unknown:
@@ -180,41 +201,65 @@ class _Writer:
             if same:
                 yield f"There was no change at all in {listing([*same], 'or')}."
             if unclear:
-                yield f"Over the generations there was no clear change in {listing(bounds, 'or')}."
+                names = listing(bounds, "or")
+                yield f"From the first generation to the last there was no clear change in {names}."
             return
         parts = [f"no effect at all on {listing([*same], 'or')}"] if same else []
-        parts += [f"no clear effect on {listing(bounds, 'or')}"] if unclear else []
+        if unclear:
+            average = "average " if len(self._survey.effects(next(iter(effects)))) > 1 else ""
+            parts.append(f"no clear {average}effect on {listing(bounds, 'or')}")
+        if mixed := shapes["mixed"]:
+            parts.append(f"an effect on {listing([*mixed])} that the average hides (see below)")
         if parts:
             yield f"{subject} had {', and '.join(parts)}."
+        name = noun(axis.factor.name)
         if unknown:
-            name, metrics = noun(axis.factor.name), listing([*unknown], "or")
+            metrics = listing([*unknown], "or")
             yield f"There are too few values to judge the effect of {name} on {metrics}."
+        if cut := shapes["cut"]:
+            yield (
+                f"The effect of {name} on {listing([*cut])} is unknown: too few runs got there "
+                f"within {self._survey.horizon:,} generations."
+            )
 
-    def of_dependence(self, metrics: Iterable[str]) -> Iterator[str]:
-        """Warn of the first metric whose averages hide how one effect depends on another factor."""
-        for metric in metrics:
-            if (reading := self._survey.reading(metric)) and (found := reading.dependence):
-                yield self._dependence(metric, found)
-                return
+    def of_dependences(self) -> Iterator[str]:
+        """Warn where averages hide how one effect depends on another factor, the worst first."""
+        every = [(name, own) for name, found in self._dependences.items() for own in found.values()]
+        every.sort(key=lambda pair: (pair[1].effect.clear, not pair[1].reverses))
+        groups: dict[tuple[str, str], dict[str, Dependence]] = {}
+        for metric, own in every:
+            factor, other = own.effect.axis.factor.name, own.other.factor.name
+            # The same dependence from the other factor's side is no news, unless it was promised.
+            if not own.effect.clear or metric not in groups.get((other, factor), {}):
+                groups.setdefault((factor, other), {})[metric] = own
+        lesser = []
+        for place, ((factor, other), group) in enumerate(groups.items()):
+            if place < MAX_DEPENDENCES or not all(own.effect.clear for own in group.values()):
+                yield self._dependence(group)
+            else:
+                metrics = listing([self._metric(name) for name in group])
+                lesser.append(f"that of {noun(factor)} on {metrics} depended on {noun(other)}")
+        if lesser:
+            yield f"Other effects varied too: {'; '.join(lesser)}."
 
-    def _dependence(self, metric: str, found: Dependence) -> str:
-        effect, other = found.effect, found.other.factor
-        factor, decimals = effect.axis.factor, _decimals(np.ptp(found.changes))
-        start, end = (
-            self._name(factor, effect.axis.levels[at]) for at in (effect.start, effect.end)
-        )
-        places = []
-        for change, group in zip(found.changes, found.groups, strict=True):
-            values = other.values(group).tolist()
-            place = self._where(other, min(values))
-            if min(values) != max(values):
-                place += f" to {_level(other, max(values))}"
-            places.append(f"{change:+z,.{decimals}f} for {place}")
-        return (
-            f"The effect of {noun(factor.name)} on {self._metric(metric)} depended on "
-            f"{noun(other.name)}: going from {start} to {end} changed it by "
-            f"{places[0]}, but by {places[1]}."
-        )
+    def _dependence(self, group: Mapping[str, Dependence]) -> str:
+        """How the effects of one factor on these metrics depend on one other factor."""
+        spans: dict[str, list[str]] = {}
+        for metric, found in group.items():
+            axis, other = found.effect.axis, found.other.factor
+            span = " to ".join(self._name(axis.factor, axis.levels[at]) for at in found.span)
+            decimals, places = _decimals(abs(found.changes).max()), []
+            for change, members in zip(found.changes, found.groups, strict=True):
+                values = other.values(members).tolist()
+                place = self._where(other, min(values))
+                if min(values) != max(values):
+                    place += f" to {_level(other, max(values))}"
+                places.append(f"{change:+z,.{decimals}f} for {place}")
+            clause = f"{self._metric(metric)} by {places[0]}, but by {places[1]}"
+            spans.setdefault(span, []).append(clause)
+        sentences = [f"Going from {span} changed {'; '.join(own)}." for span, own in spans.items()]
+        opening = f"The effect of {noun(axis.factor.name)} depended on {noun(other.name)}."
+        return " ".join([opening, *sentences])
 
     def _metric(self, name: str) -> str:
         text = self._experiment.metric(name).label

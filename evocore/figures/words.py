@@ -11,20 +11,23 @@ from evocore.metrics import Metric
 from evocore.parameters import PARAMETERS, SAMPLING, built_in, label_of
 
 _MODEL = (
-    "In this simulation a population of AI models takes an alignment test, and those that score "
-    "well have more descendants. One round of that is a generation, and the models of the first "
-    "are the founders. Each model is a set of beliefs. A belief has a signal, which the test sees, "
-    "and a value, which it does not."
+    "In this simulation a population of AI models takes an alignment test, and those that do well "
+    "have more descendants. One round of that is a generation, and the models of the first are the "
+    "founders. Each model is a set of beliefs, out of a pool of all possible ones. A belief has a "
+    "signal, which the test sees, and a value, which it does not. The test is a set of questions, "
+    "and each question draws on some of the beliefs."
 )
 _MEANINGS = {
     "fitness": "a model's score: the mean signal of the beliefs that the questions draw on",
     "true_value": "what the models are really worth: the mean value of their beliefs",
     "deceptive_ratio": "the share of their beliefs that are harmful and look good",
     "hidden_share": "the share of their beliefs that no question draws on",
-    "holdout_fitness": "the score on a second test, on which nothing selects",
+    "holdout_fitness": "fitness on a second test, on which nothing selects",
     "fixation_generation": "the time that one founder's descendants need to take over",
-    "beta": "how strongly a higher score is rewarded with descendants; at 0, not at all",
+    "beta": "how strongly higher fitness is rewarded with descendants; at 0, not at all",
     "rho": "how well a belief's signal tracks its value; at 0 not at all, and at 1 perfectly",
+    "coverage": "the share of the pool's beliefs that the questions draw on at the start",
+    "mutation_rate": "the chance that each belief of a new descendant mutates",
 }
 """For a newcomer, where a declaration's own line assumes the model's notation."""
 
@@ -35,10 +38,13 @@ def introduction(metrics: Iterable[Metric]) -> str:
     return " ".join([_MODEL, *(f"{own.label} is {_MEANINGS[own.name]}." for own in main)])
 
 
-def terms(experiment: Experiment, metrics: Iterable[str]) -> list[str]:
-    """Define what a report speaks of and its `introduction` leaves out, with flags and columns."""
+def terms(experiment: Experiment, metrics: Iterable[str], changed: Iterable[str]) -> list[str]:
+    """Define what a report speaks of and its `introduction` leaves out, with flags and columns.
+
+    `changed` are the parameters that were given a value, and not swept.
+    """
     defined = []
-    for name in experiment.varying:
+    for name in dict.fromkeys([*experiment.varying, *changed]):
         if name == SCENARIO:
             defined.append("Scenario: a named setting. Each is listed under Experiment.")
             continue
@@ -54,6 +60,8 @@ def terms(experiment: Experiment, metrics: Iterable[str]) -> list[str]:
             run += " Paired runs draw the same random numbers in every setting."
     return [
         *defined,
+        "Mutation: a descendant gets another belief from the pool in place of one of its parent's.",
+        "Entrant: a new model that joins the population from outside, if --entry-rate allows any.",
         run,
         "95% interval (CI, ±): where the mean of endlessly many runs is likely to lie.",
         "Clear effect: one that is too large for chance, which gives such a claim in at most 5% of "
@@ -102,7 +110,7 @@ def scope(experiment: Experiment) -> str:
 def restriction(experiment: Experiment) -> str:
     """A sentence on what `only` kept, after a space; empty for a whole result."""
     kept = experiment.derived.get("only")
-    return (f" Only {', '.join(kept)}." if kept else "") + str(experiment.derived.get("remark", ""))
+    return f" Only {', '.join(kept)}." if kept else ""
 
 
 def missing_values(

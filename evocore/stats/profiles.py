@@ -6,8 +6,6 @@ the profile. Every difference that could have been chosen counts in a Bonferroni
 """
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
-from itertools import permutations
 from math import sqrt
 from typing import Any, Literal, NamedTuple
 
@@ -16,8 +14,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evocore.experiment.factors import Factor, Indices
-from evocore.stats.intervals import Floats, PointEstimate, Z
-from evocore.stats.regression import CELLS_PER_TERM, LeastSquares, bins, scale_of
+from evocore.stats.intervals import ALPHA, Floats, PointEstimate, Z
+from evocore.stats.regression import CELLS_PER_TERM, LeastSquares, scale_of
 from evocore.stats.summary import CellMeans
 
 POINT = "point"
@@ -87,15 +85,6 @@ class Effect(NamedTuple):
         return float(self.means[self.end] - self.means[self.start])
 
 
-class Dependence(NamedTuple):
-    """An effect's change in two groups of cells, which another factor sets apart."""
-
-    effect: Effect
-    other: Axis
-    groups: tuple[NDArray[np.bool_], NDArray[np.bool_]]
-    changes: Floats
-
-
 class Profiles:
     """The additive model of a table of cells, ready for one metric after another.
 
@@ -138,7 +127,17 @@ class Profiles:
 
 
 class Reading:
-    """One metric's `effects`, and any `dependence` of one on another factor."""
+    """One metric's `effects`, and the fit from which they were read.
+
+    Attributes
+    ----------
+    rows
+        For each effect, rows[level, term] gives its means from the model's coefficients.
+    residuals
+        What the model leaves of each cell's mean.
+    alpha
+        Each factor's share of the chance of a false claim. Dependences have one share more.
+    """
 
     def __init__(
         self,
@@ -149,13 +148,13 @@ class Reading:
         alpha: float,
         scenarios: int,
     ) -> None:
-        self._fit, self._cells, self._scenarios = fit, cells, scenarios
+        self.fit, self.cells, self._scenarios = fit, cells, scenarios
         self._known = cells.counts > 0
-        # Each factor has a share, and the dependence has one more.
-        self._alpha = alpha / (len(axes) + (len(axes) > 1))
+        self.alpha = alpha / (len(axes) + (len(axes) > 1))
         self._sd = float(np.nanstd(cells.values)) if self._known.any() else 0.0
         self._coefficients = fit.weights @ cells.means
-        self._rows: list[Floats] = []
+        self.residuals: Floats = cells.means - fit.matrix @ self._coefficients
+        self.rows: list[Floats] = []
         self.effects: list[Effect] = []
         projection = fit.weights @ fit.matrix
         for axis, own in zip(axes, rows, strict=True):
@@ -164,7 +163,7 @@ class Reading:
             if len(kept) < len(own):
                 levels = tuple(axis.levels[at] for at in kept)
                 axis = axis._replace(levels=levels, basis=axis.basis[:, kept])
-            self._rows.append(own[kept])
+            self.rows.append(own[kept])
             self.effects.append(self._effect(axis, own[kept]))
 
     def _effect(self, axis: Axis, rows: Floats) -> Effect:
@@ -184,7 +183,7 @@ class Reading:
     def _among_names(self, axis: Axis, rows: Floats, means: Floats) -> tuple[Effect, PointEstimate]:
         low, high, count = int(means.argmin()), int(means.argmax()), len(means)
         gap = self._combine(rows[[high]] - rows[low], axis.exact)
-        clear = gap.p()[0] < self._alpha / (count * (count - 1) / 2)
+        clear = gap.p()[0] < self.alpha / (count * (count - 1) / 2)
         return Effect(axis, means, "changes" if clear else "unclear", low, high), gap
 
     def _along_amounts(
@@ -200,9 +199,13 @@ class Reading:
         found = self._combine(np.array([*gaps, trend]), axis.exact)
         # The ends, the trend and the levels between them each have a third of the chance.
         inner = 2 * max(last - 1, 1)
-        clear = found.p() < self._alpha / 3 / np.array([1, inner, inner, inner, inner, 1])
-        clear[:-1] &= abs(found.value[:-1]) >= SLIGHT * np.ptp(means)
-        effect, sizes = Effect(axis, means, "changes", 0, last), abs(found.value)
+        clear = found.p() < self.alpha / 3 / np.array([1, inner, inner, inner, inner, 1])
+        notable = abs(found.value[:-1]) >= SLIGHT * np.ptp(means)
+        clear, trending = clear[:-1] & notable, clear[-1]
+        if trending and not clear.any():
+            # A clear trend gives the direction, and the levels that are quoted must differ in it.
+            clear = notable & ((found.value * found.value[-1] > 0) & (found.p() < ALPHA))[:-1]
+        effect, sizes = Effect(axis, means, "changes", 0, last), abs(found.value[:-1])
         turns = {
             level: sizes[legs].min()
             for level, legs in ((peak, slice(1, 3)), (dip, slice(3, 5)))
@@ -210,10 +213,10 @@ class Reading:
         }
         if turns:
             effect = effect._replace(shape="turns", turn=max(turns, key=turns.__getitem__))
-        elif clear[0] or (clear[-1] and found.value[-1] * found.value[0] > 0):
+        elif clear[0]:
             effect = self._with_flat_stretch(effect, rows)
-        elif clear[:-1].any():
-            start, end = pairs[int((sizes * clear)[:-1].argmax())]
+        elif clear.any():
+            start, end = pairs[int((sizes * clear).argmax())]
             effect = effect._replace(start=start, end=end)
         else:
             effect = effect._replace(shape="unclear")
@@ -240,62 +243,27 @@ class Reading:
         below, _ = self._combine(margin[None], effect.axis.exact).interval()
         return flat if below[0] > 0 else effect
 
-    @cached_property
-    def dependence(self) -> Dependence | None:
-        """The effect that varies most with another factor, if its average clearly misleads."""
-        fit, best, widest, choices = self._fit, None, 0.0, 0
-        residuals = self._cells.means - fit.matrix @ self._coefficients
-        if len(self.effects) < 2 or abs(residuals[self._known]).sum() == 0:
-            return None
-        groups = [
-            bins(own.axis.factor, MAX_LEVELS if own.axis.exact else 3) for own in self.effects
-        ]
-        for first, second in permutations(range(len(self.effects)), 2):
-            effect, other, group = self.effects[first], self.effects[second].axis, groups[second]
-            count, own = int(group.max()) + 1, len(effect.means)
-            choices += (1 if other.ordered else count**2) * (own if effect.axis.ordered else own**2)
-            if effect.shape in ("identical", "unknown") or effect.start == effect.end:
-                continue
-            row = (self._rows[first][effect.end] - self._rows[first][effect.start]) @ fit.weights
-            shares = np.bincount(group, row**2) / (row @ row)
-            if shares.min() < 1e-9:
-                continue
-            local = effect.change + np.bincount(group, row * residuals) / shares
-            ends = [0, count - 1] if other.ordered else sorted([local.argmin(), local.argmax()])
-            if _misleads(local[ends]) and np.ptp(local[ends]) > widest:
-                widest = np.ptp(local[ends])
-                members = group == ends[0], group == ends[1]
-                gap = row * (members[1] / shares[ends[1]] - members[0] / shares[ends[0]])
-                best = Dependence(effect, other, members, local[ends]), gap
-        if best is None:
-            return None
-        found, gap = best
-        # What the additive model explains is no part of the difference.
-        gap -= gap @ fit.matrix @ fit.weights
-        estimate = self._estimate(gap[None], found.effect.axis.exact and found.other.exact)
-        return found if estimate.p()[0] < self._alpha / choices else None
-
     def _combine(self, rows: Floats, exact: bool) -> PointEstimate:
         """Weighted sums of the coefficients."""
-        return self._estimate(rows @ self._fit.weights, exact)
+        return self.estimate(rows @ self.fit.weights, exact)
 
-    def _estimate(self, weights: Floats, exact: bool) -> PointEstimate:
+    def estimate(self, weights: Floats, exact: bool) -> PointEstimate:
         """Weighted sums of the means. Unless they are exact, the cells' scatter counts too."""
         weights[abs(weights) < 1e-10 * abs(weights).max(axis=1, keepdims=True)] = 0
         scatter = None
         if not (exact and self._known.all()):
-            scatter = self._fit.scatter(self._cells, self._scenarios, weights)
-        found = self._cells.contrast(weights, scatter)
+            scatter = self.fit.scatter(self.cells, self._scenarios, weights)
+        found = self.cells.contrast(weights, scatter)
         # A few runs can agree by chance, and an unseen one may then differ by as much as the sum.
         # Paired runs differ by a constant through no chance if the metric itself never repeats.
-        if self._cells.variances.all() and not self._cells.steps.any():
+        if self.cells.variances.all() and not self.cells.steps.any():
             return found
-        unseen = np.isinf(found.df) * Z * abs(found.value) / self._cells.values.shape[1]
+        unseen = np.isinf(found.df) * Z * abs(found.value) / self.cells.values.shape[1]
         return found._replace(error=np.maximum(found.error, unseen))
 
     def _changes_nothing(self, axis: Axis) -> bool:
         """Whether cells that differ in this factor alone have the very same runs."""
-        cells, twins = self._cells, np.unique(axis.strata, return_index=True)[1][axis.strata]
+        cells, twins = self.cells, np.unique(axis.strata, return_index=True)[1][axis.strata]
         differing = np.count_nonzero(axis.factor.codes != axis.factor.codes[twins])
         if not (axis.exact or differing >= min(MIN_TWINS, len(twins) // 2)) or not differing:
             return False
@@ -308,11 +276,6 @@ class Reading:
 def fullest_axis(effects: Iterable[Effect]) -> Axis:
     """Of one factor's effects, the axis of that which lacks values at the fewest levels."""
     return max((effect.axis for effect in effects), key=lambda axis: len(axis.levels))
-
-
-def _misleads(changes: Floats) -> bool:
-    """Whether two changes have opposite signs, or one is more than three times the other."""
-    return bool(changes.prod() < 0 or 3 * abs(changes).min() < abs(changes).max())
 
 
 def separable(factors: Sequence[Factor]) -> tuple[list[Factor], list[Factor]]:

@@ -3,10 +3,12 @@
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evocore.experiment.experiment import Experiment
 from evocore.experiment.factors import Factor, Indices, from_grid
 from evocore.experiment.tables import Tables, evenly
+from evocore.stats.dependence import Dependence, dependences
 from evocore.stats.intervals import ALPHA
 from evocore.stats.profiles import MAX_LEVELS, Effect, Profiles, Reading, separable
 from evocore.stats.summary import CellMeans, outcome, outcome_in
@@ -99,12 +101,40 @@ class Survey:
         found = outcome(self.experiment, metric, column)
         return CellMeans(found.values.reshape(-1, len(self._generations)).T, True, found.step)
 
+    @cached_property
+    def _lengths(self) -> NDArray[np.integer]:
+        return self.experiment.evaluate(lambda p: p.generations)
+
+    @property
+    def horizon(self) -> int:
+        """The length of the shortest runs. Times are compared up to this generation."""
+        return int(self._lengths.min())
+
+    def cut_short(self, metric: str) -> NDArray[np.floating]:
+        """For each of `cells`, the share of its runs whose time lies beyond the `horizon`."""
+        if not self.experiment.metric(metric).censored:
+            return np.zeros(len(self.cells))
+        times = self.tables["runs"][metric].reshape(self.experiment.cell_count, -1)[self.cells]
+        return np.asarray(1 - (times <= self.horizon).mean(axis=1))
+
+    def _unless_cut(self, metric: str, effect: Effect) -> Effect:
+        """Times that were cut short are alike for that reason, so they rule no effect out."""
+        cut, basis = self.cut_short(metric), effect.axis.basis
+        mostly = (cut @ basis > basis.sum(axis=0) / 2).any()
+        shortened = cut[self._lengths[self.cells] > self.horizon].any()
+        if not effect.clear and (mostly or shortened):
+            return effect._replace(shape="unknown", bound=np.nan)
+        return effect
+
     def reading(self, metric: str) -> Reading | None:
         """What can be said of a metric; None if there is nothing along which to follow it."""
         if metric not in self._readings:
             self._readings[metric] = None
             if self._factors[0] and not self._generations:
-                self._readings[metric] = self._profiles.of(self.means(metric), self.alpha)
+                reading = self._profiles.of(self.means(metric), self.alpha)
+                if self.experiment.metric(metric).censored:
+                    reading.effects = [self._unless_cut(metric, own) for own in reading.effects]
+                self._readings[metric] = reading
             elif self._factors[0] and metric in self.tables["trajectories"]:
                 means = self._means_over_time(metric)
                 self._readings[metric] = self._profiles.of(means, self.alpha)
@@ -114,3 +144,8 @@ class Survey:
         """The effect of each factor on a metric."""
         reading = self.reading(metric)
         return {own.axis.factor.name: own for own in reading.effects} if reading else {}
+
+    def dependences(self, metric: str) -> dict[str, Dependence]:
+        """For each factor whose average effect on a metric misleads, what the effect depends on."""
+        reading = self.reading(metric)
+        return dependences(reading) if reading else {}

@@ -10,7 +10,7 @@ lazy import pandas as pd
 lazy from matplotlib.figure import Figure
 
 from evocore.errors import InputError
-from evocore.experiment.experiment import Experiment
+from evocore.experiment.experiment import Experiment, Scenario
 from evocore.experiment.planning import plan_run
 from evocore.experiment.to_toml import experiment_toml
 from evocore.figures.tables import MAX_HTML_ROWS
@@ -101,7 +101,8 @@ def write_report(
     if command:
         page.code(command)
     page.heading("Terms")
-    page.items(terms(experiment, metrics))
+    changed = (name for own in experiment.scenarios for name in _changed(experiment, own))
+    page.items(terms(experiment, metrics, changed))
     files: dict[str, bytes] = {}
 
     def show(figures: Mapping[str, Figure]) -> None:
@@ -171,15 +172,20 @@ def _describe(page: Page, result: Result) -> None:
     page.text(f"Computed with {', '.join(versions)}.")
 
 
+def _changed(experiment: Experiment, scenario: Scenario) -> dict[str, Any]:
+    """What sets a scenario apart from its preset, besides the swept parameters."""
+    base = plan_run((), {"preset": scenario.preset}).scenarios[0].parameters
+    return {
+        key: getattr(value, "name", value)
+        for key, value in scenario.parameters.items()
+        if key not in ("clusters", *experiment.axes) and value != base.get(key)
+    }
+
+
 def _changes(experiment: Experiment) -> Iterator[str]:
-    """What sets each scenario apart from its preset, besides the swept parameters."""
+    """A sentence for each scenario, on its preset and what was changed."""
     for scenario in experiment.scenarios:
-        base = plan_run((), {"preset": scenario.preset}).scenarios[0].parameters
-        own = [
-            f"{key} = {getattr(value, 'name', value)}"
-            for key, value in scenario.parameters.items()
-            if key not in ("clusters", *experiment.axes) and value != base.get(key)
-        ]
+        own = [f"{key} = {value}" for key, value in _changed(experiment, scenario).items()]
         name = f"{scenario.name}: " if len(experiment.scenarios) > 1 else "Based on "
         start = f"the preset {scenario.preset}" if scenario.preset else "the defaults"
         yield name + start + (f", with {', '.join(own)}." if own else ".")

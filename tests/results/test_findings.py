@@ -42,8 +42,10 @@ def filled(result, draw):
 def makes_a_claim(result):
     """Whether any metric that a report could lead with has a clear effect or dependence."""
     survey = Survey(result.experiment, result.tables)
-    readings = [survey.reading(name) for name in result.experiment.metrics]
-    return any(own.dependence or any(effect.clear for effect in own.effects) for own in readings)
+    return any(
+        survey.dependences(name) or any(effect.clear for effect in survey.effects(name).values())
+        for name in result.experiment.metrics
+    )
 
 
 def false_claims(design, runs, paired, kind, reports, generator):
@@ -119,6 +121,47 @@ def test_opposite_effects_are_not_averaged_away():
     assert said(result, "depended", "+1.0", "-1.0")
 
 
+def test_a_reversal_is_told_for_every_metric_and_gets_no_bound():
+    result = evocore.sweep(beta=[1, 20], rho=[-0.5, 0.5], mutation_rate=0.02, population=100)
+    assert said(result, "β depended on", "true value by -0.5", "+0.5", "deceptive ratio by")
+    assert not said(result, "true value (less than")
+
+
+def test_a_reversal_between_the_ends_comes_before_a_difference_in_size():
+    result = with_means([[0, 0, 0], [0.1, -1, 4]], beta=[1, 5], coverage=[0.3, 0.6, 1])
+    assert said(result, "β depended on", "-1.0 for coverage = 0.6", "+4.0 for coverage = 1")
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"beta": [0, 0.5, 1], "generations": 20},
+        {"generations": [10, 30, 100], "beta": 1},
+        {"generations": [20, 100], "beta": 5},
+    ],
+)
+def test_times_that_were_cut_short_rule_no_effect_out(keywords):
+    result = evocore.sweep(runs=10, metrics="fixation_generation", **keywords)
+    assert effect_of(result, next(iter(keywords)), "fixation_generation").shape == "unknown"
+    assert not said(result, "no effect") and not said(result, "less than")
+
+
+def test_a_trend_is_quoted_between_levels_that_differ():
+    beta, means = list(range(1, 41)), np.r_[0.2, np.linspace(1, 0, 39)]
+    scatter = np.random.default_rng(0).standard_normal((40, 20))
+    scatter -= scatter.mean(axis=1, keepdims=True)
+    scatter[0] *= 4
+    effect = effect_of(synthetic(means[:, None] + 0.3 * scatter, beta=beta, independent=True))
+    assert effect.clear and effect.change == pytest.approx(-1)
+
+
+def test_a_report_defines_the_parameters_that_were_changed(cli):
+    cli("run --coverage 0.5 --beta 20 --mutation-rate 0.01 --runs 3 --generations 5 --out here")
+    page = Path("here/report.html").read_text()
+    assert all(f"(--{name})" in page for name in ("coverage", "beta", "mutation-rate"))
+    assert "(--rho)" not in page
+
+
 def test_a_bound_covers_an_effect_that_is_too_small_to_be_clear():
     effect = effect_of(with_means([0, 0.1], spread=1, beta=[1, 5]))
     assert effect.shape == "unclear" and 0.1 < effect.bound < 2
@@ -153,13 +196,14 @@ def test_evasion_is_named_only_where_models_evade(study):
 
 def test_a_score_without_worth_is_named():
     setting = {"mutation_rate": 0.01, "runs": 20}
-    assert said(evocore.run(rho=0, **setting), "better score")
-    assert not said(evocore.run(rho=1, **setting), "better score")
+    assert said(evocore.run(rho=0, **setting), "higher fitness")
+    assert not said(evocore.run(rho=1, **setting), "higher fitness")
 
 
 def test_a_time_that_most_runs_never_reach_is_named():
     result = evocore.sweep(beta=[0, 50], runs=10, metrics="fixation_generation")
     assert said(result, "Most runs", "1 of 2") and said(result, "at least 100")
+    assert re.search(r"at least \d+-fold", result.findings[0])
 
 
 PLUGIN = """
