@@ -20,7 +20,7 @@ def belief_pool(pool: pd.DataFrame) -> Drawing:
     dots = f"a random {MAX_DOTS:,} of the" if count > MAX_DOTS else "the"
     rings = f"the {MAX_RINGS} commonest of the" if held > MAX_RINGS else "the"
     note = (
-        f"Dots: {dots} {count:,} beliefs of replicate 0, as the run ended. Rings: {rings} "
+        f"Dots: {dots} {count:,} beliefs of the first run, as the run ended. Rings: {rings} "
         f"{held:,} that its final population holds; larger rings are held by more models."
     )
     panel = Panel(partial(_scatter, pool=pool), "Value v", "Alignment signal a")
