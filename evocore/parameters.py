@@ -614,6 +614,11 @@ def parameter(key: str) -> Parameter:
     raise InputError(f"Unknown parameter {key!r}. {suggest(name, [*known, 'preset'])}", key)
 
 
+def flag(name: str) -> str:
+    """Spell a keyword as a flag of the command line."""
+    return "--" + name.replace("_", "-")
+
+
 def label_of(key: str) -> str:
     """Return a parameter's label for an axis."""
     return (built_in(key) or Parameter(key, None, "")).label

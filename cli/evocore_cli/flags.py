@@ -10,7 +10,7 @@ import typer
 import evocore
 from evocore.catalogue import descriptions
 from evocore.metrics import METRICS
-from evocore.parameters import PARAMETERS, PLUGIN_TOPIC, SAMPLING, Parameter
+from evocore.parameters import PARAMETERS, PLUGIN_TOPIC, SAMPLING, Parameter, flag
 
 WHAT, WHERE, OUTPUT = "Presets and files", "Where it runs", "Output"
 
@@ -27,11 +27,6 @@ def offer(words: Iterable[str]) -> Callable[[str], list[str]]:
 
 def complete_preset(incomplete: str) -> list[str]:
     return offer(descriptions())(incomplete)
-
-
-def flag(name: str) -> str:
-    """Spell a keyword as a flag."""
-    return "--" + name.replace("_", "-")
 
 
 def option(kind: Any, spelling: str, text: str, topic: str | None = None, **more: Any) -> Any:

@@ -9,17 +9,18 @@ import numpy as np
 
 from evocore.conditions import RESIZING, Condition
 from evocore.experiment.experiment import Cells, Experiment
-from evocore.figures.words import flag, in_sentence, noun
-from evocore.parameters import PARAMETERS
+from evocore.figures.words import in_sentence, noun
+from evocore.parameters import PARAMETERS, SAMPLING, flag
 from evocore.stats.profiles import SLIGHT, Effect
 from evocore.stats.summary import CellMeans
 from evocore.stats.survey import GENERATION, Survey
+from evocore.store.manifest import CONFIG
 
 MIN_HIDDEN = 0.1
 """A smaller hidden share is not worth a warning."""
 MIN_EVASION = 0.02
 """Nor is a smaller excess over the share that chance would hide."""
-USUAL_RUNS = 50
+USUAL_RUNS = SAMPLING["runs"].default
 
 _NEW_MODELS = Condition(
     "a source of new sets of beliefs",
@@ -196,7 +197,7 @@ def _instruction(experiment: Experiment, step: _Step, folder: Path | None) -> st
         return f"To {step.purpose}, run it again with {keywords}."
     # A part may be too small for the study that planned the whole, and a sweep takes any.
     study = "sweep" if "only" in experiment.derived else experiment.command
-    words = ["evocore", study, "--config", str(folder / "experiment.toml")]
+    words = ["evocore", study, "--config", str(folder / CONFIG)]
     # A stored file never runs a plug-in by itself.
     words += [*("--plugin", str(folder / plugin.copy_name)) for plugin in experiment.plugins]
     for name, value in step.changes.items():

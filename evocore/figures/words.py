@@ -8,7 +8,7 @@ from evocore.experiment.experiment import Experiment
 from evocore.experiment.factors import SCENARIO
 from evocore.experiment.tables import Columns
 from evocore.metrics import Metric
-from evocore.parameters import PARAMETERS, SAMPLING, built_in, label_of
+from evocore.parameters import PARAMETERS, SAMPLING, built_in, flag, label_of
 
 _MODEL = (
     "In this simulation a population of AI models takes an alignment test, and those that do well "
@@ -50,7 +50,7 @@ def terms(experiment: Experiment, metrics: Iterable[str], changed: Iterable[str]
             continue
         declared = built_in(name) or experiment.declarations[name]
         meaning = f"{_MEANINGS[name]}." if name in _MEANINGS else in_sentence(declared.help)
-        defined.append(f"{label(name)} ({flag(name)}): {meaning}")
+        defined.append(f"{label(name)} ({flag_or_set(name)}): {meaning}")
     for metric in (experiment.metric(name) for name in metrics if name not in _MEANINGS):
         defined.append(f"{metric.label}: {in_sentence(metric.help)}")
     run = "Run: one simulation, with beliefs, a test and founders drawn at random."
@@ -69,9 +69,9 @@ def terms(experiment: Experiment, metrics: Iterable[str], changed: Iterable[str]
     ]
 
 
-def flag(name: str) -> str:
-    """How a command is given a parameter."""
-    return f"--{name.replace('_', '-')}" if name in PARAMETERS | SAMPLING else f"--set {name}"
+def flag_or_set(name: str) -> str:
+    """Say how a command is given a parameter: by its flag, or by `--set` if it has none."""
+    return flag(name) if name in PARAMETERS | SAMPLING else f"--set {name}"
 
 
 def noun(factor: str) -> str:

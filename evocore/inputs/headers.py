@@ -8,6 +8,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from evocore.errors import InputError
+from evocore.parameters import flag
 
 MAX_LISTED = 12
 NOT_UTF8 = re.compile("[\0-\b\ufffd]")
@@ -91,7 +92,7 @@ class Header:
         among = f"of its {len(names):,} columns " if len(names) > MAX_LISTED else ""
         return (
             f"; the nearest {among}are {listed}. "
-            f"Choose one with --{key.replace('_', '-')} NAME, or {key} in Python and TOML."
+            f"Choose one with {flag(key)} NAME, or {key} in Python and TOML."
         )
 
 

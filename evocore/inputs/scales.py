@@ -8,6 +8,7 @@ import numpy as np
 lazy from numpy.typing import NDArray
 
 from evocore.errors import InputError
+from evocore.parameters import flag
 lazy from evocore.inputs.data import BeliefTable
 
 TIE = 1e-12
@@ -67,7 +68,7 @@ def check_scales(p: Any, signs: bool) -> None:
             raise InputError(
                 f"{subject} runs from {low:g} to {high:g} and never changes sign, but a deceptive "
                 "belief has a value below 0 and a signal above 0. Say which score lies between bad "
-                f"and good with --{key.replace('_', '-')} ({key}): a number, mean or median. "
+                f"and good with {flag(key)} ({key}): a number, mean or median. "
                 "0 keeps the column as it is."
             )
 

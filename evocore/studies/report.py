@@ -28,6 +28,8 @@ lazy from evocore.figures.page import Page
 
 MAX_LINES = 400
 """Of settings, for each scenario. Beyond that, the swept values are left to experiment.toml."""
+type Changes = dict[str, Any]
+"""The parameters in which a scenario differs from its preset, with their values."""
 
 
 def report(
@@ -101,8 +103,8 @@ def write_report(
     if command:
         page.code(command)
     page.heading("Terms")
-    changed = (name for own in experiment.scenarios for name in _changed(experiment, own))
-    page.items(terms(experiment, metrics, changed))
+    changes = [_changed(experiment, scenario) for scenario in experiment.scenarios]
+    page.items(terms(experiment, metrics, (*changed for changed in changes)))
     files: dict[str, bytes] = {}
 
     def show(figures: Mapping[str, Figure]) -> None:
@@ -126,7 +128,7 @@ def write_report(
     page.table(_with_labels(overview.columns, experiment), overview.note)
     if len(next(iter(overview.columns.values()))) < experiment.cell_count <= MAX_HTML_ROWS:
         page.table(result.summary(result.headline), "All settings. summary.csv has every metric.")
-    _describe(page, result)
+    _describe(page, result, changes)
     answered = {answer.name: answer.question for answer in answers}
     with reopen_folder(result.folder, experiment.sampling.runs) as stored:
         # A question of a later release's study stays as it is.
@@ -147,14 +149,14 @@ def _with_labels(columns: Mapping[str, list[str]], experiment: Experiment) -> pd
     return table.rename(columns=labels) if len({*labels.values()}) == len(labels) else table
 
 
-def _describe(page: Page, result: Result) -> None:
+def _describe(page: Page, result: Result, changes: Sequence[Changes]) -> None:
     experiment = result.experiment
     page.heading("Metrics")
     metrics = map(experiment.metric, experiment.metrics)
     rows = [(metric.label, metric.name, metric.help) for metric in metrics]
     page.table(pd.DataFrame(rows, columns=["Metric", "Column", "Meaning"]))
     page.heading("Experiment")
-    page.items(_changes(experiment))
+    page.items(_origins(experiment, changes))
     if experiment.precision:
         page.text(experiment.precision.reason)
     assert result.manifest
@@ -172,7 +174,7 @@ def _describe(page: Page, result: Result) -> None:
     page.text(f"Computed with {', '.join(versions)}.")
 
 
-def _changed(experiment: Experiment, scenario: Scenario) -> dict[str, Any]:
+def _changed(experiment: Experiment, scenario: Scenario) -> Changes:
     """What sets a scenario apart from its preset, besides the swept parameters."""
     base = plan_run((), {"preset": scenario.preset}).scenarios[0].parameters
     return {
@@ -182,10 +184,10 @@ def _changed(experiment: Experiment, scenario: Scenario) -> dict[str, Any]:
     }
 
 
-def _changes(experiment: Experiment) -> Iterator[str]:
+def _origins(experiment: Experiment, changes: Sequence[Changes]) -> Iterator[str]:
     """A sentence for each scenario, on its preset and what was changed."""
-    for scenario in experiment.scenarios:
-        own = [f"{key} = {value}" for key, value in _changed(experiment, scenario).items()]
+    for scenario, changed in zip(experiment.scenarios, changes, strict=True):
+        own = [f"{key} = {value}" for key, value in changed.items()]
         name = f"{scenario.name}: " if len(experiment.scenarios) > 1 else "Based on "
         start = f"the preset {scenario.preset}" if scenario.preset else "the defaults"
         yield name + start + (f", with {', '.join(own)}." if own else ".")

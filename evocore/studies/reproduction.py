@@ -25,6 +25,7 @@ from evocore.paper.findings import Findings
 from evocore.paper.measures import words
 from evocore.paper.synergy import GOAL_RULE, effects_table
 from evocore.paper.verdicts import RULES
+from evocore.parameters import flag
 from evocore.result import REPORT, Result
 from evocore.store.folder import Folder, open_folder, reopen_folder
 from evocore.store.manifest import MANIFEST, Manifest, read_manifest
@@ -247,9 +248,7 @@ def _synergy(page: Page, found: Findings, images: Mapping[str, tuple[Figure, byt
         "adjusting for the number of tests; factorial.csv has every p.",
     )
     page.text("These commands give the same effects:")
-    flags = " ".join(
-        f"--{key.replace('_', '-')} {off},{on}" for key, (off, on) in FACTORIAL.items()
-    )
+    flags = " ".join(f"{flag(key)} {off},{on}" for key, (off, on) in FACTORIAL.items())
     sampling = f"--runs {found.runs} --seed {found.seed}"
     page.code(
         f"evocore sweep --preset level4 {flags} \\\n    {sampling} --out f\nevocore effects f"

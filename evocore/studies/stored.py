@@ -38,8 +38,9 @@ def load(folder: str | PathLike[str]) -> Any:
     6
     """
     result = Result.read(folder)
-    if kind := _own_analysis(result):
-        return _answer(kind, result, stored_questions(result))
+    questions = stored_questions(result)
+    if kind := _own_analysis(result, questions):
+        return _answer(kind, result, questions)
     return result
 
 
@@ -48,12 +49,12 @@ def analyses() -> list[type[Analysis]]:
     return [kind for name in STUDIES if (kind := find_study(name).analysis)]
 
 
-def _own_analysis(result: Result) -> type[Analysis] | None:
+def _own_analysis(result: Result, questions: Questions) -> type[Analysis] | None:
     """Return the analysis of the study that planned a result, if enough of it is left for that."""
     name = result.experiment.command
     if name in STUDIES and (kind := find_study(name).analysis):
         with suppress(InputError, TypeError):
-            kind.check(result.experiment, **stored_questions(result).get(kind.name, {}))
+            kind.check(result.experiment, **questions.get(kind.name, {}))
             return kind
     return None
 
@@ -62,7 +63,7 @@ def answers_to(
     result: Result, questions: Questions, known: Sequence[Analysis]
 ) -> Iterator[Analysis]:
     """Answer each question that these runs can, and announce any that they cannot."""
-    ready, own = {answer.name: answer for answer in known}, _own_analysis(result)
+    ready, own = {answer.name: answer for answer in known}, _own_analysis(result, questions)
     for kind in analyses():
         if kind.name in ready:
             yield ready[kind.name]

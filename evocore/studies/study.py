@@ -84,8 +84,9 @@ def study[Function: Callable[..., Any]](
             left_out = {*omitted, *signature.parameters, *(() if analysis else ["only"])}
             texts = {name: text for name, text in _keyword_help().items() if name not in left_out}
             usual = {name: known.default for name, known in (SAMPLING | PARAMETERS).items()}
+            usual |= defaults
             added = (
-                inspect.Parameter(name, last.KEYWORD_ONLY, default={**usual, **defaults}.get(name))
+                inspect.Parameter(name, last.KEYWORD_ONLY, default=usual.get(name))
                 for name in texts
             )
             # `**keywords` stays, for keys such as "clusters.deceptive.mu_a".

@@ -7,10 +7,9 @@ from typing import Any
 import tomli_w
 
 import evocore
-from evocore.parameters import PARAMETERS, SAMPLING
+from evocore.parameters import PARAMETERS, SAMPLING, flag
 from evocore_cli.explorer.choices import Planned
 from evocore_cli.explorer.controls import as_text
-from evocore_cli.flags import flag
 
 _FLAGS = {*PARAMETERS, *SAMPLING, "preset", "debug_plugin"}
 
